@@ -1,0 +1,78 @@
+import Glibc
+
+/// A point on the monotonic clock. Capture times, RTP time and recorded time all derive from it.
+public struct Instant: Sendable, Hashable, Comparable {
+  public var nanoseconds: Int64
+
+  public init(nanoseconds: Int64) { self.nanoseconds = nanoseconds }
+
+  package static let zero = Instant(nanoseconds: 0)
+
+  public static var now: Instant {
+    var time = timespec()
+    clock_gettime(CLOCK_MONOTONIC, &time)
+    return Instant(nanoseconds: Int64(time.tv_sec) * 1_000_000_000 + Int64(time.tv_nsec))
+  }
+
+  public static func < (left: Instant, right: Instant) -> Bool { left.nanoseconds < right.nanoseconds }
+
+  // Wrapping arithmetic: times computed from a file or a packet may be absurd, and must not trap.
+  public static func + (instant: Instant, span: Duration) -> Instant {
+    Instant(nanoseconds: instant.nanoseconds &+ span.inNanoseconds)
+  }
+
+  public static func - (instant: Instant, span: Duration) -> Instant {
+    Instant(nanoseconds: instant.nanoseconds &- span.inNanoseconds)
+  }
+
+  public static func - (later: Instant, earlier: Instant) -> Duration {
+    .nanoseconds(later.nanoseconds &- earlier.nanoseconds)
+  }
+
+  public static func += (instant: inout Instant, span: Duration) { instant = instant + span }
+
+  package var asTimespec: timespec {
+    let time = max(nanoseconds, 1)
+    return timespec(tv_sec: Int(time / 1_000_000_000), tv_nsec: Int(time % 1_000_000_000))
+  }
+}
+
+extension Duration {
+  package var inNanoseconds: Int64 {
+    let (seconds, attoseconds) = components
+    return seconds &* 1_000_000_000 &+ attoseconds / 1_000_000_000
+  }
+
+  package var inSeconds: Double { Double(inNanoseconds) / 1e9 }
+  package var inMilliseconds: Double { Double(inNanoseconds) / 1e6 }
+  package var magnitude: Duration { self < .zero ? .zero - self : self }
+
+  /// The span of `count` ticks of a clock that runs at `rate` hertz.
+  package static func ticks(_ count: Int64, rate: Int) -> Duration {
+    let (seconds, rest) = count.quotientAndRemainder(dividingBy: Int64(rate))
+    return .nanoseconds(seconds &* 1_000_000_000 &+ rest * 1_000_000_000 / Int64(rate))
+  }
+
+  /// The nearest whole number of ticks of a clock that runs at `rate` hertz.
+  package func ticks(rate: Int) -> Int64 {
+    let (seconds, rest) = inNanoseconds.quotientAndRemainder(dividingBy: 1_000_000_000)
+    return seconds &* Int64(rate) &+ (rest * Int64(rate) + (rest < 0 ? -500_000_000 : 500_000_000)) / 1_000_000_000
+  }
+}
+
+extension Comparable {
+  package func clamped(to range: ClosedRange<Self>) -> Self { min(max(self, range.lowerBound), range.upperBound) }
+}
+
+/// The earlier of two optional deadlines.
+package func earliest(_ first: Instant?, _ second: Instant?) -> Instant? {
+  guard let first, let second else { return first ?? second }
+  return min(first, second)
+}
+
+/// The wall clock as time since 1970. It can step, so nothing is ever scheduled by it.
+package func wallClockTime() -> Duration {
+  var time = timespec()
+  clock_gettime(CLOCK_REALTIME, &time)
+  return .seconds(time.tv_sec) + .nanoseconds(time.tv_nsec)
+}

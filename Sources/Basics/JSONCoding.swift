@@ -1,0 +1,38 @@
+import FoundationEssentials
+
+extension JSONValue {
+  public init(encoding value: some Encodable) throws {
+    try self.init(parsing: String(decoding: JSONEncoder().encode(value), as: UTF8.self))
+  }
+
+  public func decoded<Value: Decodable>(as _: Value.Type = Value.self) throws(JSONShapeError) -> Value {
+    do {
+      return try JSONDecoder().decode(Value.self, from: Data(description.utf8))
+    } catch DecodingError.keyNotFound(let key, let context) {
+      throw .missing(path: Self.path(context.codingPath + [key]))
+    } catch DecodingError.valueNotFound(_, let context) {
+      throw .missing(path: Self.path(context.codingPath))
+    } catch DecodingError.typeMismatch(_, let context), DecodingError.dataCorrupted(let context) {
+      throw .wrongType(path: Self.path(context.codingPath))
+    } catch {
+      throw .wrongType(path: "")
+    }
+  }
+
+  private static func path(_ keys: [any CodingKey]) -> String {
+    keys.map { $0.intValue.map(String.init) ?? $0.stringValue }.joined(separator: ".")
+  }
+}
+
+/// Well-formed JSON that is not what a message needs.
+public enum JSONShapeError: Error, Equatable, CustomStringConvertible {
+  case missing(path: String)
+  case wrongType(path: String)
+
+  public var description: String {
+    switch self {
+    case .missing(let path): "\(path.isEmpty ? "The value" : path.quoted) is missing"
+    case .wrongType(let path): "\(path.isEmpty ? "The value" : path.quoted) has the wrong type"
+    }
+  }
+}

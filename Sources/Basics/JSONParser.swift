@@ -1,0 +1,148 @@
+public struct JSONSyntaxError: Error, Equatable, CustomStringConvertible {
+  public let line: Int
+  public let column: Int
+  public let expected: String
+
+  public var description: String { "The JSON is malformed at line \(line), column \(column): expected \(expected)." }
+}
+
+extension JSONValue {
+  /// Reads RFC 8259 JSON, nested at most 64 deep.
+  public init(parsing text: String) throws(JSONSyntaxError) {
+    var parser = JSONParser(bytes: Array(text.utf8))
+    self = try parser.document()
+  }
+}
+
+private struct JSONParser {
+  static let deepestNesting = 64
+
+  let bytes: [UInt8]
+  var position = 0
+
+  mutating func document() throws(JSONSyntaxError) -> JSONValue {
+    _ = take("\u{FEFF}")
+    let document = try value(depth: 0)
+    skipSpace()
+    guard position == bytes.count else { throw failure("the end of the text") }
+    return document
+  }
+
+  private var next: UInt8? { position < bytes.count ? bytes[position] : nil }
+
+  private mutating func value(depth: Int) throws(JSONSyntaxError) -> JSONValue {
+    guard depth <= Self.deepestNesting else { throw failure("at most \(Self.deepestNesting) levels of nesting") }
+    skipSpace()
+    if take("\"") { return .string(try restOfString()) }
+    if take("{") { return .object(try restOfObject(depth: depth)) }
+    if take("[") { return .array(try restOfArray(depth: depth)) }
+    if take("true") { return true }
+    if take("false") { return false }
+    if take("null") { return .null }
+    return try number()
+  }
+
+  private mutating func restOfObject(depth: Int) throws(JSONSyntaxError) -> JSONObject {
+    var object: JSONObject = [:]
+    if takeToken("}") { return object }
+    repeat {
+      guard takeToken("\"") else { throw failure("a name in double quotes") }
+      let name = try restOfString()
+      guard takeToken(":") else { throw failure("':'") }
+      object[name] = try value(depth: depth + 1)
+    } while takeToken(",")
+    guard takeToken("}") else { throw failure("',' or '}'") }
+    return object
+  }
+
+  private mutating func restOfArray(depth: Int) throws(JSONSyntaxError) -> [JSONValue] {
+    var values: [JSONValue] = []
+    if takeToken("]") { return values }
+    repeat { values.append(try value(depth: depth + 1)) } while takeToken(",")
+    guard takeToken("]") else { throw failure("',' or ']'") }
+    return values
+  }
+
+  private mutating func restOfString() throws(JSONSyntaxError) -> String {
+    var text: [UInt8] = []
+    while let byte = next, byte >= 0x20 {
+      position += 1
+      switch byte {
+      case UInt8(ascii: "\""): return String(decoding: text, as: UTF8.self)
+      case UInt8(ascii: "\\"): text += String(try restOfEscape()).utf8
+      default: text.append(byte)
+      }
+    }
+    throw failure("a closing double quote")
+  }
+
+  private mutating func restOfEscape() throws(JSONSyntaxError) -> Unicode.Scalar {
+    let simple: KeyValuePairs<String, Unicode.Scalar> = [
+      "n": "\n", "r": "\r", "t": "\t", "\"": "\"", "\\": "\\", "/": "/", "b": "\u{8}", "f": "\u{C}",
+    ]
+    for (letter, scalar) in simple where take(letter) { return scalar }
+    guard take("u") else { throw failure("an escape such as \\n, \\\\ or \\u00e9") }
+    let unit = try codeUnit()
+    let resume = position
+    if (0xD800..<0xDC00).contains(unit), take("\\u"), case let low = try codeUnit(), (0xDC00..<0xE000).contains(low) {
+      return Unicode.Scalar(0x10000 + (unit - 0xD800) << 10 + (low - 0xDC00)) ?? "\u{FFFD}"
+    }
+    position = resume
+    return Unicode.Scalar(unit) ?? "\u{FFFD}"
+  }
+
+  private mutating func codeUnit() throws(JSONSyntaxError) -> UInt32 {
+    var unit: UInt32 = 0
+    for _ in 0..<4 {
+      guard let digit = next.flatMap({ Character(Unicode.Scalar($0)).hexDigitValue }) else {
+        throw failure("four hexadecimal digits")
+      }
+      unit = unit << 4 | UInt32(digit)
+      position += 1
+    }
+    return unit
+  }
+
+  private mutating func number() throws(JSONSyntaxError) -> JSONValue {
+    let start = position
+    _ = take("-")
+    guard take("0") || takeDigits() else { throw failure("a value") }
+    if take("."), !takeDigits() { throw failure("a digit") }
+    if take("e") || take("E") {
+      _ = take("+") || take("-")
+      guard takeDigits() else { throw failure("a digit") }
+    }
+    let text = String(decoding: bytes[start..<position], as: UTF8.self)
+    if let whole = Int64(text) { return .integer(whole) }
+    guard let number = Double(text), number.isFinite else { throw failure("a smaller number") }
+    return .double(number)
+  }
+
+  private mutating func takeDigits() -> Bool {
+    let start = position
+    while let byte = next, (0x30...0x39).contains(byte) { position += 1 }
+    return position > start
+  }
+
+  private mutating func skipSpace() {
+    while let byte = next, byte == 0x20 || byte == 0x0A || byte == 0x0D || byte == 0x09 { position += 1 }
+  }
+
+  private mutating func takeToken(_ text: String) -> Bool {
+    skipSpace()
+    return take(text)
+  }
+
+  private mutating func take(_ text: String) -> Bool {
+    guard bytes[position...].starts(with: text.utf8) else { return false }
+    position += text.utf8.count
+    return true
+  }
+
+  private func failure(_ expected: String) -> JSONSyntaxError {
+    let before = bytes[..<position]
+    let line = before[(before.lastIndex(of: 0x0A).map { $0 + 1 } ?? 0)...]
+    return JSONSyntaxError(
+      line: before.count { $0 == 0x0A } + 1, column: line.count { $0 & 0xC0 != 0x80 } + 1, expected: expected)
+  }
+}

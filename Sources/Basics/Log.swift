@@ -1,0 +1,47 @@
+import Glibc
+import Synchronization
+
+/// Lines for a person, on standard error. It also owns the live status line, so that the two never garble each other.
+package enum Log {
+  package enum Level: Int, Sendable {
+    case debug, info, warning
+  }
+
+  private struct State {
+    var threshold = Level.warning
+    var status = ""
+  }
+
+  private static let state = Mutex(State())
+  private static let clearLine = "\r\u{1B}[K"
+
+  package static func show(from level: Level) { state.withLock { $0.threshold = level } }
+
+  package static func debug(_ message: @autoclosure () -> String) { write(.debug, message) }
+  package static func info(_ message: @autoclosure () -> String) { write(.info, message) }
+  package static func warning(_ message: @autoclosure () -> String) { write(.warning) { "warning: " + message() } }
+
+  /// Replaces the live line at the foot of the terminal. An empty text removes it.
+  package static func setStatus(_ text: String) {
+    state.withLock { state in
+      if !text.isEmpty || !state.status.isEmpty { writeAll(clearLine + text.printable, to: STDERR_FILENO) }
+      state.status = text.printable
+    }
+  }
+
+  private static func write(_ level: Level, _ message: () -> String) {
+    guard state.withLock({ level.rawValue >= $0.threshold.rawValue }) else { return }
+    let line = message().printable + "\n"
+    state.withLock { writeAll(($0.status.isEmpty ? "" : clearLine) + line + $0.status, to: STDERR_FILENO) }
+  }
+}
+
+/// Writes without buffering, and gives up quietly if the reader has gone.
+package func writeAll(_ text: String, to descriptor: Int32) {
+  var rest = Array(text.utf8)[...]
+  while !rest.isEmpty {
+    let written = rest.withUnsafeBytes { Glibc.write(descriptor, $0.baseAddress, $0.count) }
+    if written < 0 && errno != EINTR { return }
+    rest = rest.dropFirst(max(written, 0))
+  }
+}

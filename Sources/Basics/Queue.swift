@@ -1,0 +1,39 @@
+/// First in, first out, in amortized constant time. Its owner sets the bound and the overflow rule.
+package struct Queue<Element> {
+  private var slots: [Element?] = []
+  private var head = 0
+  package private(set) var count = 0
+
+  package init() {}
+
+  package var isEmpty: Bool { count == 0 }
+  package var first: Element? { isEmpty ? nil : slots[head] }
+  package var last: Element? { isEmpty ? nil : self[count - 1] }
+
+  package subscript(index: Int) -> Element {
+    get { slots[(head + index) & (slots.count - 1)]! }
+    set { slots[(head + index) & (slots.count - 1)] = newValue }
+  }
+
+  package mutating func append(_ element: Element) {
+    if count == slots.count {
+      slots = Array(slots[head...] + slots[..<head]) + Array(repeating: nil, count: max(count, 8))
+      head = 0
+    }
+    slots[(head + count) & (slots.count - 1)] = element
+    count += 1
+  }
+
+  @discardableResult
+  package mutating func popFirst() -> Element? {
+    guard count > 0 else { return nil }
+    let element = slots[head].take()
+    head = (head + 1) & (slots.count - 1)
+    count -= 1
+    return element
+  }
+
+  package mutating func removeAll() { self = Queue() }
+}
+
+extension Queue: Sendable where Element: Sendable {}

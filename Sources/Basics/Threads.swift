@@ -1,0 +1,82 @@
+import Glibc
+
+/// Runs `body` on a new, detached thread.
+package func startThread(named name: String, _ body: @escaping @Sendable () -> Void) {
+  final class Start {
+    let name: String
+    let body: @Sendable () -> Void
+    init(name: String, body: @escaping @Sendable () -> Void) { (self.name, self.body) = (name, body) }
+  }
+  var thread = pthread_t()
+  let start = Unmanaged.passRetained(Start(name: name, body: body)).toOpaque()
+  let status = pthread_create(
+    &thread, nil,
+    { pointer in
+      let start = Unmanaged<Start>.fromOpaque(pointer!).takeRetainedValue()
+      let comm = open("/proc/thread-self/comm", O_WRONLY | O_CLOEXEC)
+      if comm >= 0 {
+        writeAll(start.name, to: comm)
+        close(comm)
+      }
+      start.body()
+      return nil
+    }, start)
+  precondition(status == 0, "No thread could be started for \(name): \(systemMessage(status)). Raise the task limit.")
+  pthread_detach(thread)
+}
+
+package let processorCount = max(1, sysconf(Int32(_SC_NPROCESSORS_ONLN)))
+
+/// A value that threads share, and can block on until it changes.
+package final class Monitor<Value>: @unchecked Sendable {  // The mutex guards `value`.
+  private var value: Value
+  private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
+  private let changed = UnsafeMutablePointer<pthread_cond_t>.allocate(capacity: 1)
+
+  package init(_ value: Value) {
+    self.value = value
+    var attributes = pthread_condattr_t()
+    pthread_condattr_init(&attributes)
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC)
+    pthread_cond_init(changed, &attributes)
+    pthread_condattr_destroy(&attributes)
+    pthread_mutex_init(mutex, nil)
+  }
+
+  deinit {
+    pthread_cond_destroy(changed)
+    pthread_mutex_destroy(mutex)
+    changed.deallocate()
+    mutex.deallocate()
+  }
+
+  package func read<Result>(_ body: (Value) -> Result) -> Result {
+    pthread_mutex_lock(mutex)
+    defer { pthread_mutex_unlock(mutex) }
+    return body(value)
+  }
+
+  /// Changes the value and wakes the threads that wait on it.
+  @discardableResult
+  package func update<Result>(wakingAll: Bool = true, _ body: (inout Value) -> Result) -> Result {
+    pthread_mutex_lock(mutex)
+    let result = body(&value)
+    pthread_mutex_unlock(mutex)
+    if wakingAll { pthread_cond_broadcast(changed) } else { pthread_cond_signal(changed) }
+    return result
+  }
+
+  /// Blocks until `take` returns something, or returns nil at the deadline.
+  package func wait<Result>(until deadline: Instant? = nil, for take: (inout Value) -> Result?) -> Result? {
+    pthread_mutex_lock(mutex)
+    defer { pthread_mutex_unlock(mutex) }
+    while true {
+      if let result = take(&value) { return result }
+      guard var time = deadline?.asTimespec else {
+        pthread_cond_wait(changed, mutex)
+        continue
+      }
+      if pthread_cond_timedwait(changed, mutex, &time) != 0 { return take(&value) }
+    }
+  }
+}

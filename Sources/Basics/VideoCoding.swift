@@ -1,0 +1,34 @@
+package struct VideoEncoderSettings: Sendable, Equatable {
+  package var size: VideoSize
+  package var frameRate: Double
+  package var bitrate: Int
+
+  package init(size: VideoSize, frameRate: Double, bitrate: Int) {
+    (self.size, self.frameRate, self.bitrate) = (size, frameRate, bitrate)
+  }
+
+  /// Bounds how long a receiver that cannot ask for a key frame waits for one.
+  package var framesBetweenKeyFrames: Int { max(1, Int(frameRate * 10)) }
+}
+
+/// One thread at a time uses an encoder or a decoder.
+package protocol VideoEncoder: AnyObject {
+  func encode(_ picture: VideoFrame, asKeyFrame: Bool) throws -> [EncodedFrame]
+}
+
+package protocol FrameDecoder: AnyObject {
+  func decode(_ frame: EncodedFrame) throws -> [DecodedFrame]
+}
+
+/// An H.264 encoder and decoder for the engine, which links neither itself.
+public struct H264Codec: Sendable {
+  package let makeEncoder: @Sendable (VideoEncoderSettings) throws -> any VideoEncoder
+  package let makeDecoder: @Sendable () throws -> any FrameDecoder
+
+  package init(
+    makeEncoder: @escaping @Sendable (VideoEncoderSettings) throws -> any VideoEncoder,
+    makeDecoder: @escaping @Sendable () throws -> any FrameDecoder
+  ) {
+    (self.makeEncoder, self.makeDecoder) = (makeEncoder, makeDecoder)
+  }
+}

@@ -1,0 +1,19 @@
+import Basics
+
+/// The time that sender reports state: the wall clock as it was once, carried on by the monotonic clock.
+package struct NTPClock: Sendable {
+  private static let secondsFrom1900To1970: Int64 = 2_208_988_800
+
+  private let offset: Duration
+
+  package init(wallTime: Duration, at now: Instant) { offset = wallTime - (now - .zero) }
+
+  func time(at now: Instant) -> UInt64 {
+    let (seconds, nanoseconds) = max(0, (now + offset).nanoseconds).quotientAndRemainder(dividingBy: 1_000_000_000)
+    return UInt64(seconds + Self.secondsFrom1900To1970) << 32 | UInt64(nanoseconds) << 32 / 1_000_000_000
+  }
+
+  static func span(ofNTP time: UInt64) -> Duration {
+    .seconds(time >> 32) + .nanoseconds(((time & 0xFFFF_FFFF) * 1_000_000_000) >> 32)
+  }
+}

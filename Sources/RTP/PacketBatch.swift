@@ -1,0 +1,51 @@
+import Basics
+
+/// Ties an RTP timestamp to the moment at which its media was captured.
+package struct ClockReference: Sendable, Equatable {
+  package var timestamp: UInt32
+  package var time: Instant
+  package let rate: Int
+
+  package init(timestamp: UInt32, time: Instant, rate: Int) {
+    (self.timestamp, self.time, self.rate) = (timestamp, time, rate)
+  }
+
+  package func time(of other: UInt32) -> Instant {
+    time + .ticks(Int64(Int32(truncatingIfNeeded: other &- timestamp)), rate: rate)
+  }
+
+  package func timestamp(at other: Instant) -> UInt32 {
+    timestamp &+ UInt32(truncatingIfNeeded: (other - time).ticks(rate: rate))
+  }
+}
+
+/// RTP payloads in order, with no headers. Every connection that sends them shares the one copy.
+package struct PacketBatch: Sendable {
+  package struct Packet: Sendable {
+    package var range: Range<Int>
+    package var timestamp: UInt32
+    package var isMarked: Bool
+    /// Whether a decoder can start here. Every audio packet qualifies.
+    package var startsKeyFrame: Bool
+    /// How many packets were lost just before this one.
+    package var lostBefore = 0
+  }
+
+  package let codec: Codec
+  package var clock: ClockReference
+  package var bytes: [UInt8] = []
+  package var packets: [Packet] = []
+
+  package init(codec: Codec, clock: ClockReference) { (self.codec, self.clock) = (codec, clock) }
+
+  mutating func append(
+    _ payload: Span<UInt8>, timestamp: UInt32, isMarked: Bool, startsKeyFrame: Bool, lostBefore: Int = 0
+  ) {
+    let start = bytes.count
+    bytes.append(copying: payload)
+    packets.append(
+      Packet(
+        range: start..<bytes.count, timestamp: timestamp, isMarked: isMarked, startsKeyFrame: startsKeyFrame,
+        lostBefore: lostBefore))
+  }
+}

@@ -1,0 +1,59 @@
+import Basics
+
+extension RTCPPacket {
+  /// The packets of a compound that peerd acts on. Others are skipped, and a broken length ends the reading.
+  package static func parse(compound: Span<UInt8>) -> [RTCPPacket] {
+    var (packets, offset) = ([RTCPPacket](), 0)
+    while let header = compound.bigEndian(UInt32.self, at: offset), header >> 30 == 2 {
+      let end = offset + 4 + 4 * Int(header & 0xFFFF)
+      guard end <= compound.count else { break }
+      let padding = header & 0x2000_0000 != 0 ? Int(compound[end - 1]) : 0
+      let body = compound.extracting(offset + 4..<end).extracting(droppingLast: padding)
+      if let sender = body.bigEndian(UInt32.self, at: 0) {
+        let kind = UInt8(truncatingIfNeeded: header >> 16)
+        packets += contents(kind: kind, count: Int(header >> 24 & 0x1F), body: body).map {
+          RTCPPacket(sender: sender, $0)
+        }
+      }
+      offset = end
+    }
+    return packets
+  }
+
+  /// `count` is the number of report blocks, or the format of a feedback message.
+  private static func contents(kind: UInt8, count: Int, body: Span<UInt8>) -> [Content] {
+    switch (kind, count) {
+    case (Kind.senderReport, _):
+      guard let time = body.bigEndian(UInt64.self, at: 4), let timestamp = body.bigEndian(UInt32.self, at: 12),
+        let packets = body.bigEndian(UInt32.self, at: 16), let bytes = body.bigEndian(UInt32.self, at: 20)
+      else { return [] }
+      let info = SenderInfo(ntpTime: time, timestamp: timestamp, packetCount: packets, byteCount: bytes)
+      return [.report(info, (0..<count).compactMap { ReportBlock(body, at: 24 + 24 * $0) })]
+    case (Kind.receiverReport, _):
+      return [.report(nil, (0..<count).compactMap { ReportBlock(body, at: 4 + 24 * $0) })]
+    case (Kind.goodbye, _):
+      return [.goodbye]
+    case (Kind.payloadFeedback, 1):
+      return body.bigEndian(UInt32.self, at: 4).map { [.pictureLoss(media: $0)] } ?? []
+    case (Kind.payloadFeedback, 4):
+      return stride(from: 8, to: body.count, by: 8).compactMap { offset in
+        guard let media = body.bigEndian(UInt32.self, at: offset), let serial = body.byte(at: offset + 4) else {
+          return nil
+        }
+        return .fullIntraRequest(media: media, serial: serial)
+      }
+    default:
+      return []
+    }
+  }
+}
+
+extension ReportBlock {
+  fileprivate init?(_ body: Span<UInt8>, at offset: Int) {
+    let words = (0..<6).compactMap { body.bigEndian(UInt32.self, at: offset + 4 * $0) }
+    guard words.count == 6 else { return nil }
+    self.init(ssrc: words[0])
+    (fractionLost, packetsLost) = (UInt8(words[1] >> 24), Int32(bitPattern: words[1] << 8) >> 8)
+    (highestSequence, jitter, lastSenderReport, delaySinceSenderReport) = (words[2], words[3], words[4], words[5])
+  }
+}

@@ -1,0 +1,47 @@
+import Basics
+
+extension RTCPPacket {
+  package func write(to packet: inout [UInt8]) {
+    let start = packet.count
+    packet.append(bigEndian: UInt64(sender))
+    let (kind, count) = writeBody(to: &packet)
+    while (packet.count - start) % 4 != 0 { packet.append(0) }
+    let words = (packet.count - start) / 4 - 1
+    (packet[start], packet[start + 1]) = (0x80 | UInt8(count), kind)
+    (packet[start + 2], packet[start + 3]) = (UInt8(truncatingIfNeeded: words >> 8), UInt8(truncatingIfNeeded: words))
+  }
+
+  private func writeBody(to packet: inout [UInt8]) -> (kind: UInt8, count: Int) {
+    switch content {
+    case .report(let info, let blocks):
+      if let info {
+        packet.append(bigEndian: info.ntpTime)
+        for word in [info.timestamp, info.packetCount, info.byteCount] { packet.append(bigEndian: word) }
+      }
+      for block in blocks.prefix(31) { block.write(to: &packet) }
+      return (info == nil ? Kind.receiverReport : Kind.senderReport, min(blocks.count, 31))
+    case .name(let name):
+      let text = name.utf8.prefix(255)
+      packet += [1, UInt8(text.count)] + text + [0]
+      return (Kind.description, 1)
+    case .goodbye:
+      return (Kind.goodbye, 1)
+    case .pictureLoss(let media):
+      packet.append(bigEndian: media)
+      return (Kind.payloadFeedback, 1)
+    case .fullIntraRequest(let media, let serial):
+      for word in [0, media, UInt32(serial) << 24] { packet.append(bigEndian: word) }
+      return (Kind.payloadFeedback, 4)
+    }
+  }
+}
+
+extension ReportBlock {
+  fileprivate func write(to packet: inout [UInt8]) {
+    let loss =
+      UInt32(fractionLost) << 24 | UInt32(bitPattern: packetsLost.clamped(to: -0x80_0000...0x7F_FFFF)) & 0xFF_FFFF
+    for word in [ssrc, loss, highestSequence, jitter, lastSenderReport, delaySinceSenderReport] {
+      packet.append(bigEndian: word)
+    }
+  }
+}

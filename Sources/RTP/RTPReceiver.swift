@@ -1,0 +1,115 @@
+import Basics
+
+/// Receives one stream, and yields its payloads in order. Video comes out only where a decoder can follow it.
+struct RTPReceiver {
+  private let parameters: StreamParameters
+  private(set) var ssrc: UInt32?
+  private var sequences = SequenceUnwrapper()
+  private var record: ReceptionRecord
+  private var reorder = ReorderBuffer()
+  private var clock: RemoteClock
+  private var lastReportedTimestamp: UInt32?
+  private var keyFrameRequests = KeyFrameThrottle()
+  private var awaitsKeyFrame = true
+  private var keyFrameTimestamp: UInt32?
+  private var unreportedLoss = 0
+  private var output: [PacketBatch] = []
+  private var counts: InboundStatistics
+
+  init(_ parameters: StreamParameters) {
+    self.parameters = parameters
+    ssrc = parameters.remoteSSRC
+    record = ReceptionRecord(rate: parameters.format.codec.clockRate)
+    clock = RemoteClock(rate: parameters.format.codec.clockRate)
+    counts = InboundStatistics(codec: parameters.format.codec)
+  }
+
+  private var patience: Duration { .milliseconds(60) }
+
+  var statistics: InboundStatistics {
+    var statistics = counts
+    (statistics.packetsLost, statistics.jitter) = (record.packetsLost, record.jitter)
+    return statistics
+  }
+
+  var deadline: Instant? {
+    earliest(reorder.deadline(waiting: patience), ssrc == nil ? nil : keyFrameRequests.deadline)
+  }
+
+  /// The first source to send is the stream, whatever the description declared.
+  func accepts(_ header: RTPHeader) -> Bool {
+    counts.packetsReceived > 0 ? header.ssrc == ssrc : parameters.codec(ofPayloadType: header.payloadType) != nil
+  }
+
+  mutating func receive(_ header: RTPHeader, payload: Span<UInt8>, at now: Instant) {
+    ssrc = header.ssrc
+    let sequence = sequences.unwrap(header.sequence)
+    counts.packetsReceived += 1
+    counts.bytesReceived += payload.count
+    record.packetArrived(sequence: sequence, timestamp: header.timestamp, at: now)
+    if reorder.takeIfNext(sequence) {
+      emit(header, payload: payload, arrival: now)
+    } else {
+      reorder.hold(
+        ReorderBuffer.Held(header: header, payload: [UInt8](copying: payload), arrival: now), sequence: sequence)
+    }
+    release(at: now)
+  }
+
+  mutating func receive(_ info: SenderInfo, timeline: inout SenderTimeline, at now: Instant) {
+    counts.reportsReceived += 1
+    record.senderReportArrived(info, at: now)
+    // aiortc states the time of its last packet, so a report that repeats a timestamp is stale.
+    guard info.ntpTime != 0, info.timestamp != lastReportedTimestamp else { return }
+    lastReportedTimestamp = info.timestamp
+    clock.senderReported(timestamp: info.timestamp, at: timeline.localTime(ofNTP: info.ntpTime, receivedAt: now))
+  }
+
+  mutating func requestKeyFrame() {
+    if parameters.format.codec.kind == .video { keyFrameRequests.request() }
+  }
+
+  mutating func takeOutput(at now: Instant) -> [PacketBatch] {
+    release(at: now)
+    defer { if !output.isEmpty { output = [] } }
+    return output
+  }
+
+  mutating func reportBlock(at now: Instant) -> ReportBlock? { ssrc.map { record.report(on: $0, at: now) } }
+
+  mutating func takeFeedback(at now: Instant) -> [RTCPPacket.Content] {
+    guard let ssrc, keyFrameRequests.poll(at: now) else { return [] }
+    if parameters.asksByFIR {
+      counts.firCount += 1
+      return [.fullIntraRequest(media: ssrc, serial: UInt8(truncatingIfNeeded: counts.firCount))]
+    }
+    counts.pliCount += 1
+    return [.pictureLoss(media: ssrc)]
+  }
+
+  private mutating func release(at now: Instant) {
+    while let (packet, lost) = reorder.release(at: now, waiting: patience) {
+      if lost > 0 { (unreportedLoss, awaitsKeyFrame) = (unreportedLoss + lost, true) }
+      emit(packet.header, payload: packet.payload.span, arrival: packet.arrival)
+    }
+  }
+
+  private mutating func emit(_ header: RTPHeader, payload: Span<UInt8>, arrival: Instant) {
+    // Padding uses up a sequence number, and is neither a frame nor a loss.
+    guard !payload.isEmpty, let codec = parameters.codec(ofPayloadType: header.payloadType) else { return }
+    let reference = clock.packetArrived(timestamp: header.timestamp, at: arrival)
+    let startsKeyFrame = codec.startsKeyFrame(payload) && (codec == .opus || header.timestamp != keyFrameTimestamp)
+    if startsKeyFrame {
+      (awaitsKeyFrame, keyFrameTimestamp) = (false, header.timestamp)
+      keyFrameRequests.satisfy()
+    }
+    guard !awaitsKeyFrame else { return requestKeyFrame() }
+    if output.last?.codec != codec || output.last?.clock != reference {
+      output.append(PacketBatch(codec: codec, clock: reference))
+    }
+    output[output.count - 1].append(
+      payload, timestamp: header.timestamp, isMarked: header.isMarked, startsKeyFrame: startsKeyFrame,
+      lostBefore: unreportedLoss)
+    (counts.codec, unreportedLoss) = (codec, 0)
+  }
+}

@@ -1,0 +1,36 @@
+/// An ICE candidate attribute (RFC 8839 §5.1).
+package struct Candidate: Sendable, Hashable, CustomStringConvertible {
+  package enum Kind: String, Sendable {
+    case host, srflx, prflx, relay
+  }
+
+  package var foundation: String
+  package var component: Int
+  /// In lower case.
+  package var transport: String
+  package var priority: UInt32
+  /// An IP address, or a name such as `….local`.
+  package var address: String
+  package var port: UInt16
+  package var kind: Kind
+  /// What follows the type, such as `raddr` and `tcptype`.
+  package var extensions: [String]
+
+  /// Reads `candidate:…`, with or without a leading `a=`, or the attribute's bare value.
+  package init(parsing text: String) throws(SDPError) {
+    var value = text.drop(while: \.isWhitespace)
+    for prefix in ["a=", "candidate:"] where value.hasPrefix(prefix) { value = value.dropFirst(prefix.count) }
+    let words = text.utf8.count <= 1024 ? value.split(whereSeparator: \.isWhitespace).map(String.init) : []
+    guard words.count >= 8, words[0].utf8.count <= 32, let component = UInt8(words[1]), let priority = UInt32(words[3]),
+      let port = UInt16(words[5]), words[6].lowercased() == "typ", let kind = Kind(rawValue: words[7].lowercased())
+    else { throw .malformedCandidate(text) }
+    (foundation, self.component, transport) = (words[0], Int(component), words[2].lowercased())
+    (self.priority, address, self.port, self.kind) = (priority, words[4], port, kind)
+    extensions = Array(words[8...])
+  }
+
+  package var description: String {
+    let fields = [foundation, "\(component)", transport, "\(priority)", address, "\(port)", "typ", kind.rawValue]
+    return "candidate:" + (fields + extensions).joined(separator: " ")
+  }
+}
