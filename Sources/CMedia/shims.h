@@ -1,0 +1,91 @@
+// The engine's C libraries, and wrappers for the macros and variadic functions that Swift cannot call.
+#pragma once
+
+#include <gio/gio.h>
+#include <ifaddrs.h>
+#include <libsoup/soup.h>
+#include <net/if.h>
+#include <nice/agent.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <opus/opus.h>
+#include <srtp2/srtp.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <vpx/vp8cx.h>
+#include <vpx/vp8dx.h>
+#include <vpx/vpx_decoder.h>
+#include <vpx/vpx_encoder.h>
+
+// GLib and libsoup
+
+static inline void shim_object_set_int(gpointer object, const char *name, int value) {
+  g_object_set(object, name, value, NULL);
+}
+
+static inline SoupServer *shim_soup_server_new(void) { return soup_server_new("server-header", "peerd", NULL); }
+
+// epoll_event is a packed struct around a union on some architectures.
+
+static inline int shim_epoll_watch(int epoll, int operation, int descriptor, uint32_t events) {
+  struct epoll_event event = {.events = events, .data.fd = descriptor};
+  return epoll_ctl(epoll, operation, descriptor, &event);
+}
+
+typedef struct {
+  int descriptor;
+  uint32_t events;
+} ShimReadiness;
+
+enum { SHIM_EPOLL_BATCH = 128 };
+
+static inline int shim_epoll_wait(int epoll, ShimReadiness *ready, int timeout) {
+  struct epoll_event events[SHIM_EPOLL_BATCH];
+  int count = epoll_wait(epoll, events, SHIM_EPOLL_BATCH, timeout);
+  for (int index = 0; index < count; index++) {
+    ready[index] = (ShimReadiness){events[index].data.fd, events[index].events};
+  }
+  return count;
+}
+
+// OpenSSL
+
+static inline EVP_PKEY *shim_generate_p256_key(void) { return EVP_EC_gen("P-256"); }
+
+static inline void shim_configure_dtls(SSL_CTX *context) {
+  SSL_CTX_set_min_proto_version(context, DTLS1_2_VERSION);
+  SSL_CTX_set_options(context, SSL_OP_NO_QUERY_MTU | SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_read_ahead(context, 1);
+}
+
+static inline void shim_dtls_set_mtu(SSL *ssl, long bytes) { SSL_set_mtu(ssl, bytes); }
+static inline long shim_dtls_get_timeout(SSL *ssl, struct timeval *left) { return DTLSv1_get_timeout(ssl, left); }
+static inline long shim_dtls_handle_timeout(SSL *ssl) { return DTLSv1_handle_timeout(ssl); }
+static inline void shim_bio_retry_read(BIO *bio) { BIO_set_retry_read(bio); }
+static inline void shim_bio_clear_retry(BIO *bio) { BIO_clear_retry_flags(bio); }
+static inline int shim_bio_new_type(void) { return BIO_get_new_index() | BIO_TYPE_SOURCE_SINK; }
+
+// Opus and libvpx
+
+static inline int shim_opus_encoder_set(OpusEncoder *encoder, int request, opus_int32 value) {
+  return opus_encoder_ctl(encoder, request, value);
+}
+
+static inline opus_int32 shim_opus_lookahead(OpusEncoder *encoder) {
+  opus_int32 samples = 0;
+  opus_encoder_ctl(encoder, OPUS_GET_LOOKAHEAD(&samples));
+  return samples;
+}
+
+static inline vpx_codec_err_t shim_vp8_encoder_init(vpx_codec_ctx_t *codec, const vpx_codec_enc_cfg_t *settings) {
+  return vpx_codec_enc_init(codec, vpx_codec_vp8_cx(), settings, 0);
+}
+
+static inline vpx_codec_err_t shim_vp8_decoder_init(vpx_codec_ctx_t *codec) {
+  return vpx_codec_dec_init(codec, vpx_codec_vp8_dx(), NULL, 0);
+}
+
+static inline vpx_codec_err_t shim_vp8_set(vpx_codec_ctx_t *codec, enum vp8e_enc_control_id control, int value) {
+  return vpx_codec_control_(codec, control, value);
+}

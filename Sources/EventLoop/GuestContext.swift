@@ -1,0 +1,92 @@
+import Basics
+import CMedia
+
+/// A `GMainContext` that a media loop runs as its guest.
+///
+/// GLib walks every source of a context on each wake-up. With a context for each ICE agent, the cost of a packet does
+/// not grow with the number of connections.
+package final class GuestContext {
+  package let context: OpaquePointer
+  /// Runs after the context's sources have, outside any of their callbacks.
+  package var afterDispatch: (() -> Void)?
+
+  private let loop: MediaLoop
+  private var timer: LoopTimer?
+  private var polled: [GPollFD] = []
+  private var watched: [GPollFD] = []
+  private var wakeUpDescriptor: Int32 = -1
+  private var priority: gint = 0
+  private var isDue = false
+  private var sourcesChanged = true
+
+  package init(on loop: MediaLoop) {
+    self.loop = loop
+    context = g_main_context_new_with_flags(G_MAIN_CONTEXT_FLAGS_OWNERLESS_POLLING)
+    g_main_context_acquire(context)
+    timer = LoopTimer(on: loop) { [unowned self] in dispatch() }
+    arm()
+    wakeUpDescriptor = polled.first?.fd ?? -1
+  }
+
+  deinit { assert(timer == nil, "A guest context was not closed") }
+
+  /// For GLib calls that look for the thread's default context.
+  package func whileDefault(_ body: () -> Void) {
+    g_main_context_push_thread_default(context)
+    body()
+    g_main_context_pop_thread_default(context)
+  }
+
+  /// Never call this from one of the context's own callbacks.
+  package func close() {
+    guard let timer = timer.take() else { return }
+    timer.cancel()
+    afterDispatch = nil
+    for entry in watched { loop.unwatch(entry.fd, for: self) }
+    g_main_context_release(context)
+    g_main_context_unref(context)
+  }
+
+  /// Records what epoll reported, and returns true for the first event since the last dispatch.
+  func note(_ event: ShimReadiness) -> Bool {
+    if event.descriptor == wakeUpDescriptor { sourcesChanged = true }
+    for index in polled.indices where polled[index].fd == event.descriptor {
+      polled[index].revents = gushort(truncatingIfNeeded: event.events)  // epoll and poll use the same bits.
+    }
+    defer { isDue = true }
+    return !isDue
+  }
+
+  func dispatch() {
+    isDue = false
+    guard timer != nil else { return }
+    if g_main_context_check(context, priority, &polled, gint(polled.count)) != 0 {
+      whileDefault { g_main_context_dispatch(context) }
+    }
+    arm()
+    afterDispatch?()
+  }
+
+  private func arm() {
+    g_main_context_prepare(context, &priority)
+    var timeout: gint = -1
+    while true {
+      let count = Int(g_main_context_query(context, priority, &timeout, &polled, gint(polled.count)))
+      if count <= polled.count {
+        polled.removeLast(polled.count - count)
+        break
+      }
+      polled = [GPollFD](repeating: GPollFD(), count: count)
+    }
+    timer?.set(to: timeout < 0 ? nil : .now + .milliseconds(timeout))
+
+    // A socket can be closed and its number reused between two looks. GLib rings its wake-up descriptor whenever a
+    // source comes or goes, so that is when every watch is renewed.
+    guard sourcesChanged || !polled.elementsEqual(watched, by: { $0.fd == $1.fd && $0.events == $1.events }) else {
+      return
+    }
+    for old in watched where !polled.contains(where: { $0.fd == old.fd }) { loop.unwatch(old.fd, for: self) }
+    for entry in polled { loop.watch(entry.fd, events: UInt32(entry.events), for: self) }
+    (watched, sourcesChanged) = (polled, false)
+  }
+}

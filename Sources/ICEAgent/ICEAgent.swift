@@ -1,0 +1,173 @@
+import Basics
+import CMedia
+import EventLoop
+import Glibc
+import SDP
+
+/// One libnice agent with one component, which carries a whole bundle. It is used only on its loop.
+///
+/// libnice emits signals from inside calls made to it. So its callbacks only fill an inbox, which the owner drains.
+package final class ICEAgent {
+  package enum Event {
+    case candidate(Candidate)
+    case gatheringFinished
+    case connected
+    /// No pair works, or the far end stopped answering consent checks.
+    case failed
+  }
+
+  package static let mostRemoteCandidates = 64
+  private static let component: guint = 1
+  private static let receiveBufferBytes: gint = 1 << 20
+
+  package let credentials = ICECredentials(usernameFragment: randomToken(length: 8), password: randomToken(length: 32))
+
+  private let guest: GuestContext
+  private let agent: GObjectRef
+  private let stream: guint
+  private var handlers: [gulong] = []
+  private var events: [Event] = []
+  private var datagrams = DatagramInbox()
+  private var knownRemotes: Set<String> = []
+  private var isClosed = false
+  private var onClosed: (() -> Void)?
+
+  /// `onActivity` runs whenever the inbox may have filled, and never from inside libnice.
+  package init(on loop: MediaLoop, isControlling: Bool, onActivity: @escaping () -> Void) {
+    guest = GuestContext(on: loop)
+    guest.afterDispatch = onActivity
+    let options = NICE_AGENT_OPTION_ICE_TRICKLE.rawValue | NICE_AGENT_OPTION_CONSENT_FRESHNESS.rawValue
+    agent = GObjectRef(
+      owning: nice_agent_new_full(guest.context, NICE_COMPATIBILITY_RFC5245, NiceAgentOption(rawValue: options)))
+    shim_object_set_int(agent.raw, "upnp", 0)
+    shim_object_set_int(agent.raw, "ice-tcp", 0)
+    shim_object_set_int(agent.raw, "controlling-mode", isControlling ? 1 : 0)
+    stream = nice_agent_add_stream(agent.opaque, 1)
+    nice_agent_set_local_credentials(agent.opaque, stream, credentials.usernameFragment, credentials.password)
+    connectCallbacks()
+  }
+
+  deinit { assert(isClosed, "An ICE agent was not closed") }
+
+  /// Returns false if no socket could be opened.
+  package func gather() -> Bool {
+    let addresses = LocalAddresses.usable()
+    for var address in addresses { nice_agent_add_local_address(agent.opaque, &address) }
+    guard !addresses.isEmpty, nice_agent_gather_candidates(agent.opaque, stream) != 0,
+      let sockets = nice_agent_get_sockets(agent.opaque, stream, Self.component)
+    else { return false }
+    defer { g_ptr_array_unref(sockets) }
+    // libnice leaves the default buffer, which one key frame can overflow.
+    for socket in UnsafeBufferPointer(start: sockets.pointee.pdata, count: Int(sockets.pointee.len)) {
+      g_socket_set_option(
+        socket?.assumingMemoryBound(to: GSocket.self), SOL_SOCKET, SO_RCVBUF, Self.receiveBufferBytes, nil)
+    }
+    return true
+  }
+
+  /// A lite far end never leads, whoever made the offer (RFC 8445 §6.1.1).
+  package func setRemote(_ credentials: ICECredentials, isLite: Bool) {
+    if isLite { shim_object_set_int(agent.raw, "controlling-mode", 1) }
+    nice_agent_set_remote_credentials(agent.opaque, stream, credentials.usernameFragment, credentials.password)
+  }
+
+  /// Skips repeats, and what cannot be used.
+  package func addRemote(_ remote: Candidate) {
+    var address = NiceAddress()
+    guard remote.isUsable, nice_address_set_from_string(&address, remote.address) != 0, !address.isIPv6LinkLocal,
+      knownRemotes.count < Self.mostRemoteCandidates, knownRemotes.insert("\(address.text) \(remote.port)").inserted,
+      let candidate = nice_candidate_new(remote.kind.niceType)
+    else { return }
+    defer { nice_candidate_free(candidate) }
+    nice_address_set_port(&address, guint(remote.port))
+    (candidate.pointee.addr, candidate.pointee.priority) = (address, remote.priority)
+    (candidate.pointee.stream_id, candidate.pointee.component_id) = (stream, Self.component)
+    candidate.pointee.transport = NICE_CANDIDATE_TRANSPORT_UDP
+    withUnsafeMutableBytes(of: &candidate.pointee.foundation) {
+      $0.copyBytes(from: remote.foundation.utf8.prefix($0.count - 1))
+    }
+    var list = GSList(data: candidate, next: nil)
+    nice_agent_set_remote_candidates(agent.opaque, stream, Self.component, &list)
+  }
+
+  /// A datagram that cannot leave is dropped, as it would be anywhere else on the path.
+  package func send(_ datagram: UnsafeRawBufferPointer) {
+    guard !isClosed else { return }
+    let bytes = datagram.baseAddress?.assumingMemoryBound(to: gchar.self)
+    nice_agent_send(agent.opaque, stream, Self.component, guint(datagram.count), bytes)
+  }
+
+  package func nextEvent() -> Event? { events.isEmpty ? nil : events.removeFirst() }
+
+  /// Replaces `datagram` with the next one received, and says whether there was one.
+  package func nextDatagram(into datagram: inout [UInt8]) -> Bool { datagrams.next(into: &datagram) }
+
+  /// Receiving stays attached until libnice has finished, since it may be waiting for a relay's last word.
+  package func close(completion: @escaping () -> Void) {
+    guard !isClosed else { return completion() }
+    (isClosed, events) = (true, [])
+    for handler in handlers { g_signal_handler_disconnect(agent.raw, handler) }
+    guest.afterDispatch = nil
+    let closed: GAsyncReadyCallback = { _, _, data in
+      let agent = Unmanaged<ICEAgent>.fromOpaque(data!).takeRetainedValue()
+      agent.guest.afterDispatch = agent.finishClosing
+    }
+    onClosed = completion
+    guest.whileDefault { nice_agent_close_async(agent.opaque, closed, Unmanaged.passRetained(self).toOpaque()) }
+  }
+
+  private func finishClosing() {
+    nice_agent_attach_recv(agent.opaque, stream, Self.component, nil, nil, nil)
+    nice_agent_remove_stream(agent.opaque, stream)
+    // libnice closes the stream's sockets from a timeout source.
+    guest.whileDefault { while g_main_context_iteration(guest.context, 0) != 0 {} }
+    guest.close()
+    onClosed.take()?()
+  }
+
+  private func connectCallbacks() {
+    let found: @convention(c) (OpaquePointer?, UnsafeMutablePointer<NiceCandidate>?, gpointer?) -> Void = {
+      guard let line = takeString(nice_agent_generate_local_candidate_sdp($0, $1)),
+        let candidate = try? Candidate(parsing: line), candidate.kind != .prflx
+      else { return }
+      callbackOwner($2, as: ICEAgent.self).events.append(.candidate(candidate))
+    }
+    let gathered: @convention(c) (OpaquePointer?, guint, gpointer?) -> Void = { _, _, data in
+      callbackOwner(data, as: ICEAgent.self).events.append(.gatheringFinished)
+    }
+    let changed: @convention(c) (OpaquePointer?, guint, guint, guint, gpointer?) -> Void = { _, _, _, state, data in
+      switch NiceComponentState(state) {
+      case NICE_COMPONENT_STATE_CONNECTED, NICE_COMPONENT_STATE_READY:
+        callbackOwner(data, as: ICEAgent.self).events.append(.connected)
+      case NICE_COMPONENT_STATE_FAILED: callbackOwner(data, as: ICEAgent.self).events.append(.failed)
+      default: break
+      }
+    }
+    handlers = [
+      connectSignal("new-candidate-full", of: agent.raw, owner: self, found),
+      connectSignal("candidate-gathering-done", of: agent.raw, owner: self, gathered),
+      connectSignal("component-state-changed", of: agent.raw, owner: self, changed),
+    ]
+    let received: NiceAgentRecvFunc = { _, _, _, length, bytes, data in
+      callbackOwner(data, as: ICEAgent.self).datagrams.append(UnsafeRawBufferPointer(start: bytes, count: Int(length)))
+    }
+    nice_agent_attach_recv(
+      agent.opaque, stream, Self.component, guest.context, received, Unmanaged.passUnretained(self).toOpaque())
+  }
+}
+
+extension Candidate {
+  /// peerd has no use for TCP candidates, or for the RTCP component that Kurento lists despite rtcp-mux.
+  package var isUsable: Bool { transport == "udp" && component == 1 && port != 0 }
+}
+
+extension Candidate.Kind {
+  fileprivate var niceType: NiceCandidateType {
+    switch self {
+    case .host: NICE_CANDIDATE_TYPE_HOST
+    case .srflx: NICE_CANDIDATE_TYPE_SERVER_REFLEXIVE
+    case .prflx: NICE_CANDIDATE_TYPE_PEER_REFLEXIVE
+    case .relay: NICE_CANDIDATE_TYPE_RELAYED
+    }
+  }
+}

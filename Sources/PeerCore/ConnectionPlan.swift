@@ -1,0 +1,28 @@
+import Basics
+import SDP
+
+/// What a connection is to send and receive.
+package struct ConnectionPlan: Sendable {
+  package var feeds: [MediaKind: any TrackFeed]
+  package var receivedCodecs: [Codec]
+  package var configuration: MediaConfiguration
+
+  package init(feeds: [MediaKind: any TrackFeed], receiving kinds: Set<MediaKind>, configuration: MediaConfiguration) {
+    (self.feeds, self.configuration) = (feeds, configuration)
+    receivedCodecs = ([.opus] + configuration.receivedVideoCodecs).filter { kinds.contains($0.kind) }
+  }
+
+  func session(credentials: ICECredentials) -> LocalSession {
+    let firstSSRC = UInt32.random(in: 0x100..<0x7FFF_FF00)
+    let media = MediaKind.allCases.enumerated().map { index, kind in
+      var local = LocalMedia(
+        kind: kind.rawValue, sendFormats: feeds[kind]?.codecs.map(\.payloadFormat) ?? [],
+        receiveFormats: receivedCodecs.filter { $0.kind == kind }.map(\.payloadFormat), ssrc: firstSSRC + UInt32(index))
+      local.bandwidthLimit = kind == .audio ? configuration.audioBandwidthLimit : configuration.videoBandwidthLimit
+      return local
+    }
+    return LocalSession(
+      id: .random(in: 1 ... .max), streamName: randomToken(length: 16), credentials: credentials,
+      fingerprint: DTLSIdentity.shared.fingerprint, media: media)
+  }
+}

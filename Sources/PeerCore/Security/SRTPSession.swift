@@ -1,0 +1,89 @@
+import Basics
+import CMedia
+import RTP
+
+/// In order of preference: AES-GCM costs a quarter of AES-CM here, and Kurento has only AES-CM.
+enum SRTPProfile: String, CaseIterable {
+  case aes128GCM = "SRTP_AEAD_AES_128_GCM"
+  case aes256GCM = "SRTP_AEAD_AES_256_GCM"
+  case aes128CM = "SRTP_AES128_CM_SHA1_80"
+
+  var keyLength: Int { self == .aes256GCM ? 32 : 16 }
+  var saltLength: Int { self == .aes128CM ? 14 : 12 }
+
+  fileprivate var native: srtp_profile_t {
+    switch self {
+    case .aes128GCM: srtp_profile_aead_aes_128_gcm
+    case .aes256GCM: srtp_profile_aead_aes_256_gcm
+    case .aes128CM: srtp_profile_aes128_cm_sha1_80
+    }
+  }
+}
+
+struct SRTPKeys {
+  var profile: SRTPProfile
+  /// Each is a master key followed by its salt.
+  var local: [UInt8]
+  var remote: [UInt8]
+}
+
+/// Encrypts and decrypts RTP and RTCP in place.
+final class SRTPSession {
+  /// libsrtp keeps state for every source that authenticates, so the far end is allowed only so many.
+  private static let mostRemoteSources = 32
+  /// `SRTP_MAX_TRAILER_LEN`, and RTCP's index.
+  private static let trailer = [UInt8](repeating: 0, count: 148)
+  private static let isLibraryReady = srtp_init() == srtp_err_status_ok
+
+  let profile: SRTPProfile
+  private var outbound: srtp_t?
+  private var inbound: srtp_t?
+  private var remoteSources: [UInt32] = []
+
+  init(_ keys: SRTPKeys) throws(ConnectionError) {
+    profile = keys.profile
+    guard Self.isLibraryReady else { throw .noSRTPProfile }
+    outbound = Self.makeContext(keys.profile, master: keys.local, direction: ssrc_any_outbound)
+    inbound = Self.makeContext(keys.profile, master: keys.remote, direction: ssrc_any_inbound)
+    guard outbound != nil, inbound != nil else { throw .noSRTPProfile }
+  }
+
+  deinit {
+    for context in [outbound, inbound] where context != nil { srtp_dealloc(context) }
+  }
+
+  func protect(_ packet: inout [UInt8]) -> Bool {
+    let isControl = isRTCP(packet.span)
+    var length = Int32(packet.count)
+    packet += Self.trailer
+    let status = isControl ? srtp_protect_rtcp(outbound, &packet, &length) : srtp_protect(outbound, &packet, &length)
+    packet.removeLast(packet.count - Int(length))
+    return status == srtp_err_status_ok
+  }
+
+  /// False for a packet that is forged, damaged or a repeat.
+  func unprotect(_ packet: inout [UInt8]) -> Bool {
+    let isControl = isRTCP(packet.span)
+    guard let source = packet.span.bigEndian(UInt32.self, at: isControl ? 4 : 8) else { return false }
+    let isKnown = remoteSources.contains(source)
+    guard isKnown || remoteSources.count < Self.mostRemoteSources else { return false }
+    var length = Int32(packet.count)
+    let status = isControl ? srtp_unprotect_rtcp(inbound, &packet, &length) : srtp_unprotect(inbound, &packet, &length)
+    guard status == srtp_err_status_ok else { return false }
+    if !isKnown { remoteSources.append(source) }
+    packet.removeLast(packet.count - Int(length))
+    return true
+  }
+
+  private static func makeContext(_ profile: SRTPProfile, master: [UInt8], direction: srtp_ssrc_type_t) -> srtp_t? {
+    var policy = srtp_policy_t()
+    srtp_crypto_policy_set_from_profile_for_rtp(&policy.rtp, profile.native)
+    srtp_crypto_policy_set_from_profile_for_rtcp(&policy.rtcp, profile.native)
+    (policy.ssrc.type, policy.window_size) = (direction, 1024)
+    var (master, context) = (master, srtp_t?.none)
+    return master.withUnsafeMutableBufferPointer { key in
+      policy.key = key.baseAddress
+      return srtp_create(&context, &policy) == srtp_err_status_ok ? context : nil
+    }
+  }
+}

@@ -1,0 +1,64 @@
+import Basics
+import EventLoop
+import RTP
+import Synchronization
+
+/// Something that connections can send: a local stream's track, or another connection's.
+package protocol TrackFeed: Sendable {
+  /// What it can be had in, best first.
+  var codecs: [Codec] { get }
+  func subscribe(to codec: Codec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
+    -> Subscription
+  func requestKeyFrame(in codec: Codec)
+}
+
+package struct Subscription: Sendable {
+  package let cancel: @Sendable () -> Void
+}
+
+/// Hands each batch to many connections, crossing to each loop once.
+final class Fanout: Sendable {
+  /// A loop that is this many batches behind misses some, and its video resumes at a key frame.
+  private static let mostInFlight = 512
+
+  private struct Group {
+    let loop: MediaLoop
+    var subscribers: [(id: Int, deliver: @Sendable (PacketBatch) -> Void)] = []
+    var inFlight = 0
+    var missed = 0
+  }
+
+  private let state = Mutex<(groups: [Group], lastID: Int)>(([], 0))
+
+  var isEmpty: Bool { state.withLock { $0.groups.allSatisfy(\.subscribers.isEmpty) } }
+
+  func subscribe(on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void) -> Subscription {
+    let (group, id) = state.withLock { state in
+      let group = state.groups.firstIndex { $0.loop === loop } ?? state.groups.count
+      if group == state.groups.count { state.groups.append(Group(loop: loop)) }
+      state.lastID += 1
+      state.groups[group].subscribers.append((state.lastID, deliver))
+      return (group, state.lastID)
+    }
+    return Subscription { self.state.withLock { $0.groups[group].subscribers.removeAll { $0.id == id } } }
+  }
+
+  func send(_ batch: PacketBatch) {
+    guard !batch.packets.isEmpty else { return }
+    state.withLock { state in
+      for (index, group) in state.groups.enumerated() where !group.subscribers.isEmpty {
+        guard group.inFlight < Self.mostInFlight else {
+          state.groups[index].missed += batch.packets.count
+          continue
+        }
+        var batch = batch
+        if group.missed > 0 { batch.packets[0].lostBefore += group.missed }
+        (state.groups[index].inFlight, state.groups[index].missed) = (group.inFlight + 1, 0)
+        group.loop.post { [batch, subscribers = group.subscribers] in
+          for subscriber in subscribers { subscriber.deliver(batch) }
+          self.state.withLock { $0.groups[index].inFlight -= 1 }
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import Basics
+
+/// Sound and pictures to send. Each is encoded once, however many connections send it.
+///
+/// Give it frames in real time, from any thread, stamped with `Instant.now` or the time of their capture.
+public final class LocalStream: Sendable {
+  let audio: AudioLane?
+  let video: VideoTrack?
+  /// Fails when an encoder does.
+  package let failure = Promise<Never>()
+
+  public convenience init(
+    kinds: Set<MediaKind> = [.audio, .video], configuration: MediaConfiguration = MediaConfiguration()
+  ) {
+    self.init(kinds: kinds, videoCodecs: [configuration.videoCodec], configuration: configuration)
+  }
+
+  /// `videoCodecs` are offered in that order.
+  package init(kinds: Set<MediaKind>, videoCodecs: [Codec], configuration: MediaConfiguration) {
+    audio = kinds.contains(.audio) ? AudioLane(configuration: configuration, failure: failure) : nil
+    video =
+      kinds.contains(.video) ? VideoTrack(codecs: videoCodecs, configuration: configuration, failure: failure) : nil
+  }
+
+  package var feeds: [MediaKind: any TrackFeed] {
+    var feeds: [MediaKind: any TrackFeed] = [:]
+    (feeds[.audio], feeds[.video]) = (audio, video)
+    return feeds
+  }
+
+  /// Pictures that an encoder had no time for.
+  public var framesDropped: Int { video?.lanes.reduce(0) { $0 + $1.framesDropped } ?? 0 }
+
+  public func send(_ picture: VideoFrame) {
+    send(VideoSample(picture: picture, frameRate: video?.configuration.frameRate ?? 30))
+  }
+
+  public func send(_ sound: AudioFrame) { audio?.send(sound) }
+
+  /// Muted audio goes out as silence, and muted video as black, so that the connection stays as it is.
+  public func setMuted(_ isMuted: Bool, _ kind: MediaKind) {
+    switch kind {
+    case .audio: audio?.isMuted.store(isMuted, ordering: .relaxed)
+    case .video: for lane in video?.lanes ?? [] { lane.setMuted(isMuted) }
+    }
+  }
+}
+
+extension LocalStream: MediaOutlet {
+  package func pictureNeed(whenOffered codec: Codec) -> PictureNeed {
+    video?.lanes.map { $0.pictureNeed(whenOffered: codec) }.max() ?? .none
+  }
+
+  package func send(_ sample: VideoSample) {
+    for lane in video?.lanes ?? [] { lane.send(sample) }
+  }
+
+  package func send(opus packet: EncodedFrame) { audio?.send(opus: packet) }
+}

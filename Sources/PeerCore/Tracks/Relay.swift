@@ -1,0 +1,36 @@
+import Basics
+import EventLoop
+import RTP
+import Synchronization
+
+/// Forwards a received track to other connections, as packets, without decoding.
+package final class Relay: TrackFeed {
+  private struct State {
+    var codecs: [Codec]
+    var track: RemoteTrack?
+  }
+
+  private let fanout = Fanout()
+  private let state: Mutex<State>
+
+  /// `codecs` are those that the track may turn out to have.
+  package init(codecs: [Codec]) { state = Mutex(State(codecs: codecs)) }
+
+  package var codecs: [Codec] { state.withLock { $0.codecs } }
+
+  /// Forwards until the track ends.
+  package func forward(_ track: RemoteTrack) {
+    state.withLock { ($0.codecs, $0.track) = ([track.codec], track) }
+    _ = track.onPackets { batch in
+      if let batch { self.fanout.send(batch) }
+    }
+  }
+
+  package func subscribe(to codec: Codec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
+    -> Subscription
+  {
+    fanout.subscribe(on: loop, deliver: deliver)
+  }
+
+  package func requestKeyFrame(in codec: Codec) { state.withLock { $0.track }?.requestKeyFrame() }
+}

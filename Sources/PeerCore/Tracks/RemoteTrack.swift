@@ -1,0 +1,111 @@
+import Basics
+import EventLoop
+import RTP
+import Synchronization
+
+/// Audio or video that a connection receives. Nothing is assembled or decoded until someone asks.
+public final class RemoteTrack: Sendable {
+  /// As negotiated.
+  public let codec: Codec
+  public var kind: MediaKind { codec.kind }
+
+  /// Nil marks the end of the track.
+  package typealias Listener<Item> = @Sendable (Item?) -> Void
+
+  private struct State {
+    var listeners: [(id: Int, call: Listener<PacketBatch>)] = []
+    var lastID = 0
+    var hasEnded = false
+  }
+
+  /// Frames that wait for a decoder or a reader: over a second of either kind, and a replayed group of pictures.
+  private static let mostWaitingFrames = 256
+
+  private let h264: H264Codec?
+  private let askForKeyFrame: @Sendable () -> Void
+  private let state = Mutex(State())
+
+  init(codec: Codec, h264: H264Codec?, askForKeyFrame: @escaping @Sendable () -> Void) {
+    (self.codec, self.h264, self.askForKeyFrame) = (codec, h264, askForKeyFrame)
+  }
+
+  public func requestKeyFrame() { askForKeyFrame() }
+
+  /// Whole frames, from a key frame on, until the connection ends. A reader that falls 256 frames behind misses
+  /// frames up to the next key frame.
+  public func encodedFrames() -> AsyncStream<EncodedFrame> {
+    let (frames, sink) = AsyncStream.makeStream(
+      of: EncodedFrame.self, bufferingPolicy: .bufferingOldest(Self.mostWaitingFrames))
+    let subscription = onEncodedFrame { frame in
+      if case .dropped = sink.yield(frame) { false } else { true }
+    } ending: {
+      sink.finish()
+    }
+    sink.onTermination = { _ in subscription.cancel() }
+    return frames
+  }
+
+  /// Pictures or sound, until the connection ends. A reader that falls a second behind misses the oldest.
+  public func decodedFrames() -> AsyncStream<DecodedFrame> {
+    let (frames, sink) = AsyncStream.makeStream(
+      of: DecodedFrame.self, bufferingPolicy: .bufferingNewest(kind == .audio ? 50 : 30))
+    let subscription = onDecodedFrame { frame in
+      if let frame { sink.yield(frame) } else { sink.finish() }
+    }
+    sink.onTermination = { _ in subscription.cancel() }
+    return frames
+  }
+
+  /// The listener runs on the connection's loop, and must not block.
+  package func onPackets(_ listener: @escaping Listener<PacketBatch>) -> Subscription {
+    let id = state.withLock { state -> Int? in
+      guard !state.hasEnded else { return nil }
+      state.lastID += 1
+      state.listeners.append((state.lastID, listener))
+      return state.lastID
+    }
+    if id == nil { listener(nil) }
+    return Subscription { self.state.withLock { $0.listeners.removeAll { $0.id == id } } }
+  }
+
+  /// `take` runs on the connection's loop. When it returns false, the next frame that it gets is a key frame.
+  package func onEncodedFrame(
+    _ take: @escaping @Sendable (EncodedFrame) -> Bool, ending: @escaping @Sendable () -> Void
+  )
+    -> Subscription
+  {
+    let assembler = Mutex(FrameAssembler())
+    return onPackets { [askForKeyFrame] batch in
+      guard let batch else { return ending() }
+      assembler.withLock { assembler in
+        if !assembler.assemble(batch).allSatisfy(take) { assembler.discard() }
+        if assembler.needsKeyFrame && batch.codec.kind == .video { askForKeyFrame() }
+      }
+    }
+  }
+
+  /// The listener runs on the codec pool.
+  package func onDecodedFrame(_ listener: @escaping Listener<DecodedFrame>) -> Subscription {
+    let worker = CodecWorker(TrackDecoder(h264: h264))
+    return onEncodedFrame { [askForKeyFrame] frame in
+      worker.submit(limit: Self.mostWaitingFrames) { decoder in
+        guard let decoded = decoder.decode(frame) else { return askForKeyFrame() }
+        for frame in decoded { listener(frame) }
+      }
+    } ending: {
+      worker.submit(limit: .max) { _ in listener(nil) }
+    }
+  }
+
+  func deliver(_ batch: PacketBatch) {
+    for listener in state.withLock({ $0.listeners }) { listener.call(batch) }
+  }
+
+  func end() {
+    let listeners = state.withLock { state in
+      defer { state = State(hasEnded: true) }
+      return state.listeners
+    }
+    for listener in listeners { listener.call(nil) }
+  }
+}
