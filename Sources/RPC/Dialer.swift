@@ -1,0 +1,106 @@
+import Basics
+import CMedia
+import EventLoop
+import Glibc
+
+/// Which servers a `wss` or `https` client trusts.
+public enum TLSTrust: Sendable, Equatable {
+  /// The system's certificate authorities.
+  case system
+  /// Only the certificates in this PEM file, which may be the server's own self-signed one.
+  case caFile(String)
+  /// Any server. Anyone on the path can then read and change the signaling.
+  case insecure
+}
+
+/// Opens TCP and TLS connections, directly and never through a proxy.
+@ControlActor
+enum Dialer {
+  static func connect(to url: WebURL, trusting trust: TLSTrust) async throws -> ByteStream {
+    let database = url.isSecure ? try certificates(for: trust) : nil
+    let target = GObjectRef(owning: g_network_address_new(url.authority.host, url.authority.port))
+    let plain = try await connect(to: target, named: url.authority)
+    let socket = GObjectRef(sharing: g_socket_connection_get_socket(plain.pointer()))
+    g_socket_set_option(socket.pointer(), Int32(IPPROTO_TCP), TCP_NODELAY, 1, nil)
+    guard url.isSecure else { return ByteStream(plain, over: socket) }
+
+    let verdict = CertificateVerdict(acceptsAny: trust == .insecure)
+    do {
+      let secure = GObjectRef(
+        owning: try withGError { g_tls_client_connection_new(plain.pointer(), target.opaque, $0) }!)
+      if let database { g_tls_connection_set_database(secure.pointer(), database.pointer()) }
+      g_tls_connection_set_require_close_notify(secure.pointer(), 0)
+      verdict.judge(for: secure)
+      try await awaitGIO {
+        g_tls_connection_handshake_async(secure.pointer(), G_PRIORITY_DEFAULT, $0.cancellable, $0.callback, $0.data)
+      } finish: {
+        g_tls_connection_handshake_finish(secure.pointer(), $0, $1)
+      }
+      return ByteStream(secure, over: socket)
+    } catch let error as GLibError {
+      if let reason = verdict.complaint {
+        throw NetworkError.untrustedCertificate(host: url.authority.host, reason: reason)
+      }
+      throw NetworkError.tlsFailed(address: url.authority.description, reason: error.description)
+    }
+  }
+
+  private static func connect(to target: GObjectRef, named address: HostAndPort) async throws -> GObjectRef {
+    let client = GObjectRef(owning: g_socket_client_new())
+    g_socket_client_set_enable_proxy(client.pointer(), 0)
+    do {
+      let connection = try await awaitGIO {
+        g_socket_client_connect_async(client.pointer(), target.opaque, $0.cancellable, $0.callback, $0.data)
+      } finish: {
+        g_socket_client_connect_finish(client.pointer(), $0, $1)
+      }
+      return GObjectRef(owning: connection!)
+    } catch let error as GLibError {
+      if error.domain == g_resolver_error_quark() { throw NetworkError.unknownHost(address.host) }
+      throw NetworkError.unreachable(address: address.description, reason: error.cause)
+    }
+  }
+
+  private static func certificates(for trust: TLSTrust) throws(NetworkError) -> GObjectRef? {
+    guard case .caFile(let path) = trust else { return nil }
+    let absolute = takeString(g_canonicalize_filename(path, nil)) ?? path
+    let list: UnsafeMutablePointer<GList>?
+    let database: UnsafeMutablePointer<GTlsDatabase>?
+    do throws(GLibError) {
+      // The database itself would take a missing or empty file, and then trust nothing.
+      list = try withGError { g_tls_certificate_list_new_from_file(absolute, $0) }
+      g_list_free_full(list, g_object_unref)
+      database = try withGError { g_tls_file_database_new(absolute, $0) }
+    } catch {
+      throw .unreadableCAFile(path: path, reason: error.cause)
+    }
+    guard let database = database.map({ GObjectRef(owning: $0) }), list != nil else {
+      throw .unreadableCAFile(path: path, reason: "it holds no certificate")
+    }
+    return database
+  }
+}
+
+/// Hears of a certificate that failed validation, and says why.
+private final class CertificateVerdict {
+  private let acceptsAny: Bool
+  private(set) var complaint: String?
+
+  init(acceptsAny: Bool) { self.acceptsAny = acceptsAny }
+
+  func judge(for connection: GObjectRef) {
+    let accept: @convention(c) (gpointer?, gpointer?, GTlsCertificateFlags, gpointer?) -> gboolean = {
+      _, _, flags, data in
+      let verdict = callbackOwner(data, as: CertificateVerdict.self)
+      guard !verdict.acceptsAny else { return 1 }
+      let reasons = [
+        (G_TLS_CERTIFICATE_UNKNOWN_CA, "it is self-signed or from an unknown authority"),
+        (G_TLS_CERTIFICATE_BAD_IDENTITY, "it is for another host"), (G_TLS_CERTIFICATE_EXPIRED, "it has expired"),
+        (G_TLS_CERTIFICATE_NOT_ACTIVATED, "it is not valid yet by this machine's clock"),
+      ]
+      verdict.complaint = reasons.first { flags.rawValue & $0.0.rawValue != 0 }?.1 ?? "it is not valid"
+      return 0
+    }
+    connectSignal("accept-certificate", of: connection.raw, owner: self, accept)
+  }
+}

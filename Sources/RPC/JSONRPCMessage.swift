@@ -1,0 +1,62 @@
+import Basics
+
+/// The `error` of a JSON-RPC response.
+public struct JSONRPCError: Error, Sendable, Equatable, CustomStringConvertible {
+  public var code: Int
+  public var message: String
+  public var data: JSONValue?
+
+  public init(code: Int, message: String, data: JSONValue? = nil) {
+    (self.code, self.message, self.data) = (code, message, data)
+  }
+
+  public var description: String { "\(message.excerpt(300)) (error \(code))" }
+
+  public static func methodNotFound(_ method: String) -> JSONRPCError {
+    JSONRPCError(code: -32601, message: "There is no method \(method.quoted).")
+  }
+}
+
+/// One JSON-RPC 2.0 message. Reading is lenient, since Kurento adds stray members.
+package enum JSONRPCMessage: Sendable, Equatable, CustomStringConvertible {
+  case request(id: JSONValue, method: String, params: JSONValue?)
+  case notification(method: String, params: JSONValue?)
+  case response(id: JSONValue, Result<JSONValue, JSONRPCError>)
+
+  /// Throws the error to reply with.
+  package init(parsing text: String) throws(JSONRPCError) {
+    let json: JSONValue
+    do { json = try JSONValue(parsing: text) } catch { throw JSONRPCError(code: -32700, message: error.description) }
+    func member(_ name: String) -> JSONValue? { json[name] == .null ? nil : json[name] }
+
+    if let method = json["method"]?.string {
+      self =
+        member("id").map { .request(id: $0, method: method, params: member("params")) }
+        ?? .notification(method: method, params: member("params"))
+    } else if let error = member("error") {
+      let failure = JSONRPCError(
+        code: error["code"]?.integer ?? -32603, message: error["message"]?.string ?? error.description,
+        data: error["data"])
+      self = .response(id: json["id"] ?? .null, .failure(failure))
+    } else if let id = member("id"), let result = json["result"] {
+      self = .response(id: id, .success(result))
+    } else {
+      throw JSONRPCError(code: -32600, message: "A message must be one object with a method, a result or an error.")
+    }
+  }
+
+  package var description: String {
+    var json: JSONObject = ["jsonrpc": "2.0"]
+    switch self {
+    case .request(let id, let method, let params):
+      (json["id"], json["method"], json["params"]) = (id, .string(method), params)
+    case .notification(let method, let params): (json["method"], json["params"]) = (.string(method), params)
+    case .response(let id, .success(let result)): (json["id"], json["result"]) = (id, result)
+    case .response(let id, .failure(let error)):
+      var body: JSONObject = ["code": JSONValue(error.code), "message": .string(error.message)]
+      body["data"] = error.data
+      (json["id"], json["error"]) = (id, .object(body))
+    }
+    return JSONValue.object(json).description
+  }
+}

@@ -1,0 +1,134 @@
+import Basics
+import EventLoop
+import Interfaces
+import RPC
+
+/// One client's side of Kurento's JSON-RPC dialect: requests in order, pings, and a grace period without a socket.
+@ControlActor
+final class ClientSession {
+  private typealias Request = (id: JSONValue, method: String, params: JSONValue)
+
+  private static let gracePeriod = Duration.seconds(10)
+  private static let mostQueuedRequests = 512
+  private static let mostQueuedBytes = 2 << 20
+  private static let rememberedReplies = 64
+
+  let id = randomToken(length: 26)
+  private let onEnd: (String) -> Void
+  private var methods: RoomMethods?
+  private var socket: WebSocket?
+  private var queue = Queue<Request>()
+  private var queuedBytes = 0
+  private var isWorking = false
+  /// Kurento's iOS client resends a slow request under the same id. A nil reply is still being worked on.
+  private var replies: [(id: Int, method: String, text: String?)] = []
+  private var pingInterval: Duration?
+  private var timer: Task<Void, any Error>?
+
+  init(rooms: Rooms, onEnd: @escaping (String) -> Void) {
+    self.onEnd = onEnd
+    methods = RoomMethods(rooms: rooms, client: self)
+  }
+
+  var isDetached: Bool { socket == nil }
+
+  func attach(to socket: WebSocket) {
+    self.socket?.close()
+    (self.socket, replies, pingInterval) = (socket, [], nil)
+    timer.take()?.cancel()
+  }
+
+  func detach(from socket: WebSocket, mayReturn: Bool) {
+    guard self.socket === socket else { return }
+    self.socket = nil
+    if mayReturn && methods?.isInRoom == true { end(after: Self.gracePeriod) } else { end() }
+  }
+
+  func end() {
+    timer.take()?.cancel()
+    methods.take()?.leave()
+    socket.take()?.close()
+    queue.removeAll()
+    onEnd(id)
+  }
+
+  func notify(_ method: String, _ params: JSONValue) {
+    socket?.send(JSONRPCMessage.notification(method: method, params: params).description)
+  }
+
+  func receive(id: JSONValue, method: String, params: JSONValue) {
+    let request = (id: id, method: method, params: params)
+    switch method {
+    case "ping":
+      // The first ping arms the watchdog. A client that never pings is never expected to.
+      pingInterval = pingInterval ?? .milliseconds((params["interval"]?.integer ?? 20_000).clamped(to: 100...600_000))
+      end(after: (pingInterval ?? .zero) * 3 + Self.gracePeriod)
+      reply(to: request, .success(["value": "pong"]))
+    case "connect":
+      guard let wanted = params["sessionId"]?.string else { return reply(to: request, .success(["value": "OK"])) }
+      let refusal = JSONRPCError(.reconnection, "reconnection error")
+      reply(to: request, wanted == self.id ? .success(["value": "reconnection successful"]) : .failure(refusal))
+    case "closeSession":
+      socket?.send(JSONRPCMessage.response(id: id, .success("bye")).description)
+      end()
+    default:
+      enqueue(request)
+    }
+  }
+
+  private func enqueue(_ request: Request) {
+    if let earlier = replies.first(where: { $0.id == request.id.integer && $0.method == request.method }) {
+      if let text = earlier.text { socket?.send(text) }
+      return
+    }
+    guard queue.count < Self.mostQueuedRequests, queuedBytes < Self.mostQueuedBytes else {
+      return reply(
+        to: request, .failure(JSONRPCError(.other, "Too many requests are waiting. Wait for their replies.")))
+    }
+    if let id = request.id.integer, request.method != "onIceCandidate" {
+      replies =
+        replies.suffix(Self.rememberedReplies - 1) + [(id, String(request.method.unicodeScalars.prefix(32)), nil)]
+    }
+    queue.append(request)
+    queuedBytes += request.params.description.utf8.count
+    guard !isWorking else { return }
+    isWorking = true
+    Task { await work() }
+  }
+
+  private func work() async {
+    while let methods, let request = queue.popFirst() {
+      queuedBytes -= request.params.description.utf8.count
+      do {
+        let outcome = try await methods.run(request.method, params: request.params)
+        reply(to: request, .success(outcome.result))
+        outcome.afterReply?()
+      } catch {
+        reply(to: request, .failure(JSONRPCError(refusing: error)))
+      }
+    }
+    isWorking = false
+  }
+
+  private func reply(to request: Request, _ outcome: Result<JSONObject, JSONRPCError>) {
+    let result = outcome.map { members in
+      var members = members
+      if request.method != "ping" { members["sessionId"] = .string(id) }
+      return JSONValue.object(members)
+    }
+    let text = JSONRPCMessage.response(id: request.id, result).description
+    if let index = replies.firstIndex(where: { $0.id == request.id.integer && $0.method == request.method }) {
+      replies[index].text = text
+    }
+    socket?.send(text)
+  }
+
+  private func end(after wait: Duration) {
+    timer?.cancel()
+    timer = Task {
+      try await Task.sleep(for: wait)
+      try Task.checkCancellation()
+      end()
+    }
+  }
+}

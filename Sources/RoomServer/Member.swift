@@ -1,0 +1,136 @@
+import Basics
+import EventLoop
+import Interfaces
+import PeerCore
+import RPC
+
+/// A participant's connections: at most one for each publisher in the room, their own included.
+@ControlActor
+final class Member {
+  typealias Negotiated = (answer: String, start: () -> Void)
+
+  private static let mostEarlyCandidates = 128
+
+  let name: String
+  let room: Room
+  private(set) weak var client: ClientSession?
+  private let rooms: Rooms
+  private var endpoints: [String: PeerConnection] = [:]
+  private var earlyCandidates: [(endpoint: String, candidate: ICECandidate)] = []
+  private var publication: [MediaKind: Relay]?
+
+  init(name: String, room: Room, rooms: Rooms, client: ClientSession) {
+    (self.name, self.room, self.rooms, self.client) = (name, room, rooms, client)
+  }
+
+  var isPublishing: Bool { publication != nil }
+
+  func publish(offer: String, loopback: Bool) async throws -> Negotiated {
+    guard endpoints[name] == nil else {
+      throw JSONRPCError(.uncaughtException, "You are publishing already. Unpublish first.")
+    }
+    let relays = [MediaKind.audio: Relay(codecs: [.opus]), .video: Relay(codecs: [.vp8, .h264])]
+    var plan = ConnectionPlan(feeds: loopback ? relays : [:], receiving: [], configuration: MediaConfiguration())
+    plan.receivedCodecs = Codec.allCases
+    let (answer, connection) = try await negotiate(plan, offer: offer, endpoint: name)
+    let tracks = await connection.remoteTracks
+    guard endpoints[name] === connection else { throw ConnectionError.closed }
+    guard !tracks.isEmpty else {
+      close(endpoint: name)
+      throw JSONRPCError(.sdp, "The offer sends no Opus, VP8 or H.264.")
+    }
+    for (kind, track) in tracks { relays[kind]?.forward(track) }
+    return (
+      answer,
+      { [self] in
+        guard endpoints[name] === connection else { return }
+        publication = relays.filter { tracks[$0.key] != nil }
+        let announcement = try? JSONValue(encoding: RoomMessage.Member(id: name, isPublishing: true))
+        room.notify("participantPublished", announcement ?? [:], except: self)
+        follow(connection, endpoint: name)
+      }
+    )
+  }
+
+  func unpublish() {
+    close(endpoint: name)
+    guard publication.take() != nil else { return }
+    for member in room.members { member.close(endpoint: name) }
+    room.notify("participantUnpublished", ["name": .string(name)], except: self)
+  }
+
+  func subscribe(to publisher: Member, offer: String) async throws -> Negotiated {
+    guard publisher !== self, let relays = publisher.publication else {
+      throw JSONRPCError(.notStreaming, "\(publisher.name.quoted) has no stream that you can receive")
+    }
+    guard endpoints[publisher.name] == nil else {
+      throw JSONRPCError(.sdp, "You receive \(publisher.name.quoted) already")
+    }
+    let plan = ConnectionPlan(feeds: relays, receiving: [], configuration: MediaConfiguration())
+    let (answer, connection) = try await negotiate(plan, offer: offer, endpoint: publisher.name)
+    return (answer, { [self] in follow(connection, endpoint: publisher.name) })
+  }
+
+  func unsubscribe(from publisher: String) {
+    if publisher != name { close(endpoint: publisher) }
+  }
+
+  /// A candidate that comes before its offer waits for it. One that is malformed is ignored, as Kurento does.
+  func add(_ candidate: ICECandidate, endpoint: String) async {
+    if let connection = endpoints[endpoint] {
+      try? await connection.add(candidate)
+    } else if room.member(named: endpoint) != nil, candidate.candidate.utf8.count <= 1024 {
+      earlyCandidates =
+        earlyCandidates.suffix(Self.mostEarlyCandidates - 1) + [
+          (endpoint, ICECandidate(candidate: candidate.candidate))
+        ]
+    }
+  }
+
+  /// For leaving, which the room announces itself.
+  func closeEndpoints() {
+    publication = nil
+    for endpoint in endpoints.keys { close(endpoint: endpoint) }
+    for member in room.members { member.close(endpoint: name) }
+  }
+
+  private func close(endpoint: String) {
+    earlyCandidates.removeAll { $0.endpoint == endpoint }
+    if let connection = endpoints.removeValue(forKey: endpoint) { rooms.close(connection) }
+  }
+
+  private func negotiate(_ plan: ConnectionPlan, offer: String, endpoint: String) async throws -> (
+    String, PeerConnection
+  ) {
+    let connection = try rooms.openConnection(plan)
+    endpoints[endpoint] = connection
+    let early = earlyCandidates.filter { $0.endpoint == endpoint }
+    earlyCandidates.removeAll { $0.endpoint == endpoint }
+    do {
+      for (_, candidate) in early { try? await connection.add(candidate) }
+      let answer = try await connection.answer(offer: offer)
+      guard endpoints[endpoint] === connection else { throw JSONRPCError(.notStreaming, "The stream ended meanwhile") }
+      return (answer, connection)
+    } catch {
+      if endpoints[endpoint] === connection { close(endpoint: endpoint) }
+      throw error
+    }
+  }
+
+  /// Passes on the connection's candidates, and frees the endpoint when the connection ends.
+  private func follow(_ connection: PeerConnection, endpoint: String) {
+    Task {
+      for await event in connection.events where endpoints[endpoint] === connection {
+        switch event {
+        case .candidate(let candidate):
+          client?.notify(
+            "iceCandidate", try JSONValue(encoding: RoomMessage.Candidate(candidate, endpointName: endpoint)))
+        case .state(let state) where state.isFinal:
+          if case .failed(let error) = state { Log.debug("\(name.quoted), endpoint \(endpoint.quoted): \(error)") }
+          if endpoint == name { unpublish() } else { close(endpoint: endpoint) }
+        default: break
+        }
+      }
+    }
+  }
+}

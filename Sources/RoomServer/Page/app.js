@@ -1,0 +1,179 @@
+// The page: joins a room, plays every publisher, shares the camera, and shows the chat and the list of rooms.
+
+import { Room } from "./room.js";
+import { Tile, element } from "./tile.js";
+
+const MOST_MESSAGES = 500;
+const NAME_TAKEN = 104;
+
+const byId = (id) => document.getElementById(id);
+const query = new URLSearchParams(location.search);
+const socketURL = new URL("room", location.href.replace(/^http/, "ws")).href;
+const guestName = (base) => `${base}-${Math.random().toString(36).slice(2, 6)}`;
+const roomName = query.get("room") || (await listRooms())[0] || "lobby";
+const tiles = new Map();
+const people = new Set();
+let user = query.get("user") || guestName("guest");
+let room;
+let camera;
+
+async function listRooms() {
+  try {
+    return await (await fetch("getAllRooms")).json();
+  } catch {
+    return [];
+  }
+}
+
+async function showRooms() {
+  const names = [...new Set([...(await listRooms()), roomName])].sort();
+  const list = byId("rooms");
+  if (list.dataset.names === JSON.stringify(names)) return;
+  list.dataset.names = JSON.stringify(names);
+  const link = (name) => element("a", { href: `?${new URLSearchParams({ room: name })}`, ariaCurrent: name === roomName ? "page" : null }, name);
+  list.replaceChildren(...names.map((name) => element("li", {}, link(name))));
+}
+
+function showPeople() {
+  byId("people").textContent = `Here: ${[`${user} (you)`, ...people].join(", ")}`;
+}
+
+function showMessage({ user: sender, message }) {
+  const list = byId("messages");
+  list.append(element("li", {}, element("bdi", {}, sender), message));
+  if (list.children.length > MOST_MESSAGES) list.firstChild.remove();
+  list.scrollTop = list.scrollHeight;
+}
+
+function complain(text) {
+  Object.assign(byId("notice"), { textContent: text, hidden: !text });
+}
+
+function addTile(name, tile) {
+  tiles.get(name)?.element.remove();
+  tiles.set(name, tile);
+  byId("grid").append(tile.element);
+}
+
+function removeTile(name) {
+  room.release(name);
+  tiles.get(name)?.element.remove();
+  tiles.delete(name);
+}
+
+async function watch(name) {
+  const connection = room.connect(name);
+  const stream = new MediaStream();
+  const tile = new Tile(name, connection, stream);
+  const sender = `${name}_webcam`;
+  addTile(name, tile);
+  for (const kind of ["audio", "video"]) connection.addTransceiver(kind, { direction: "recvonly" });
+  connection.addEventListener("track", ({ track }) => stream.addTrack(track));
+  connection.addEventListener("connectionstatechange", async () => {
+    if (connection.connectionState !== "failed") return;
+    tile.say("No media path. Check that UDP is not blocked. Trying again…");
+    await room.request("unsubscribeFromVideo", { sender }).catch(() => {});
+    setTimeout(() => tiles.get(name) === tile && watch(name), 1000);
+  });
+  try {
+    await room.negotiate(connection, "receiveVideoFrom", { sender });
+    const hasH264 = RTCRtpReceiver.getCapabilities("video").codecs.some(({ mimeType }) => mimeType === "video/H264");
+    if (!stream.getVideoTracks().length) tile.say(hasH264 ? "Sound only" : "Sound only. If there is a picture, it is H.264, which this browser lacks.");
+  } catch (error) {
+    tile.say(error.message);
+  }
+}
+
+async function publish() {
+  const connection = room.connect(user);
+  for (const track of camera.getTracks()) connection.addTransceiver(track, { direction: "sendonly", streams: [camera] });
+  addTile(user, new Tile(user, connection, camera, { isOwn: true }));
+  if (!camera.getVideoTracks().length) tiles.get(user).say("Sound only");
+  await room.negotiate(connection, "publishVideo", { doLoopback: false });
+}
+
+function stopCamera() {
+  for (const track of camera?.getTracks() ?? []) track.stop();
+  camera = undefined;
+  removeTile(user);
+}
+
+async function toggleCamera() {
+  const button = byId("camera");
+  button.disabled = true;
+  complain("");
+  try {
+    if (camera) {
+      await room.request("unpublishVideo").catch(() => {});
+      stopCamera();
+    } else {
+      if (!navigator.mediaDevices) throw new Error("browsers allow it only on localhost or over HTTPS");
+      const kinds = (await navigator.mediaDevices.enumerateDevices()).map(({ kind }) => kind);
+      const audio = kinds.includes("audioinput");
+      camera = await navigator.mediaDevices.getUserMedia({ audio, video: kinds.includes("videoinput") || !audio });
+      await publish();
+    }
+  } catch (error) {
+    stopCamera();
+    complain(`The camera could not be shared: ${error.message}`);
+  }
+  Object.assign(button, { disabled: false, textContent: camera ? "Stop camera" : "Share camera" });
+}
+
+async function join() {
+  byId("status").textContent = "Connecting…";
+  room = new Room(socketURL, {
+    participantJoined: ({ id }) => showPeople(people.add(id)),
+    participantLeft: ({ name }) => {
+      people.delete(name);
+      showPeople();
+      removeTile(name);
+    },
+    participantPublished: ({ id }) => watch(id),
+    participantUnpublished: ({ name }) => removeTile(name),
+    sendMessage: showMessage,
+    closed: () => {
+      for (const name of [...tiles.keys()]) removeTile(name);
+      people.clear();
+      byId("camera").disabled = true;
+      byId("status").textContent = "The server is away. Trying again…";
+      setTimeout(join, 1000);
+    },
+  });
+  await room.opened;
+  try {
+    const { value: members } = await room.request("joinRoom", { user, room: roomName, dataChannels: false });
+    for (const { id, streams } of members) {
+      people.add(id);
+      if (streams?.length) watch(id);
+    }
+    showPeople();
+    complain("");
+    byId("status").textContent = "";
+    byId("camera").disabled = false;
+    if (camera) await publish();
+  } catch (error) {
+    if (error.code === NAME_TAKEN) user = guestName(query.get("user") || "guest");
+    complain(error.message);
+    room.close();
+  }
+}
+
+document.title = `${roomName} · peerd`;
+byId("room-name").textContent = roomName;
+byId("hint").textContent = `peerd publish test --to ${socketURL} --room '${roomName.replaceAll("'", "'\\''")}'`;
+byId("camera").addEventListener("click", toggleCamera);
+byId("compose").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const input = byId("message");
+  try {
+    await room.request("sendMessage", { userMessage: user, roomMessage: roomName, message: input.value });
+    input.value = "";
+  } catch (error) {
+    complain(`The message was not sent: ${error.message}`);
+  }
+});
+setInterval(() => tiles.forEach((tile) => tile.refresh().catch(() => {})), 1000);
+setInterval(showRooms, 3000);
+showRooms();
+join();

@@ -1,0 +1,78 @@
+import Basics
+import EventLoop
+import RPC
+
+/// A Kurento Room server that forwards packets without decoding them, and its web page.
+@ControlActor
+public final class RoomServer {
+  public struct Configuration: Sendable {
+    /// `HOST:PORT`. Port 0 picks a free one.
+    public var listen = "127.0.0.1:8443"
+    /// Origins whose pages may use the server, besides its own and those on loopback.
+    public var allowedOrigins: [String] = []
+
+    public init() {}
+  }
+
+  private static let largestMessage = 256 << 10
+
+  private let rooms = Rooms()
+  private let sessions: Sessions
+  private let origins: OriginPolicy
+  private var http: HTTPServer!
+
+  /// Starts listening.
+  public init(configuration: Configuration = Configuration()) throws(NetworkError) {
+    sessions = Sessions(rooms: rooms)
+    origins = try OriginPolicy(allowing: configuration.allowedOrigins)
+    http = try HTTPServer(listeningOn: HostAndPort(parsing: configuration.listen)) { [weak self] request in
+      self?.respond(to: request) ?? .text(status: 503, "The server has stopped.")
+    }
+    if !http.address.isLoopback {
+      Log.warning(
+        "Anyone who can reach \(http.address) can watch, publish and chat. Keep it behind a firewall or a proxy.")
+    }
+  }
+
+  /// The address of the Room protocol, for clients on this machine.
+  public var url: String { "ws://\(localAddress)/room" }
+
+  public func pageURL(room: String? = nil) -> String {
+    "http://\(localAddress)/" + (room.map { "?room=" + percentEncoded($0) } ?? "")
+  }
+
+  /// Tells everyone that their room has closed, and closes every connection.
+  public func stop() async {
+    await http.close()
+    await sessions.endAll()
+  }
+
+  private var localAddress: HostAndPort {
+    HostAndPort(
+      host: ["0.0.0.0": "127.0.0.1", "::": "::1"][http.address.host] ?? http.address.host, port: http.address.port)
+  }
+
+  private func respond(to request: HTTPRequest) -> HTTPResponse {
+    let origin = request.headers["origin"]
+    guard origins.allows(origin, host: request.headers["host"]) else {
+      return .text(
+        status: 403, "Pages from \((origin ?? "").quoted) may not use this server. Start it with --allow-origin.")
+    }
+    guard request.method == "GET" || request.method == "HEAD" else {
+      return .text(status: 405, "Only GET is allowed here.")
+    }
+    switch request.path {
+    case "/room":
+      return .webSocket(largestMessage: Self.largestMessage) { [sessions] in sessions.serve($0) }
+    case "/getAllRooms":
+      let names = JSONValue.array(rooms.names.map(JSONValue.string))
+      let headers = ["Cache-Control": "no-store"].merging(origin.map { ["Access-Control-Allow-Origin": $0] } ?? [:]) {
+        $1
+      }
+      return .content(type: "application/json", body: Array(names.description.utf8), headers: headers)
+    default:
+      return Page.file(at: request.path)
+        ?? .text(status: 404, "Nothing is here. The page is at /, and rooms are at /room.")
+    }
+  }
+}

@@ -1,0 +1,55 @@
+import Basics
+import EventLoop
+import Interfaces
+import RPC
+
+/// Matches sockets to sessions, which can outlive them.
+@ControlActor
+final class Sessions {
+  private static let capacity = 16_384
+
+  private let rooms: Rooms
+  private var sessions: [String: ClientSession] = [:]
+  private var readers: [ObjectIdentifier: (socket: WebSocket, task: Task<Void, Never>)] = [:]
+
+  init(rooms: Rooms) { self.rooms = rooms }
+
+  func serve(_ socket: WebSocket) {
+    let task = Task {
+      var session = open(on: socket)
+      let ending = await socket.read { text in
+        do throws(JSONRPCError) {
+          guard case .request(let id, let method, let params) = try JSONRPCMessage(parsing: text) else { return }
+          if method == "connect", let wanted = params?["sessionId"]?.string, wanted != session.id,
+            let earlier = sessions[wanted]
+          {
+            session.detach(from: socket, mayReturn: false)
+            session = earlier
+            session.attach(to: socket)
+          }
+          session.receive(id: id, method: method, params: params ?? [:])
+        } catch {
+          socket.send(JSONRPCMessage.response(id: .null, .failure(error)).description)
+        }
+      }
+      session.detach(from: socket, mayReturn: { if case .broken = ending { true } else { false } }())
+      readers[ObjectIdentifier(socket)] = nil
+    }
+    readers[ObjectIdentifier(socket)] = (socket, task)
+  }
+
+  func endAll() async {
+    rooms.announceClosing()
+    for session in sessions.values { session.end() }
+    for (socket, _) in readers.values { socket.close() }
+    for (_, task) in readers.values { await task.value }
+    await rooms.waitForConnectionsToClose()
+  }
+
+  private func open(on socket: WebSocket) -> ClientSession {
+    let session = ClientSession(rooms: rooms) { [weak self] in self?.sessions[$0] = nil }
+    session.attach(to: socket)
+    if sessions.count < Self.capacity { sessions[session.id] = session } else { session.end() }
+    return session
+  }
+}

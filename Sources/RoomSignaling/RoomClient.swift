@@ -1,0 +1,217 @@
+import Basics
+import EventLoop
+import Interfaces
+import RPC
+
+/// One user in one Kurento room. A process can have any number.
+///
+/// Kurento runs a repeated request again, so nothing is resent.
+@ControlActor
+public final class RoomClient {
+  public struct Configuration: Sendable {
+    public var trust = TLSTrust.system
+    /// For connecting, joining and pings.
+    public var timeout = Duration.seconds(5)
+    /// For the other requests, which can queue for 30 s behind a slow media server.
+    public var mediaTimeout = Duration.seconds(35)
+    public var pingInterval = Duration.seconds(3)
+    /// Kurento 6.6 closes the socket on a larger message.
+    public var largestMessage = 8192
+
+    public init() {}
+  }
+
+  public nonisolated let room: String
+  public nonisolated let user: String
+  /// For one reader. If it falls 4096 events behind, the oldest are dropped. It ends on leaving.
+  public nonisolated let events: AsyncStream<RoomEvent>
+
+  /// Everyone else. After `resume` it may be stale, since the server does not repeat what was missed.
+  public var participants: [Participant] { roster.participants }
+
+  /// Sees each event before the next message is handled.
+  var observers: [ObjectIdentifier: (RoomEvent) -> Void] = [:]
+
+  private let rpc: JSONRPCClient
+  private let configuration: Configuration
+  private let eventSink: AsyncStream<RoomEvent>.Continuation
+  private var roster = Roster()
+  private var sessionID: String?
+  private var pinger: Task<Void, Never>?
+  private var negotiatedEndpoints: Set<String> = []
+  private var heldCandidates: [String: [ICECandidate]] = [:]
+
+  /// Checks the names and the URL. Nothing is sent until `join`.
+  public init(url: String, room: String, user: String, configuration: Configuration = Configuration()) throws {
+    try Self.check(room: room, user: user)
+    var transport = JSONRPCClient.Configuration()
+    (transport.connectsOnCreation, transport.retries, transport.timeout) = (false, 0, configuration.timeout)
+    (transport.trust, transport.largestOutgoingMessage) = (configuration.trust, configuration.largestMessage)
+    rpc = try JSONRPCClient(url: url, configuration: transport)
+    (self.room, self.user, self.configuration) = (room, user, configuration)
+    (events, eventSink) = AsyncStream.makeStream(bufferingPolicy: .bufferingNewest(4096))
+    rpc.onNotification = { [weak self] method, params in
+      if let event = RoomEvent(method: method, params: params ?? [:]) { self?.raise(event) }
+    }
+    rpc.onDisconnect = { [weak self] in self?.raise(.disconnected($0)) }
+  }
+
+  deinit { Task { [rpc] in await rpc.close() } }
+
+  package nonisolated static func check(room: String, user: String) throws(RoomError) {
+    guard !user.isEmpty, !room.isEmpty else { throw .emptyName }
+    guard !user.unicodeScalars.contains("_") else { throw .underscoreInName(user) }
+  }
+
+  /// Connects, joins, and returns who is there.
+  @discardableResult
+  public func join() async throws -> [Participant] {
+    try await rpc.connect()
+    let params = try JSONValue(encoding: RoomMessage.Join(user: user, room: room))
+    try await call("joinRoom", params, timeout: configuration.timeout) { [self] result in
+      guard let members = try? result["value"]?.decoded(as: [RoomMessage.Member].self) else {
+        throw RoomError.malformedReply(method: "joinRoom")
+      }
+      guard members.count <= Roster.capacity else { throw RoomError.tooManyParticipants(limit: Roster.capacity) }
+      (roster, sessionID, negotiatedEndpoints) = (Roster(), result["sessionId"]?.string, [])
+      for member in members { roster.set(member.id, isPublishing: member.streams?.isEmpty == false) }
+    }
+    startPinging()
+    return participants
+  }
+
+  /// Takes the session to a new socket, within the 10 s that the server keeps it. Error 40007 means: join afresh.
+  public func resume() async throws {
+    try await rpc.connect()
+    try await call("connect", ["sessionId": .string(sessionID ?? "")], timeout: configuration.timeout)
+    startPinging()
+  }
+
+  /// Returns the SDP answer. With `loopback` the media comes back on the same connection, so offer to receive too.
+  public func publishVideo(offer: String, loopback: Bool = false) async throws -> String {
+    try await negotiate("publishVideo", RoomMessage.Publish(sdpOffer: offer, doLoopback: loopback), endpoint: user)
+  }
+
+  public func unpublishVideo() async throws {
+    forget(endpoint: user)
+    try await call("unpublishVideo", nil)
+  }
+
+  /// Returns the SDP answer.
+  public func receiveVideo(from publisher: String, offer: String) async throws -> String {
+    try await negotiate(
+      "receiveVideoFrom", RoomMessage.Subscription(user: publisher, sdpOffer: offer), endpoint: publisher)
+  }
+
+  public func unsubscribe(from publisher: String) async throws {
+    forget(endpoint: publisher)
+    try await call("unsubscribeFromVideo", JSONValue(encoding: RoomMessage.Subscription(user: publisher)))
+  }
+
+  /// `endpoint` is the publisher's name: your own when publishing.
+  ///
+  /// A candidate that reaches Kurento before its offer makes that offer fail, so it is held until the answer.
+  public func send(_ candidate: ICECandidate, endpoint: String) async throws {
+    guard !candidate.candidate.isEmpty else { return }
+    guard negotiatedEndpoints.contains(endpoint) else {
+      heldCandidates[endpoint] = heldCandidates[endpoint, default: []].suffix(63) + [candidate]
+      return
+    }
+    try await call("onIceCandidate", JSONValue(encoding: RoomMessage.Candidate(candidate, endpointName: endpoint)))
+  }
+
+  public func sendMessage(_ text: String) async throws {
+    try await call("sendMessage", JSONValue(encoding: RoomMessage.Send(user: user, room: room, message: text)))
+  }
+
+  /// For a server that extends Room. The stock one refuses it.
+  @discardableResult
+  public func customRequest(_ params: JSONObject) async throws -> JSONValue {
+    try await call("customRequest", .object(params))
+  }
+
+  /// Leaves the room and closes the socket. A server that does not answer is given a second.
+  public func leave() async { await end(with: "leaveRoom") }
+
+  /// Ends the session at once, ahead of any request that is queued at the server.
+  public func closeSession() async { await end(with: "closeSession") }
+
+  private func end(with method: String) async {
+    pinger.take()?.cancel()
+    rpc.onDisconnect = nil
+    await uncancelled { @ControlActor [self] in
+      if sessionID.take() != nil, rpc.isConnected { _ = try? await call(method, nil, timeout: .seconds(1)) }
+      await rpc.close()
+    }
+    roster = Roster()
+    eventSink.finish()
+  }
+
+  /// Just after an unpublish, Kurento can fail with 303 or 304 because the new endpoint is not ready. Such a request
+  /// did nothing, so a new one is safe.
+  private func negotiate(_ method: String, _ params: some Encodable, endpoint: String) async throws -> String {
+    var (result, triesLeft) = (JSONValue?.none, 3)
+    while result == nil {
+      do {
+        result = try await call(method, JSONValue(encoding: params))
+      } catch let error as RoomError where triesLeft > 1 && (error.code == .endpoint || error.code == .webRTCEndpoint) {
+        triesLeft -= 1
+        try await Task.sleep(for: .milliseconds(300))
+      }
+    }
+    guard let answer = result?["sdpAnswer"]?.string else { throw RoomError.malformedReply(method: method) }
+    negotiatedEndpoints.insert(endpoint)
+    for candidate in heldCandidates.removeValue(forKey: endpoint) ?? [] {
+      Task { if negotiatedEndpoints.contains(endpoint) { try await send(candidate, endpoint: endpoint) } }
+    }
+    return answer
+  }
+
+  private func forget(endpoint: String) {
+    negotiatedEndpoints.remove(endpoint)
+    heldCandidates[endpoint] = nil
+  }
+
+  @discardableResult
+  private func call(
+    _ method: String, _ params: JSONValue?, timeout: Duration? = nil,
+    read: @escaping @ControlActor (JSONValue) throws -> Void = { _ in }
+  ) async throws -> JSONValue {
+    do {
+      return try await rpc.request(method, params: params, timeout: timeout ?? configuration.mediaTimeout, retries: 0) {
+        try read($0)
+        return $0
+      }
+    } catch let error as JSONRPCError {
+      throw RoomError.refused(method: method, error)
+    }
+  }
+
+  private func startPinging() {
+    pinger?.cancel()
+    pinger = Task { [weak self, rpc, configuration] in
+      let params: JSONValue = ["interval": .integer(configuration.pingInterval.ticks(rate: 1000))]
+      while !Task.isCancelled {
+        do {
+          try await rpc.request("ping", params: params)
+        } catch RPCClientError.timedOut(let method, let wait) {
+          await rpc.close()
+          self?.raise(.disconnected(RPCClientError.timedOut(method: method, after: wait)))
+        } catch {}  // An error in reply still shows that the server is there.
+        try? await Task.sleep(for: configuration.pingInterval)
+      }
+    }
+  }
+
+  private func raise(_ event: RoomEvent) {
+    roster.apply(event)
+    switch event {
+    case .participantLeft(let name), .participantUnpublished(let name): forget(endpoint: name)
+    case .evicted, .roomClosed: (sessionID, negotiatedEndpoints) = (nil, [])
+    case .disconnected: pinger.take()?.cancel()
+    default: break
+    }
+    for observer in observers.values { observer(event) }
+    eventSink.yield(event)
+  }
+}
