@@ -1,0 +1,39 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+let strict: [SwiftSetting] = [.treatAllWarnings(as: .error)]
+
+func library(_ name: String, _ dependencies: [Target.Dependency] = [], resources: [Resource]? = nil) -> Target {
+  .target(name: name, dependencies: dependencies, resources: resources, swiftSettings: strict)
+}
+
+let page: [Resource] = ["index.html", "style.css", "app.js", "room.js", "tile.js"].map { .embedInCode("Page/\($0)") }
+
+let package = Package(
+  name: "peerd",
+  products: [
+    .library(name: "PeerKit", targets: ["PeerKit"]),
+    .executable(name: "peerd", targets: ["peerd"]),
+  ],
+  targets: [
+    .systemLibrary(name: "CMedia", pkgConfig: "libsoup-3.0"),
+    .systemLibrary(name: "CFFmpeg"),
+    library("Basics"),
+    library("SDP"),
+    library("RTP", ["Basics"]),
+    library("Interfaces", ["Basics"]),
+    library("EventLoop", ["CMedia", "Basics"]),
+    library("RPC", ["EventLoop"]),
+    library("ICEAgent", ["EventLoop", "SDP"]),
+    library("PeerCore", ["ICEAgent", "RTP"]),
+    library("MediaIO", ["CFFmpeg", "Basics"]),
+    library("RoomSignaling", ["RPC", "Interfaces"]),
+    library("RoomServer", ["PeerCore", "RPC", "Interfaces"], resources: page),
+    library("Jobs", ["MediaIO", "RoomServer", "RoomSignaling"]),
+    library("PeerKit", ["Jobs"]),
+    .executableTarget(name: "peerd", dependencies: ["Jobs"], swiftSettings: strict),
+    .executableTarget(
+      name: "TestPeer", dependencies: ["PeerKit"], path: "Tests/TestPeer", packageAccess: false, swiftSettings: strict),
+    .testTarget(name: "UnitTests", dependencies: ["Jobs"], swiftSettings: strict),
+  ]
+)

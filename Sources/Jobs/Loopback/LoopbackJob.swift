@@ -1,0 +1,77 @@
+import Basics
+import MediaIO
+import PeerCore
+import RPC
+import RoomServer
+import RoomSignaling
+
+/// Sends a source through a room and back, decodes it, and judges what returned.
+package struct LoopbackJob: Sendable {
+  private static let via = Setting("via", "URL", "Go through this Room server (default: an embedded one)")
+  private static let duration = Setting("duration", "SECONDS", "How long to send (default: 5)")
+  private static let drain = Duration.milliseconds(500)
+
+  package static let settings = [via] + Seat.settings + [duration] + Encoding.settings
+
+  private let source: Source
+  private let server: String?
+  private let seat: Seat
+  private let duration: Duration
+  private var encoding: Encoding
+
+  package init(_ settings: Settings) throws {
+    if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
+    (source, server) = (Source(settings.operands.first ?? "test"), settings.text(Self.via))
+    _ = try server.map { try WebURL(webSocket: $0) }
+    (seat, duration) = (try Seat(settings, role: "loopback"), try settings.duration(Self.duration) ?? .seconds(5))
+    encoding = try Encoding(settings)
+    encoding.copy = .never  // The marks are drawn on decoded media.
+  }
+
+  package func run() async -> LoopbackReport {
+    var report = LoopbackReport(source: source.description)
+    var stage = LoopbackReport.Stage.source
+    do {
+      let programme = try await Programme([source], options: encoding.sourceOptions)
+      let stream = try encoding.makeStream(for: programme)
+      stage = .signaling
+      if let server {
+        try await measure(programme, on: stream, via: server, into: &report)
+      } else {
+        var hosting = RoomServer.Configuration()
+        hosting.listen = "127.0.0.1:0"
+        try await hosting.whileServing { try await measure(programme, on: stream, via: $0.url, into: &report) }
+      }
+      report.judge()
+    } catch is CancellationError {
+      report.failure = (stage, "The test was interrupted. Run it again, and let it finish.")
+    } catch {
+      report.failure = (LoopbackReport.Stage(blamedFor: error) ?? stage, "\(error)")
+    }
+    return report
+  }
+
+  private func measure(
+    _ programme: Programme, on stream: LocalStream, via url: String, into report: inout LoopbackReport
+  ) async throws {
+    let (start, meter) = (Instant.now, Meter(feeding: stream))
+    let plan = ConnectionPlan(feeds: stream.feeds, receiving: programme.kinds, configuration: encoding.configuration)
+    try await seat.whileJoined(at: url) { client in
+      try await Link.run(plan, over: RoomEndpoint(.publisher(loopback: true), in: client)) { link in
+        for track in await link.connection.remoteTracks.values {
+          _ = track.onDecodedFrame { frame in if let frame { meter.receive(frame) } }
+        }
+        try await link.connected.value
+        (report.connectTime, report.srtpProfile) = (.now - start, await link.connection.srtpProfile)
+
+        let player = Player(programme, into: meter, kinds: programme.kinds, loops: false, limit: duration)
+        defer { player.stop() }
+        try await player.finished.value(unless: [stream.failure, link.lost])
+        try await Task.sleep(for: Self.drain)
+        report.record(
+          meter.readings, statistics: await link.connection.statistics, kinds: programme.kinds,
+          framesDropped: stream.framesDropped, start: start)
+      }
+    }
+  }
+}

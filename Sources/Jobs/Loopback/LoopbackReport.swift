@@ -1,0 +1,123 @@
+import Basics
+import MediaIO
+import PeerCore
+import RTP
+
+/// What a loopback run measured, and the verdict.
+package struct LoopbackReport: Sendable {
+  package enum Stage: String, Sendable {
+    case source, signaling, ice, dtls, video, audio, sync
+
+    init?(blamedFor error: any Error) {
+      switch error as? ConnectionError {
+      case .noNetwork, .noPath, .pathLost: self = .ice
+      case .handshakeTimedOut, .handshakeFailed, .wrongFingerprint, .noSRTPProfile: self = .dtls
+      default:
+        guard error is SourceError else { return nil }
+        self = .source
+      }
+    }
+  }
+
+  package struct Video: Sendable {
+    package var codec: Codec?
+    package var size: VideoSize?
+    package var framesSent: Int
+    package var framesDropped: Int
+    package var framesDecoded: Int
+    package var framesUnreadable: Int
+    package var framesOutOfOrder: Int
+    package var delays: Samples
+    package var psnr: Samples
+  }
+
+  package struct Audio: Sendable {
+    package var sent: Duration
+    package var decoded: Duration
+    package var longestGap: Duration
+    package var beepsSent: Int
+    package var beepsHeard: Int
+
+    package var continuity: Double { sent > .zero ? min(1, decoded / sent) : 0 }
+  }
+
+  private static let leastShare = 0.95
+  private static let lowestPSNR = 20.0
+  private static let largestOffset = 200.0
+
+  package let source: String
+  package var failure: (stage: Stage, reason: String)?
+  package var connectTime: Duration?
+  package var srtpProfile: String?
+  package private(set) var firstFrameTime: Duration?
+  package private(set) var video: Video?
+  package private(set) var audio: Audio?
+  /// In milliseconds, by which the sound trails the picture.
+  package private(set) var offset: Double?
+
+  init(source: String) { self.source = source }
+
+  mutating func record(
+    _ readings: Meter.Readings, statistics: MediaStatistics, kinds: Set<MediaKind>, framesDropped: Int, start: Instant
+  ) {
+    firstFrameTime = readings.firstFrame.map { $0 - start }
+    if kinds.contains(.video) {
+      video = Video(
+        codec: statistics.outbound[.video]?.codec, size: readings.size,
+        framesSent: statistics.outbound[.video]?.framesSent ?? 0,
+        framesDropped: framesDropped, framesDecoded: readings.framesDecoded,
+        framesUnreadable: readings.framesUnreadable,
+        framesOutOfOrder: readings.framesOutOfOrder, delays: readings.delays, psnr: readings.psnr)
+    }
+    if kinds.contains(.audio) {
+      audio = Audio(
+        sent: readings.soundSent, decoded: readings.soundDecoded, longestGap: readings.longestSoundGap,
+        beepsSent: readings.beepsSent, beepsHeard: readings.beepsHeard)
+    }
+    if let sound = readings.shifts[.audio]?.percentile(50), let picture = readings.shifts[.video]?.percentile(50) {
+      offset = sound - picture
+    }
+  }
+
+  mutating func judge() {
+    if let reason = video.flatMap(complaint) {
+      failure = (.video, reason)
+    } else if let reason = audio.flatMap(complaint) {
+      failure = (.audio, reason)
+    } else if let offset, abs(offset) > Self.largestOffset {
+      failure = (
+        .sync,
+        "The sound is \(abs(offset).fixed(0)) ms \(offset > 0 ? "behind" : "ahead of") the picture. Check the server's sender reports."
+      )
+    }
+  }
+
+  // A server that re-encodes keeps the last picture and a few packets of sound in its buffers, which is allowed for.
+
+  private func complaint(about video: Video) -> String? {
+    guard video.framesSent > 0 else {
+      return "No picture was sent. Check that the source has one, and that the server takes its codec."
+    }
+    if video.framesDecoded == 0 || Double(video.framesDecoded) < Self.leastShare * Double(video.framesSent - 1) {
+      let isSoundFine = audio.map { complaint(about: $0) == nil } == true
+      return "\(video.framesDecoded) of \(video.framesSent) frames came back. "
+        + (isSoundFine ? "The sound, in smaller packets, did: check" : "Check the path for loss, and")
+        + " that it carries UDP packets of 1232 bytes."
+    }
+    if video.framesOutOfOrder > 0 {
+      return "\(video.framesOutOfOrder) frames came back out of order. Check the server."
+    }
+    guard let quality = video.psnr.mean, quality < Self.lowestPSNR else { return nil }
+    return
+      "The picture came back at \(quality.fixed(1)) dB, under \(Self.lowestPSNR.plain). Raise --video-bitrate, or check the server."
+  }
+
+  private func complaint(about audio: Audio) -> String? {
+    if audio.decoded == .zero || audio.decoded < (audio.sent - .milliseconds(200)) * Self.leastShare {
+      return "\(audio.decoded.spoken) of \(audio.sent.spoken) of sound came back. Check the path for loss."
+    }
+    guard Double(audio.beepsHeard) < 0.8 * Double(audio.beepsSent - 1) else { return nil }
+    return
+      "\(audio.beepsHeard) of \(audio.beepsSent) beeps were heard. Check that the server does not mute or mix the sound."
+  }
+}

@@ -1,0 +1,138 @@
+import Basics
+import Glibc
+import PeerCore
+import Synchronization
+
+/// Marks media on its way out, and compares what comes back with what was sent.
+final class Meter: MediaOutlet {
+  struct Readings {
+    var firstFrame: Instant?
+    var size: VideoSize?
+    var framesDecoded = 0
+    var framesUnreadable = 0
+    var framesOutOfOrder = 0
+    var delays = Samples()
+    var psnr = Samples()
+    var soundSent = Duration.zero
+    var soundDecoded = Duration.zero
+    var longestSoundGap = Duration.zero
+    var beepsSent = 0
+    var beepsHeard = 0
+    /// How much later than its capture the receiver's clock places each track.
+    var shifts: [MediaKind: Samples] = [:]
+  }
+
+  private struct State {
+    var readings = Readings()
+    var nextNumber = 0
+    var lastDecoded: Int?
+    /// Older pictures are let go, and then count as decoded without a PSNR.
+    var pictures = Queue<(number: Int, picture: VideoFrame)>()
+    var captureTimes: [Int: Instant] = [:]
+    var marker = SoundMarker()
+    var finder = SoundMarkFinder()
+    var lastBeep: Instant?
+    var lastSound: Instant?
+  }
+
+  private static let mostKeptPictures = 60
+
+  private let stream: LocalStream
+  private let state = Mutex(State())
+
+  init(feeding stream: LocalStream) { self.stream = stream }
+
+  var readings: Readings { state.withLock { $0.readings } }
+
+  func pictureNeed(whenOffered codec: Codec) -> PictureNeed { .always }
+  func send(opus packet: EncodedFrame) { stream.send(opus: packet) }
+
+  func send(_ sample: VideoSample) {
+    guard let picture = sample.picture else { return }
+    let marked = state.withLock { state in
+      let (number, marked) = (state.nextNumber, PictureMark.draw(state.nextNumber, on: picture))
+      state.nextNumber = (number + 1) % (1 << PictureMark.bits)
+      state.captureTimes[number] = marked.captureTime
+      state.pictures.append((number, marked))
+      if state.pictures.count > Self.mostKeptPictures { state.pictures.popFirst() }
+      return marked
+    }
+    stream.send(VideoSample(picture: marked, frameRate: sample.frameRate))
+  }
+
+  func send(_ sound: AudioFrame) {
+    var sound = sound
+    state.withLock { state in
+      state.readings.soundSent += sound.duration
+      guard let onset = state.marker.mark(&sound) else { return }
+      state.lastBeep = onset
+      state.readings.beepsSent += 1
+    }
+    stream.send(sound)
+  }
+
+  func receive(_ frame: DecodedFrame) {
+    switch frame {
+    case .video(let picture): receive(picture, at: .now)
+    case .audio(let sound): receive(sound, at: .now)
+    }
+  }
+
+  private func receive(_ picture: VideoFrame, at now: Instant) {
+    let original = state.withLock { state -> VideoFrame? in
+      (state.readings.firstFrame, state.readings.size) = (state.readings.firstFrame ?? now, picture.size)
+      guard let number = PictureMark.read(from: picture) else {
+        state.readings.framesUnreadable += 1
+        return nil
+      }
+      guard let captured = state.captureTimes.removeValue(forKey: number) else { return nil }  // A repeat.
+      if let last = state.lastDecoded, (number - last) & (1 << (PictureMark.bits - 1)) != 0 {
+        state.readings.framesOutOfOrder += 1
+      }
+      state.lastDecoded = number
+      state.readings.framesDecoded += 1
+      state.readings.delays.add((now - captured).inMilliseconds)
+      state.readings.shifts[.video, default: Samples()].add((picture.captureTime - captured).inMilliseconds)
+      while let first = state.pictures.first, first.picture.captureTime < captured { state.pictures.popFirst() }
+      return state.pictures.first?.number == number ? state.pictures.popFirst()?.picture : nil
+    }
+    guard let original else { return }
+    let quality = psnr(of: picture, against: original)
+    state.withLock { $0.readings.psnr.add(quality) }
+  }
+
+  private func receive(_ sound: AudioFrame, at now: Instant) {
+    state.withLock { state in
+      state.readings.soundDecoded += sound.duration
+      state.readings.longestSoundGap = max(state.readings.longestSoundGap, now - (state.lastSound ?? now))
+      state.lastSound = now
+      for onset in state.finder.onsets(in: sound) {
+        guard let sent = state.lastBeep.take() else { continue }
+        state.readings.beepsHeard += 1
+        state.readings.shifts[.audio, default: Samples()].add((onset - sent).inMilliseconds)
+      }
+    }
+  }
+}
+
+/// The peak signal-to-noise ratio of the luma, in dB, at most 100. A picture of another size is matched by position.
+package func psnr(of picture: VideoFrame, against original: VideoFrame) -> Double {
+  let (size, reference) = (picture.size, original.size)
+  var error = 0
+  picture.withPlanes { decoded in
+    original.withPlanes { source in
+      for row in 0..<size.height {
+        let (left, right) = (
+          decoded.y + row * size.width,
+          source.y + (2 * row + 1) * reference.height / (2 * size.height) * reference.width
+        )
+        for column in 0..<size.width {
+          let match = size.width == reference.width ? column : (2 * column + 1) * reference.width / (2 * size.width)
+          let difference = Int(left[column]) &- Int(right[match])
+          error &+= difference &* difference
+        }
+      }
+    }
+  }
+  return min(100, 10 * log10(255 * 255 * Double(size.area) / Double(error)))
+}

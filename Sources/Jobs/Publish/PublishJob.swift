@@ -1,0 +1,41 @@
+import Basics
+import MediaIO
+import RPC
+import RoomServer
+
+/// What to publish, and where. A `Publication` runs it.
+public struct PublishJob: Sendable {
+  /// Played one after another.
+  public var sources: [Source]
+  /// The URLs of Room servers. With none, the job hosts the room itself.
+  public var destinations: [String]
+  public var seat: Seat
+  public var encoding = Encoding()
+  public var loops = false
+  public var duration: Duration?
+  /// For the room that the job hosts.
+  public var hosting = RoomServer.Configuration()
+
+  public init(sources: [Source], to destinations: [String] = [], seat: Seat = Seat()) {
+    (self.sources, self.destinations, self.seat) = (sources, destinations, seat)
+  }
+
+  private static let to = Setting("to", "URL", repeatable: true, "A Room server, such as wss://example.org:8443/room")
+  private static let loop = Setting("loop", "Start again at the end")
+
+  package static let settings =
+    [to] + Seat.settings + [loop, .duration, .copy] + Encoding.settings + RoomServer.Configuration.settings
+
+  package init(_ settings: Settings) throws {
+    guard !settings.operands.isEmpty else { throw UsageError.required("A source, such as a file or 'test',") }
+    self.init(sources: settings.operands.map { Source($0) }, to: settings.all(Self.to), seat: try Seat(settings))
+    for url in destinations { _ = try WebURL(webSocket: url) }
+    if !destinations.isEmpty,
+      let hostingOnly = RoomServer.Configuration.settings.first(where: { settings.text($0) != nil })
+    {
+      throw UsageError.conflict("--to", "--\(hostingOnly.name)")
+    }
+    (encoding, hosting) = (try Encoding(settings), try RoomServer.Configuration(settings))
+    (loops, duration) = (try settings.isOn(Self.loop), try settings.duration(.duration))
+  }
+}

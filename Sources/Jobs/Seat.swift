@@ -1,0 +1,64 @@
+import Basics
+import EventLoop
+import Glibc
+import RPC
+import RoomServer
+import RoomSignaling
+
+/// Who a job is in a room, and which servers it trusts.
+public struct Seat: Sendable {
+  public var room: String
+  public var user: String
+  public var trust = TLSTrust.system
+
+  /// The user defaults to this host's name.
+  public init(room: String = "lobby", user: String? = nil) { (self.room, self.user) = (room, user ?? Self.hostName) }
+
+  package static let settings: [Setting] = [.room, .user, .caFile, .insecure]
+
+  /// `role` tells this job's default name from that of a publisher on the same host.
+  package init(_ settings: Settings, role: String? = nil) throws {
+    self.init(
+      room: settings.text(.room) ?? "lobby", user: settings.text(.user) ?? role.map { "\(Self.hostName)-\($0)" })
+    try RoomClient.check(room: room, user: user)
+    switch (settings.text(.caFile), try settings.isOn(.insecure)) {
+    case (nil, let isInsecure): trust = isInsecure ? .insecure : .system
+    case (let path?, false): trust = .caFile(path)
+    case (_?, true): throw UsageError.conflict("--ca-file", "--insecure")
+    }
+  }
+
+  /// Runs `body` as a member of the room at `url`, and leaves whatever happens.
+  func whileJoined<Result>(at url: String, _ body: (RoomClient) async throws -> Result) async throws -> Result {
+    var configuration = RoomClient.Configuration()
+    configuration.trust = trust
+    let client = try await RoomClient(url: url, room: room, user: user, configuration: configuration)
+    return try await withCleanUp(client.leave) {
+      try await client.join()
+      return try await body(client)
+    }
+  }
+
+  private static var hostName: String {
+    var bytes = [CChar](repeating: 0, count: 256)
+    gethostname(&bytes, bytes.count - 1)
+    let name = bytes.prefix { $0 != 0 && $0 != 0x2E }.map { Character(Unicode.Scalar(UInt8(bitPattern: $0))) }
+    return name.isEmpty ? "peerd" : String(name.map { $0.isASCII && ($0.isLetter || $0.isNumber) ? $0 : "-" })
+  }
+}
+
+extension RoomServer.Configuration {
+  package static let settings: [Setting] = [.listen, .allowOrigin]
+
+  package init(_ settings: Settings) throws(NetworkError) {
+    self.init()
+    (listen, allowedOrigins) = (settings.text(.listen) ?? listen, settings.all(.allowOrigin))
+    _ = (try HostAndPort(parsing: listen), try OriginPolicy(allowing: allowedOrigins))
+  }
+
+  /// Runs `body` while a server listens.
+  package func whileServing<Result>(_ body: (RoomServer) async throws -> Result) async throws -> Result {
+    let server = try await RoomServer(configuration: self)
+    return try await withCleanUp(server.stop) { try await body(server) }
+  }
+}

@@ -1,0 +1,91 @@
+import Basics
+import CFFmpeg
+
+/// A negative status from one of FFmpeg's libraries.
+struct FFmpegError: Error, CustomStringConvertible {
+  let code: Int32
+
+  var description: String {
+    var text = [CChar](repeating: 0, count: 128)
+    av_strerror(code, &text, text.count)
+    return String(decoding: text.prefix { $0 != 0 }.map(UInt8.init(bitPattern:)), as: UTF8.self)
+  }
+}
+
+enum FFmpeg {
+  /// FFmpeg's own log would print URLs with their passwords.
+  static let setUp: Void = av_log_set_level(AV_LOG_QUIET)
+
+  static func check(_ status: Int32) throws(FFmpegError) {
+    if status < 0 { throw FFmpegError(code: status) }
+  }
+
+  static func withOptions<Result>(_ options: [String: String], _ body: (inout OpaquePointer?) -> Result) -> Result {
+    var dictionary: OpaquePointer?
+    defer { av_dict_free(&dictionary) }
+    for (name, value) in options { av_dict_set(&dictionary, name, value, 0) }
+    return body(&dictionary)
+  }
+
+  static let nanoseconds = AVRational(num: 1, den: 1_000_000_000)
+}
+
+extension AVRational {
+  var value: Double? { num > 0 && den > 0 ? Double(num) / Double(den) : nil }
+
+  /// `ticks` of this time base, if they are a time at all.
+  func span(of ticks: Int64) -> Duration? {
+    guard ticks != SHIM_NO_TIMESTAMP, value != nil else { return nil }
+    let nanoseconds = av_rescale_q(ticks, self, FFmpeg.nanoseconds)
+    return nanoseconds.magnitude < 1 << 61 ? .nanoseconds(nanoseconds) : nil
+  }
+}
+
+final class Packet {
+  let pointer: UnsafeMutablePointer<AVPacket> = av_packet_alloc()
+
+  init() {}
+
+  convenience init(_ bytes: [UInt8], time: Instant) {
+    self.init()
+    if av_new_packet(pointer, Int32(clamping: bytes.count)) == 0 {
+      pointer.pointee.data.update(from: bytes, count: bytes.count)
+    }
+    (pointer.pointee.pts, pointer.pointee.dts) = (time.nanoseconds, time.nanoseconds)
+  }
+
+  deinit {
+    var owned = Optional(pointer)
+    av_packet_free(&owned)
+  }
+
+  var size: Int { Int(pointer.pointee.size) }
+  var bytes: [UInt8] { [UInt8](UnsafeBufferPointer(start: pointer.pointee.data, count: size)) }
+}
+
+final class Frame {
+  let pointer: UnsafeMutablePointer<AVFrame> = av_frame_alloc()
+
+  deinit {
+    var owned = Optional(pointer)
+    av_frame_free(&owned)
+  }
+}
+
+final class CodecContext {
+  let pointer: UnsafeMutablePointer<AVCodecContext>
+
+  init(_ codec: UnsafePointer<AVCodec>) {
+    FFmpeg.setUp
+    pointer = avcodec_alloc_context3(codec)
+  }
+
+  deinit {
+    var owned = Optional(pointer)
+    avcodec_free_context(&owned)
+  }
+
+  func open(options: [String: String] = [:]) throws(FFmpegError) {
+    try FFmpeg.check(FFmpeg.withOptions(options) { avcodec_open2(pointer, nil, &$0) })
+  }
+}

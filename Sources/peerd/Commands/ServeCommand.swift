@@ -1,0 +1,28 @@
+import Basics
+import Jobs
+import RoomServer
+
+extension Command {
+  static let serve = Command(
+    name: "serve", operands: "", summary: "Run a room server, with a web page to watch, publish and chat",
+    settings: RoomServer.Configuration.settings, examples: ["peerd serve", "peerd serve --listen 0.0.0.0:8443"]
+  ) { settings, output in
+    try settings.refuseOperands()
+    let configuration = try RoomServer.Configuration(settings)
+    return {
+      try await configuration.whileServing { server in
+        await output.announce(server, room: nil)
+        let url = await server.url
+        Log.info("Publish to it with: peerd publish test --to \(url)")
+        _ = try? await Promise<Void>().value  // Until cancelled.
+      }
+    }
+  }
+}
+
+extension Output {
+  func announce(_ server: RoomServer, room: String?) async {
+    let (page, url) = (await server.pageURL(room: room), await server.url)
+    result(json: ["event": "listening", "page": .string(page), "url": .string(url)], text: "Open \(page)")
+  }
+}

@@ -1,0 +1,60 @@
+import Basics
+import Glibc
+import Jobs
+
+@main
+enum Main {
+  static let version = "0.1.0"
+  static let commands: [Command] = [.publish, .serve, .loopback]
+
+  static func main() async {
+    let work: @Sendable () async throws -> Void
+    do {
+      work = try prepare(Array(CommandLine.arguments.dropFirst()))
+    } catch {
+      fail(error, status: 2)
+    }
+    let task = Task(operation: work)
+    Signals.onTermination { task.cancel() }
+    do {
+      try await task.value
+    } catch {
+      fail(error, status: 1)
+    }
+    // Not `exit`, whose handlers would free the libraries' state under threads that are still running.
+    _exit(0)
+  }
+
+  /// Whatever this throws is wrong usage.
+  private static func prepare(_ arguments: [String]) throws -> @Sendable () async throws -> Void {
+    guard let name = arguments.first else {
+      writeAll(Help.overview, to: STDERR_FILENO)
+      _exit(2)
+    }
+    if name == "--version" { return { Output.line("peerd \(version)") } }
+    if ["help", "--help", "-h"].contains(name) {
+      let text = try arguments.dropFirst().first.map { Help.text(for: try Self.command(named: $0)) } ?? Help.overview
+      return { writeAll(text, to: STDOUT_FILENO) }
+    }
+    let command = try command(named: name)
+    if arguments.prefix(while: { $0 != "--" }).contains(where: { $0 == "--help" || $0 == "-h" }) {
+      return { writeAll(Help.text(for: command), to: STDOUT_FILENO) }
+    }
+    let settings = try Settings(arguments: arguments.dropFirst(), known: command.allSettings)
+    Log.show(from: try settings.isOn(Command.verbose) ? .debug : .info)
+    return try command.prepare(settings, Output(isJSON: try settings.isOn(Command.json)))
+  }
+
+  private static func command(named name: String) throws(UsageError) -> Command {
+    guard let command = commands.first(where: { $0.name == name }) else {
+      throw .unknown(what: "command", name: name, nearest: name.nearest(in: commands.map(\.name)))
+    }
+    return command
+  }
+
+  private static func fail(_ error: any Error, status: Int32) -> Never {
+    Log.setStatus("")
+    writeAll("peerd: " + "\(error)".printable + "\n", to: STDERR_FILENO)
+    _exit(status)
+  }
+}

@@ -1,0 +1,26 @@
+import Basics
+import Glibc
+
+enum Signals {
+  nonisolated(unsafe) private static let raised = UnsafeMutablePointer<sem_t>.allocate(capacity: 1)
+
+  /// The first SIGINT, SIGTERM or SIGHUP calls `stop`. A later one ends the process at once.
+  static func onTermination(_ stop: @escaping @Sendable () -> Void) {
+    sem_init(raised, 0, 0)
+    signal(SIGPIPE, SIG_IGN)
+    signal(SIGXFSZ, SIG_IGN)  // The write then fails, and can be reported.
+    for number in [SIGINT, SIGTERM, SIGHUP] {
+      let previous = signal(number) { _ in sem_post(Signals.raised) }
+      // Under nohup, a hang-up stays ignored.
+      if number == SIGHUP, unsafeBitCast(previous, to: Int.self) == 1 { signal(number, SIG_IGN) }
+    }
+    startThread(named: "signals") {
+      while sem_wait(raised) != 0 {}
+      stop()
+      // `timeout` and shells deliver one signal twice, to the process and to its group.
+      let first = Instant.now
+      while sem_wait(raised) != 0 || .now - first < .milliseconds(200) {}
+      _exit(1)
+    }
+  }
+}
