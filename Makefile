@@ -1,0 +1,51 @@
+VENV := .build/venv
+SWIFT_FILES := Package.swift Sources Tests
+SHELL_FILES := .ci/run $(wildcard scripts/*)
+ISOLATED := scripts/isolated
+
+.PHONY: run build test lint format unit-tests integration-tests test-tools clean
+.NOTPARALLEL:
+
+# Publishes the test pattern to the embedded room. Options go in ARGS, as in: make run ARGS='--listen 9000'
+run: build
+	.build/release/peerd publish test $(ARGS)
+
+build:
+	@scripts/install-packages build
+	swift build -c release --product peerd
+
+test: lint unit-tests integration-tests
+
+lint: test-tools
+	swift format lint --strict --recursive $(SWIFT_FILES)
+	$(VENV)/bin/ruff check Tests
+	$(VENV)/bin/ruff format --check Tests
+	shellcheck $(SHELL_FILES)
+
+format: test-tools
+	swift format --in-place --recursive $(SWIFT_FILES)
+	$(VENV)/bin/ruff format Tests
+
+unit-tests: test-tools
+	swift test
+
+# Options for pytest go in ARGS, as in: make integration-tests ARGS='-k browser'
+integration-tests: test-tools
+	swift build -c release
+	@if reason=$$($(ISOLATED) true 2>&1); then \
+		$(ISOLATED) $(VENV)/bin/pytest $(ARGS); \
+	else \
+		PEERD_NO_NAMESPACE="$$reason" $(VENV)/bin/pytest $(ARGS); \
+	fi
+
+test-tools:
+	@scripts/install-packages build test
+	@$(MAKE) --no-print-directory --silent $(VENV)/installed
+
+$(VENV)/installed: Tests/Integration/requirements.txt
+	/usr/bin/python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@
+
+clean:
+	rm -rf .build

@@ -1,0 +1,406 @@
+"""A strict Kurento Room server on aiortc, to check peerd against a stack that it does not share.
+
+/room is the protocol, and /report says what each publisher delivered and lists protocol faults.
+Like Kurento Media Server it trickles its candidates ahead of the response, and has no RTX, no transport-cc, no MID
+extension and no AES-GCM. With --speaker, every room holds a user "speaker" who loops a clip.
+It is a model, written from Kurento's source: where the two differ, Kurento is right.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import json
+import re
+import ssl
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from aiohttp import web
+from aiortc import (
+    MediaStreamTrack,
+    RTCConfiguration,
+    RTCPeerConnection,
+    RTCSessionDescription,
+    codecs,
+    rtcdtlstransport,
+)
+from aiortc.contrib.media import MediaPlayer, MediaRelay
+from aiortc.jitterbuffer import JitterBuffer
+from aiortc.mediastreams import MediaStreamError
+from aiortc.sdp import candidate_from_sdp
+
+from support.marks import Tally
+
+JSON = dict[str, Any]
+CandidateSink = Callable[[JSON], Awaitable[None]]
+
+GRACE_SECONDS = 10
+LARGEST_MESSAGE = 8192
+
+relay = MediaRelay()
+publications: list["Publication"] = []
+requests: list[str] = []
+faults: list[str] = []
+background: set[asyncio.Task[None]] = set()
+
+
+class Refusal(Exception):
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def spawn(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    background.add(task := asyncio.create_task(work))
+    task.add_done_callback(background.discard)
+    return task
+
+
+def required(params: JSON, name: str, kind: type = str) -> Any:
+    if not isinstance(params.get(name), kind):
+        faults.append(f"parameter {name} is missing or not a {kind.__name__}")
+        raise Refusal(802, f"Request element '{name}' is missing")
+    return params[name]
+
+
+@dataclass
+class Publication:
+    """One sender's media: decoded, tallied and open to subscribers."""
+
+    name: str
+    tracks: dict[str, MediaStreamTrack] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Tally)
+
+    def add(self, track: MediaStreamTrack) -> None:
+        self.tracks[track.kind] = track
+        spawn(self._count(relay.subscribe(track)))
+
+    async def _count(self, track: MediaStreamTrack) -> None:
+        with contextlib.suppress(MediaStreamError):
+            while True:
+                self.tally.add(await track.recv(), time.time())
+
+    def report(self) -> JSON:
+        first = self.tally.frames[0][0] if self.tally.frames else None
+        return {"name": self.name, "firstFrameAt": first} | self.tally.summary()
+
+
+class Endpoint:
+    """One peer connection, answered the way Kurento Media Server answers."""
+
+    forges_fingerprint = False
+
+    def __init__(self) -> None:
+        self.connection = RTCPeerConnection(RTCConfiguration(iceServers=[]))
+        self.poisoned = False
+
+    async def answer(
+        self, offer: str, emit: CandidateSink, into: Publication | None, out_of: Publication | None
+    ) -> str:
+        if self.poisoned:
+            raise Refusal(304, "Can't add existing ICE candidates to null WebRtcEndpoint")
+        if any("a=ssrc:" not in part for part in offer.split("\nm=")[1:] if not part.startswith("application")):
+            faults.append("Kurento routes RTP and RTCP by declared SSRC, and a section of the offer declares none")
+        if into:
+            publications.append(into)
+            self.connection.on("track", into.add)
+        try:
+            await self.connection.setRemoteDescription(RTCSessionDescription(offer, "offer"))
+            for transceiver in self.connection.getTransceivers():
+                transceiver._codecs = [codec for codec in transceiver._codecs if not codecs.is_rtx(codec)]
+                if out_of and transceiver.kind in out_of.tracks:
+                    self.connection.addTrack(relay.subscribe(out_of.tracks[transceiver.kind]))
+            await self.connection.setLocalDescription(await self.connection.createAnswer())
+        except Exception as error:
+            faults.append(f"offer refused: {error!r}")
+            raise Refusal(302, f"SDP_END_POINT_PROCESS_OFFER_ERROR: {error}") from error
+        sdp = self.connection.localDescription.sdp
+        for index, mid in enumerate(re.findall(r"a=mid:(\S+)", sdp)):
+            for host in dict.fromkeys(re.findall(r"a=candidate:\S+ 1 udp \d+ (\S+ \d+) typ host", sdp)):
+                unused = f"{host.split()[0]} 9 typ host"
+                for text in (
+                    f"1 1 UDP 2015363327 {host} typ host",
+                    f"2 1 TCP 1015021823 {unused} tcptype active",
+                    f"1 2 UDP 2015363326 {unused}",
+                ):
+                    await emit({"candidate": f"candidate:{text}", "sdpMid": mid, "sdpMLineIndex": index})
+        if self.forges_fingerprint:
+            sdp = re.sub(r"(fingerprint:\S+ )(.)", lambda match: match[1] + "01"[match[2] == "0"], sdp)
+        sdp = re.sub(r"a=(candidate:|end-of-candidates).*\n", "", sdp)
+        return re.sub(r"c=IN IP4 \S+", "c=IN IP4 0.0.0.0", re.sub(r"m=(audio|video) [1-9]\d*", r"m=\1 1", sdp))
+
+    async def add_candidate(self, params: JSON) -> None:
+        text, mid, index = (
+            required(params, "candidate"),
+            required(params, "sdpMid"),
+            required(params, "sdpMLineIndex", int),
+        )
+        if not self.connection.remoteDescription:
+            faults.append("a candidate came before its offer, so that offer will fail")
+            self.poisoned = True
+        elif not text.startswith("candidate:"):
+            faults.append(f"candidate is not of the form 'candidate:…': {text!r}")
+        else:
+            candidate = candidate_from_sdp(text.removeprefix("candidate:"))
+            candidate.sdpMid, candidate.sdpMLineIndex = mid, index
+            await self.connection.addIceCandidate(candidate)
+
+
+class Session:
+    """A client of Kurento's JSON-RPC dialect, which outlives its socket. Methods are named on_<method>."""
+
+    open: ClassVar[dict[str, "Session"]] = {}
+    endpoints: dict[str, Endpoint]
+
+    def __init__(self, socket: web.WebSocketResponse) -> None:
+        self.socket = socket
+        self.id = uuid.uuid4().hex[:26]
+        self.used_ids: set[int] = set()
+        self.ping_seconds = 0.0
+        self.watchdog: asyncio.TimerHandle | None = None
+        self.open[self.id] = self
+
+    async def send(self, message: JSON) -> None:
+        with contextlib.suppress(ConnectionError):
+            await self.socket.send_json(message | {"jsonrpc": "2.0"})
+
+    async def notify(self, method: str, params: JSON) -> None:
+        await self.send({"method": method, "params": params})
+
+    def candidates(self, **address: str) -> CandidateSink:
+        return lambda candidate: self.notify("iceCandidate", address | candidate)
+
+    def resumed_by(self, request: JSON) -> "Session":
+        """The session that this socket belongs to, once the request has been read."""
+        earlier = self.open.get((request.get("params") or {}).get("sessionId", ""))
+        if request.get("method") != "connect" or not earlier:
+            return self
+        earlier.socket = self.socket
+        return earlier
+
+    async def handle(self, request: JSON) -> None:
+        method, params = request.get("method"), request.get("params") or {}
+        requests.append(str(method))
+        handler = getattr(self, f"on_{method}", None)
+        if request.get("jsonrpc") != "2.0" or not isinstance(request.get("id"), int) or not handler:
+            faults.append(f"{method}: a request needs jsonrpc 2.0, an integer id and a known method; it gets no reply")
+            return
+        if request["id"] in self.used_ids:
+            faults.append(f"{method}: id {request['id']} was used before, and the request runs again")
+        self.used_ids.add(request["id"])
+        try:
+            result = await handler(params)
+            result = result if isinstance(result, dict) else {"value": result}
+            await self.send(
+                {"id": request["id"], "result": result | ({} if method == "ping" else {"sessionId": self.id})}
+            )
+        except Refusal as refusal:
+            await self.send({"id": request["id"], "error": {"code": refusal.code, "message": str(refusal)}, "data": {}})
+        if method in ("leaveRoom", "closeSession"):
+            await self.close()
+            await self.socket.close()
+
+    async def on_ping(self, params: JSON) -> str:
+        self.ping_seconds = self.ping_seconds or params.get("interval", 20000) / 1000
+        if self.watchdog:
+            self.watchdog.cancel()
+        self.watchdog = asyncio.get_running_loop().call_later(3 * self.ping_seconds, lambda: spawn(self.hang_up()))
+        return "pong"
+
+    async def on_connect(self, params: JSON) -> str:
+        if params.get("sessionId", self.id) != self.id:
+            raise Refusal(40007, "reconnection error")
+        return "reconnection successful" if "sessionId" in params else "OK"
+
+    async def on_closeSession(self, _: JSON) -> str:
+        return "bye"
+
+    async def hang_up(self) -> None:
+        await self.socket.close()
+
+    async def expire(self, socket: web.WebSocketResponse) -> None:
+        await asyncio.sleep(GRACE_SECONDS)
+        if self.socket is socket:
+            await self.close()
+
+    async def negotiate(
+        self, name: str, offer: str, emit: CandidateSink, into: Publication | None, out_of: Publication | None
+    ) -> str:
+        try:
+            return await self.endpoints[name].answer(offer, emit, into, out_of)
+        except Refusal:
+            await self.release(name)
+            raise
+
+    async def release(self, name: str) -> None:
+        if endpoint := self.endpoints.pop(name, None):
+            await endpoint.connection.close()
+
+    async def close(self) -> None:
+        self.open.pop(self.id, None)
+
+
+class RoomSession(Session):
+    rooms: ClassVar[dict[str, dict[str, "RoomSession"]]] = defaultdict(dict)
+    speaker: str | None = None
+    user = room = ""
+    publication: Publication | None = None
+
+    def __init__(self, socket: web.WebSocketResponse) -> None:
+        super().__init__(socket)
+        self.endpoints = defaultdict(Endpoint)
+
+    def members(self) -> dict[str, "RoomSession"]:
+        if not self.user:
+            raise Refusal(102, "No participant with this session was found")
+        return self.rooms[self.room]
+
+    async def tell_others(self, method: str, params: JSON) -> None:
+        for member in list(self.rooms[self.room].values()):
+            if member is not self:
+                await member.notify(method, params)
+
+    async def on_joinRoom(self, params: JSON) -> list[JSON]:
+        user, room = required(params, "user"), required(params, "room")
+        if user in self.rooms[room]:
+            raise Refusal(104, f"User '{user}' already exists in room '{room}'")
+        streams = {"streams": [{"id": "webcam"}]}
+        present = [{"id": name} | (streams if member.publication else {}) for name, member in self.rooms[room].items()]
+        self.user, self.room = user, room
+        self.rooms[room][user] = self
+        await self.tell_others("participantJoined", {"id": user})
+        return present + ([{"id": "speaker"} | streams] if self.speaker else [])
+
+    async def on_publishVideo(self, params: JSON) -> JSON:
+        self.members()
+        offer, loopback = required(params, "sdpOffer"), required(params, "doLoopback", bool)
+        if self.publication:
+            raise Refusal(-1, "org.kurento.client.internal.server.KurentoServerException:Endpoint already negotiated")
+        media = Publication(self.user)
+        emit = self.candidates(endpointName=self.user)
+        answer = await self.negotiate(self.user, offer, emit, media, media if loopback else None)
+        self.publication = media
+        await self.tell_others("participantPublished", {"id": self.user, "streams": [{"id": "webcam"}]})
+        return {"sdpAnswer": answer}
+
+    async def on_unpublishVideo(self, _: JSON) -> JSON:
+        if not self.publication:
+            raise Refusal(105, f"Participant '{self.user}' is not streaming media")
+        self.publication = None
+        await self.release(self.user)
+        for member in list(self.members().values()):
+            await member.release(self.user)
+        await self.tell_others("participantUnpublished", {"name": self.user})
+        return {}
+
+    async def on_receiveVideoFrom(self, params: JSON) -> JSON:
+        members, sender = self.members(), required(params, "sender")
+        if "_" not in sender:
+            faults.append(f"sender is not of the form USER_webcam: {sender!r}")
+        name = sender.split("_")[0]
+        if name == "speaker" and self.speaker:
+            player = MediaPlayer(self.speaker, loop=True)
+            media = Publication(name, {track.kind: track for track in (player.audio, player.video) if track})
+        elif name not in members:
+            raise Refusal(102, f"User '{name} not found in room '{self.room}'")
+        elif not (media := members[name].publication):
+            raise Refusal(105, f"User '{name} not streaming media in room '{self.room}'")
+        if name in self.endpoints and self.endpoints[name].connection.remoteDescription:
+            raise Refusal(302, f"Unable to generate SDP answer when subscribing '{self.user}' to '{name}'")
+        emit = self.candidates(endpointName=name)
+        return {"sdpAnswer": await self.negotiate(name, required(params, "sdpOffer"), emit, None, media)}
+
+    async def on_unsubscribeFromVideo(self, params: JSON) -> JSON:
+        await self.release(required(params, "sender").split("_")[0])
+        return {}
+
+    async def on_onIceCandidate(self, params: JSON) -> JSON:
+        name = required(params, "endpointName")
+        if name not in self.members() and name != "speaker":
+            faults.append(f"endpointName names no user: {name!r}")
+        await self.endpoints[name].add_candidate(params)
+        return {}
+
+    async def on_sendMessage(self, params: JSON) -> JSON:
+        message = {"room": required(params, "roomMessage"), "user": required(params, "userMessage")}
+        for member in list(self.members().values()):
+            await member.notify("sendMessage", message | {"message": required(params, "message")})
+        return {}
+
+    async def on_customRequest(self, _: JSON) -> JSON:
+        raise Refusal(-1, "java.lang.RuntimeException:Unsupported method")
+
+    async def on_leaveRoom(self, _: JSON) -> JSON:
+        return {}
+
+    async def close(self) -> None:
+        if self.rooms[self.room].get(self.user) is self:
+            del self.rooms[self.room][self.user]
+            for member in list(self.rooms[self.room].values()):
+                await member.release(self.user)
+            await self.tell_others("participantLeft", {"name": self.user})
+        for name in list(self.endpoints):
+            await self.release(name)
+        await super().close()
+
+
+def serving(kind: type[Session]) -> Callable[[web.Request], Awaitable[web.WebSocketResponse]]:
+    async def serve(request: web.Request) -> web.WebSocketResponse:
+        socket = web.WebSocketResponse(max_msg_size=LARGEST_MESSAGE)
+        await socket.prepare(request)
+        session = kind(socket)
+        try:
+            async for message in socket:
+                if message.type == web.WSMsgType.TEXT:
+                    session = session.resumed_by(body := json.loads(message.data))
+                    await session.handle(body)
+                else:
+                    faults.append(f"not a text message of at most {LARGEST_MESSAGE} bytes: {message.data!s:.80}")
+        finally:
+            spawn(session.expire(socket))
+        return socket
+
+    return serve
+
+
+async def report(_: web.Request) -> web.Response:
+    return web.json_response(
+        {"publications": [p.report() for p in publications], "requests": requests, "faults": faults}
+    )
+
+
+def imitate_kurento(video_codec: str) -> None:
+    codecs.CODECS["video"] = [codec for codec in codecs.CODECS["video"] if codec.name == video_codec]
+    for kind, extensions in codecs.HEADER_EXTENSIONS.items():
+        codecs.HEADER_EXTENSIONS[kind] = [extension for extension in extensions if "abs-send-time" in extension.uri]
+    rtcdtlstransport.SRTP_PROFILES[:] = [rtcdtlstransport.SRTP_AES128_CM_SHA1_80]
+    # Without RTX, senders pad on the media SSRC. aiortc would decode that as an empty frame, and stop for good.
+    remove_frames = JitterBuffer._remove_frames
+    JitterBuffer._remove_frames = lambda buffer, keep: [frame for frame in remove_frames(buffer, keep) if frame.data]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--port", type=int, default=8443)
+    parser.add_argument("--speaker", metavar="CLIP")
+    parser.add_argument("--codec", choices=["VP8", "H264"], default="VP8")
+    parser.add_argument("--tls", nargs=2, metavar=("CERTIFICATE", "KEY"))
+    parser.add_argument("--forge-fingerprint", action="store_true")
+    args = parser.parse_args()
+    Endpoint.forges_fingerprint = args.forge_fingerprint
+    tls = args.tls and ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    if tls:
+        tls.load_cert_chain(*args.tls)
+    RoomSession.speaker = args.speaker
+    imitate_kurento(args.codec)
+    app = web.Application()
+    app.add_routes([web.get("/room", serving(RoomSession)), web.get("/report", report)])
+    web.run_app(app, host="127.0.0.1", port=args.port, shutdown_timeout=0.2, ssl_context=tls)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,188 @@
+"""The engine's public API against aiortc."""
+
+import base64
+import datetime
+import re
+
+import av
+import numpy as np
+import pytest
+from aiortc import RTCCertificate, rtcdtlstransport
+from aiortc.rtp import RtcpPsfbPacket
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from support.driver import Refused
+from support.marks import assert_in_order, frame_number
+from support.processes import descriptors, until
+
+
+def use_rsa(peer, bits=2048):
+    key, name, now = (
+        rsa.generate_private_key(65537, bits),
+        x509.Name.from_rfc4514_string("CN=test"),
+        datetime.datetime.now(),
+    )
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + datetime.timedelta(days=1))
+    peer.connection._RTCPeerConnection__certificates = [RTCCertificate(key, builder.sign(key, hashes.SHA256()))]
+
+
+async def connect(driver, peer, role="offerer", name="a", alter=lambda sdp: sdp, **options):
+    """Negotiates with peerd in `role`. Candidates trickle both ways: aiortc's are taken out of its description."""
+
+    async def without_candidates(sdp):
+        return alter(re.sub(r"a=(candidate:|end-of-candidates).*\n", "", sdp))
+
+    if role == "offerer":
+        theirs = await peer.answer(await driver("peer.generateOffer", connection=name, **options))
+        await driver("peer.processAnswer", connection=name, sdp=await without_candidates(theirs))
+    else:
+        theirs = await peer.offer()
+        await peer.accept(
+            await driver("peer.processOffer", connection=name, sdp=await without_candidates(theirs), **options)
+        )
+    await driver("peer.addCandidate", connection=name, candidate=re.search(r"a=(candidate:.*)\r", theirs)[1])
+    await until(lambda: driver.seen("gathered", connection=name))
+    for event in driver.seen("candidate", connection=name):
+        await peer.add_candidate(event["ice"])
+
+
+@pytest.mark.parametrize("role", ["offerer", "answerer"])
+@pytest.mark.parametrize(
+    ("key", "profile"),
+    [("ecdsa", "SRTP_AEAD_AES_128_GCM"), ("rsa", "SRTP_AES128_CM_SHA1_80"), ("rsa4096", "SRTP_AEAD_AES_256_GCM")],
+)
+async def test_media_flows_both_ways(driver, aiortc, small_clip, monkeypatch, role, key, profile):
+    monkeypatch.setattr(rtcdtlstransport, "SRTP_PROFILES", [getattr(rtcdtlstransport, profile)])
+    peer = aiortc()
+    if key != "ecdsa":
+        use_rsa(peer, 4096 if key == "rsa4096" else 2048)
+    peer.play(small_clip)
+    await connect(driver, peer, role, send=True)
+    await until(lambda: len(peer.tally.frames) >= 50 and len(driver.seen("picture")) >= 50)
+
+    assert peer.transceiver("video").sender.transport._role == ("client" if role == "offerer" else "server")
+    for tally, size in ((peer.tally, "336x240"), (driver.tally("a"), "320x240")):
+        assert_in_order(tally.summary(), at_least=50)
+        assert tally.sizes == [size] and tally.beeps
+
+
+async def test_a_wrong_fingerprint_ends_the_connection_before_any_media(driver, aiortc, small_clip):
+    for role in ("offerer", "answerer"):
+        peer = aiortc()
+        peer.play(small_clip)
+        forge = lambda sdp: re.sub(r"(fingerprint:\S+ )(.)", lambda m: m[1] + ("1" if m[2] == "0" else "0"), sdp)  # noqa: E731
+        await connect(driver, peer, role, name=role, alter=forge, send=True)
+        (failure,) = await until(lambda role=role: driver.seen("failed", connection=role))
+        assert "does not match the fingerprint" in failure["reason"]
+        assert not peer.tally.frames and not driver.seen("picture") and await driver("peer.list") == []
+
+
+async def test_one_encode_feeds_every_connection(driver, aiortc):
+    peers = [aiortc() for _ in range(3)]
+    for index, peer in enumerate(peers):
+        await connect(driver, peer, name=f"c{index}", send=True, receive=False)
+    await until(lambda: all(len(peer.pictures) > 30 for peer in peers))
+    assert await driver("peer.list") == ["c0", "c1", "c2"]
+
+    # The last to join made a key frame, which all three got if they share the encoder.
+    key_frames = [{frame_number(picture) for picture in peer.pictures if picture.key_frame} for peer in peers]
+    assert frame_number(peers[2].pictures[0]) in key_frames[0] & key_frames[1]
+
+    await driver("peer.close", connection="c1")
+    assert await driver("peer.list") == ["c0", "c2"]
+    await until(lambda: peers[1].connection.connectionState == "closed")
+    count = len(peers[0].pictures)
+    await until(lambda: len(peers[0].pictures) > count + 10)
+
+
+async def test_audio_and_video_are_muted_apart(driver, aiortc):
+    await connect(driver, peer := aiortc(), send=True, receive=False)
+
+    def is_black():
+        return peer.pictures[-1].to_ndarray(format="gray").max() < 10
+
+    def is_silent():
+        return all(np.abs(frame.to_ndarray()).max() < 50 for frame in peer.sounds[-60:])
+
+    await until(lambda: len(peer.pictures) > 5 and peer.tally.beeps)
+    await driver("peer.mute", kind="video", muted=True)
+    await until(is_black)
+    beeps = len(peer.tally.beeps)
+    await until(lambda: len(peer.tally.beeps) > beeps)
+    await driver("peer.mute", kind="video", muted=False)
+    await driver("peer.mute", kind="audio", muted=True)
+    await until(is_silent)
+    assert frame_number(peer.pictures[-1]) is not None
+
+
+async def test_reports_and_key_frame_requests_work_both_ways(driver, aiortc, small_clip):
+    (peer := aiortc()).play(small_clip)
+    await connect(driver, peer, send=True, encoded=True)
+    await until(lambda: len(peer.pictures) > 15 and len(driver.seen("encoded", codec="vp8")) > 15)
+    video = peer.transceiver("video")
+    source = video.receiver.getSynchronizationSources()[0].source
+
+    for request in (
+        RtcpPsfbPacket(fmt=1, ssrc=video.sender._ssrc, media_ssrc=source),
+        RtcpPsfbPacket(fmt=4, ssrc=video.sender._ssrc, media_ssrc=0, fci=source.to_bytes(4) + bytes([1, 0, 0, 0])),
+    ):
+        seen = len(peer.pictures)
+        await video.receiver._send_rtcp([request])
+        await until(lambda seen=seen: any(picture.key_frame for picture in peer.pictures[seen:]), 2)
+
+    keys = len(driver.seen("encoded", codec="vp8", isKeyFrame=True))
+    await driver("peer.requestKeyFrame", connection="a")
+    await until(lambda: len(driver.seen("encoded", codec="vp8", isKeyFrame=True)) > keys, 2)
+
+    async def has_reports():
+        theirs = {
+            each.type: each
+            for each in (await peer.connection.getStats()).values()
+            if getattr(each, "kind", "") == "video"
+        }
+        ours = await driver("peer.statistics", connection="a")
+        ready = {"remote-outbound-rtp", "remote-inbound-rtp"} <= theirs.keys() and ours["roundTrip"] is not None
+        return ready and theirs["remote-inbound-rtp"].roundTripTime is not None and (theirs, ours)
+
+    theirs, ours = await until(has_reports)
+    assert theirs["remote-outbound-rtp"].packetsSent > 0 and theirs["remote-inbound-rtp"].packetsLost == 0
+    assert 0 <= theirs["remote-inbound-rtp"].roundTripTime < 1 and ours["roundTrip"] < 1 and ours["reportsReceived"] > 0
+
+    decoder = av.CodecContext.create("vp8", "r")
+    packets = [av.Packet(base64.b64decode(each["data"])) for each in driver.seen("encoded", codec="vp8")]
+    assert [frame_number(frame) for packet in packets for frame in decoder.decode(packet)] == list(range(len(packets)))
+
+
+async def test_misuse_is_explained(driver, aiortc):
+    offer = await driver("peer.generateOffer", connection="a")
+    for action, arguments, complaint in [
+        ("peer.generateOffer", {"connection": "a"}, "already open"),
+        ("peer.generateOffer", {"connection": "b", "receive": False}, "neither send nor receive"),
+        ("peer.processAnswer", {"connection": "b", "sdp": offer}, "no connection 'b'"),
+        ("peer.processAnswer", {"connection": "a", "sdp": "v=0\r\ns=-\r\n"}, "Check that it answers this offer"),
+        ("peer.processOffer", {"connection": "b", "sdp": "v=0\r\nhello"}, "Line 2 of the SDP is malformed"),
+        ("peer.addCandidate", {"connection": "a", "candidate": "candidate:1 1"}, "is malformed"),
+    ]:
+        with pytest.raises(Refused, match=complaint):
+            await driver(action, **arguments)
+    await driver("peer.addCandidate", connection="a", candidate="")
+    assert await driver("peer.list") == ["a"]
+
+
+async def test_closed_connections_give_back_their_descriptors(driver):
+    async def churn(count):
+        for _ in range(count):
+            offer = await driver("peer.generateOffer", connection="a", send=True)
+            await driver(
+                "peer.processAnswer", connection="a", sdp=await driver("peer.processOffer", connection="b", sdp=offer)
+            )
+            await driver("peer.addCandidate", connection="b", **driver.seen("candidate", connection="a")[-1]["ice"])
+            for name in "ab":
+                await driver("peer.close", connection=name)
+
+    await churn(2)
+    baseline = descriptors(driver.pid)
+    await churn(100)
+    await until(lambda: descriptors(driver.pid) == baseline, 3)

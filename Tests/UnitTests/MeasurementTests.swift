@@ -1,0 +1,38 @@
+import Basics
+import Foundation
+import Jobs
+import Testing
+
+@Suite struct MeasurementTests {
+  private let grey = VideoFrame(
+    size: VideoSize(width: 64, height: 48), pixels: Array(repeating: 100, count: 4608), captureTime: .zero)!
+
+  @Test func aPictureMarkIsReadBackAndAPlainPictureHasNone() {
+    for number in [0, 1, 2730, 4095] { #expect(PictureMark.read(from: PictureMark.draw(number, on: grey)) == number) }
+    #expect(PictureMark.read(from: grey) == nil)
+  }
+
+  @Test func psnrMatchesItsDefinition() {
+    let brighter = VideoFrame(size: grey.size, pixels: grey.pixels.map { $0 + 5 }, captureTime: .zero)!
+    #expect(abs(psnr(of: brighter, against: grey) - 34.151) < 0.001)
+    #expect(psnr(of: grey, against: grey) == 100)
+  }
+
+  @Test func beepsAreFoundInLoudSoundOfTheSamePitch() {
+    var (marker, finder) = (SoundMarker(), SoundMarkFinder())
+    var (sent, heard) = ([Instant](), [Instant]())
+    for index in 0..<100 {
+      var sound = AudioFrame(
+        samples: (0..<1920).map { Int16(9000 * sin(Double($0 / 2) * .pi / 8)) }, captureTime: at(20 * index))
+      if let onset = marker.mark(&sound) { sent.append(onset) }
+      heard += finder.onsets(in: sound)
+    }
+    #expect(sent == [at(500), at(1500)] && heard == sent)
+  }
+
+  @Test func percentilesAreByNearestRank() {
+    var samples = Samples()
+    for value in (1...200).reversed() { samples.add(Double(value)) }
+    #expect([50, 95, 100].map(samples.percentile) == [100, 190, 200] && samples.mean == 100.5)
+  }
+}
