@@ -33,7 +33,9 @@ let package = Package(
     library("PeerKit", ["Jobs"]),
     .executableTarget(name: "peerd", dependencies: ["Jobs"], swiftSettings: strict),
     .executableTarget(
-      name: "TestPeer", dependencies: ["PeerKit"], path: "Tests/TestPeer", packageAccess: false, swiftSettings: strict),
+      name: "TestPeer", dependencies: ["PeerKit", "CMalloc"], path: "Tests/TestPeer", packageAccess: false,
+      swiftSettings: strict),
+    .systemLibrary(name: "CMalloc", path: "Tests/CMalloc"),
     .testTarget(name: "UnitTests", dependencies: ["Jobs"], swiftSettings: strict),
   ]
 )

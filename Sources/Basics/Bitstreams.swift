@@ -13,6 +13,13 @@ package enum VP8 {
   }
 }
 
+extension EncodedFrame {
+  /// Nil for video, and for an Opus packet that is malformed.
+  package var soundDuration: Duration? {
+    codec == .opus ? Opus.length(of: data.span).map { .ticks(Int64($0), rate: AudioFrame.sampleRate) } : nil
+  }
+}
+
 package enum Opus {
   /// What fits in one datagram. RTP cannot split an Opus packet.
   package static let largestPacket = 1150

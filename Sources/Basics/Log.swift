@@ -32,16 +32,22 @@ package enum Log {
   private static func write(_ level: Level, _ message: () -> String) {
     guard state.withLock({ level.rawValue >= $0.threshold.rawValue }) else { return }
     let line = message().printable + "\n"
-    state.withLock { writeAll(($0.status.isEmpty ? "" : clearLine) + line + $0.status, to: STDERR_FILENO) }
+    _ = state.withLock { writeAll(($0.status.isEmpty ? "" : clearLine) + line + $0.status, to: STDERR_FILENO) }
   }
 }
 
-/// Writes without buffering, and gives up quietly if the reader has gone.
-package func writeAll(_ text: String, to descriptor: Int32) {
-  var rest = Array(text.utf8)[...]
-  while !rest.isEmpty {
-    let written = rest.withUnsafeBytes { Glibc.write(descriptor, $0.baseAddress, $0.count) }
-    if written < 0 && errno != EINTR { return }
-    rest = rest.dropFirst(max(written, 0))
+/// Writes without buffering. On false, `errno` says why.
+package func writeAll(_ bytes: UnsafeRawBufferPointer, to descriptor: Int32) -> Bool {
+  var done = 0
+  while let start = bytes.baseAddress, done < bytes.count {
+    let written = Glibc.write(descriptor, start + done, bytes.count - done)
+    if written < 0 && errno != EINTR { return false }
+    done += max(written, 0)
   }
+  return true
+}
+
+@discardableResult
+package func writeAll(_ text: String, to descriptor: Int32) -> Bool {
+  Array(text.utf8).withUnsafeBytes { writeAll($0, to: descriptor) }
 }

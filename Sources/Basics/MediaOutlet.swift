@@ -6,6 +6,8 @@ package struct VideoSample: Sendable {
   package var picture: VideoFrame?
   /// Present when the source's own bytes are fit to send.
   package var original: EncodedFrame?
+  /// Whether the source's frame before this one was not passed on, so that `original` cannot follow the last.
+  package var followsGap = false
 
   package init(picture: VideoFrame, frameRate: Double) {
     (size, self.frameRate, captureTime, self.picture) = (picture.size, frameRate, picture.captureTime, picture)

@@ -92,6 +92,12 @@ package nonisolated(nonsending) func withCleanUp<Result>(
   }
 }
 
+extension Result where Failure == any Error {
+  package init(awaiting body: nonisolated(nonsending) () async throws -> Success) async {
+    do { self = .success(try await body()) } catch { self = .failure(error) }
+  }
+}
+
 extension Promise {
   private func awaitFailure<Other>() async throws -> Other {
     _ = try await value

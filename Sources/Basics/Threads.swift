@@ -59,11 +59,16 @@ package final class Monitor<Value>: @unchecked Sendable {  // The mutex guards `
   /// Changes the value and wakes the threads that wait on it.
   @discardableResult
   package func update<Result>(wakingAll: Bool = true, _ body: (inout Value) -> Result) -> Result {
-    pthread_mutex_lock(mutex)
-    let result = body(&value)
-    pthread_mutex_unlock(mutex)
+    let result = updateQuietly(body)
     if wakingAll { pthread_cond_broadcast(changed) } else { pthread_cond_signal(changed) }
     return result
+  }
+
+  /// For a change that nobody waits for.
+  package func updateQuietly<Result>(_ body: (inout Value) -> Result) -> Result {
+    pthread_mutex_lock(mutex)
+    defer { pthread_mutex_unlock(mutex) }
+    return body(&value)
   }
 
   /// Blocks until `take` returns something, or returns nil at the deadline.

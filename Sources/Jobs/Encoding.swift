@@ -33,7 +33,7 @@ public struct Encoding: Sendable {
     }
   }
 
-  private var chosenCodec: Codec? { videoEncoder == nil ? videoCodec : .h264 }
+  var chosenCodec: Codec? { videoEncoder == nil ? videoCodec : .h264 }
 
   package var sourceOptions: SourceOptions {
     var options = SourceOptions()

@@ -21,6 +21,9 @@ struct SenderTimeline {
 struct RemoteClock {
   private static let tolerance = Duration.milliseconds(700)
 
+  /// Media that seems older than this has a sender report that is wrong.
+  private static let greatestAge = Duration.seconds(15)
+
   private let rate: Int
   private(set) var reference: ClockReference?
   private var lastPacket: (timestamp: UInt32, arrival: Instant)?
@@ -39,7 +42,7 @@ struct RemoteClock {
     let grewOld = lastPacket.map {
       age > Self.tolerance && age - ($0.arrival - clock.time(of: $0.timestamp)) > Self.tolerance
     }
-    if grewOld == true || age < .zero - Self.tolerance {
+    if grewOld == true || age < .zero - Self.tolerance || age > Self.greatestAge {
       clock = ClockReference(timestamp: timestamp, time: now, rate: rate)
     } else if now - clock.time > .seconds(3600) {  // Stay well inside half the timestamp's range.
       clock = ClockReference(timestamp: timestamp, time: clock.time(of: timestamp), rate: rate)

@@ -1,16 +1,17 @@
 import Basics
+import FoundationEssentials
 import Glibc
 import Jobs
 
 @main
 enum Main {
   static let version = "0.1.0"
-  static let commands: [Command] = [.publish, .serve, .loopback]
+  static let commands: [Command] = [.publish, .record, .serve, .loopback, .probe, .devices]
 
   static func main() async {
     let work: @Sendable () async throws -> Void
     do {
-      work = try prepare(Array(CommandLine.arguments.dropFirst()))
+      work = try prepare(Array(arguments.dropFirst()))
     } catch {
       fail(error, status: 2)
     }
@@ -23,6 +24,16 @@ enum Main {
     }
     // Not `exit`, whose handlers would free the libraries' state under threads that are still running.
     _exit(0)
+  }
+
+  /// Swift looks for the arguments next to the environment, and finds none if a preloaded library has moved that.
+  private static var arguments: [String] {
+    guard CommandLine.arguments.isEmpty, let bytes = FileManager.default.contents(atPath: "/proc/self/cmdline") else {
+      return CommandLine.arguments
+    }
+    return bytes.split(separator: 0, omittingEmptySubsequences: false).dropLast().map {
+      String(decoding: $0, as: UTF8.self)
+    }
   }
 
   /// Whatever this throws is wrong usage.

@@ -46,6 +46,7 @@ actor EngineCommands {
   }
 
   private func report(_ event: PeerEvent) {
+    if case .stateChanged(let state, let id) = event, state.isFinal { videoTracks[id] = nil }
     switch event {
     case .localCandidate(let candidate, let id):
       emit(["event": "candidate", "connection": .string(id), "ice": (try? JSONValue(encoding: candidate)) ?? .null])

@@ -1,3 +1,4 @@
+import CMalloc
 import Foundation
 import PeerKit
 
@@ -11,12 +12,18 @@ enum Main {
       sink.finish()
     }
     let (engine, clients) = (EngineCommands(), ClientCommands())
+    let jobs = JobCommands()
     for await line in lines {
       guard let command = try? JSONValue(parsing: line), let name = command["do"]?.string else { continue }
       Task {
         do {
           let result =
-            name.hasPrefix("peer.") ? try await engine.run(name, command) : try await clients.run(name, command)
+            switch name.prefix(4) {
+            case "peer": try await engine.run(name, command)
+            case "job.": try await jobs.run(name, command)
+            case "heap": JSONValue(heapBytesInUse())
+            default: try await clients.run(name, command)
+            }
           emit(["id": command["id"] ?? .null, "result": result])
         } catch {
           let code = (error as? RoomError)?.code?.rawValue ?? (error as? JSONRPCError)?.code
@@ -35,6 +42,9 @@ func emit(_ message: JSONValue) {
 }
 
 struct UnknownCommand: Error {}
+
+/// Unlike the resident size, this falls again when memory is freed.
+func heapBytesInUse() -> Int { mallinfo2().uordblks + mallinfo2().hblkhd }
 
 extension JSONValue {
   func text(_ name: String) -> String { self[name]?.string ?? "" }

@@ -11,9 +11,10 @@ package struct LoopbackJob: Sendable {
   private static let duration = Setting("duration", "SECONDS", "How long to send (default: 5)")
   private static let drain = Duration.milliseconds(500)
 
-  package static let settings = [via] + Seat.settings + [duration] + Encoding.settings
+  package static let settings = [via] + Seat.settings + [duration, .audioFrom, .rtspTransport] + Encoding.settings
 
   private let source: Source
+  private let microphone: Source?
   private let server: String?
   private let seat: Seat
   private let duration: Duration
@@ -21,7 +22,9 @@ package struct LoopbackJob: Sendable {
 
   package init(_ settings: Settings) throws {
     if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
-    (source, server) = (Source(settings.operands.first ?? "test"), settings.text(Self.via))
+    (source, microphone, server) = (
+      try settings.sources().first ?? .test, try settings.microphone(), settings.text(Self.via)
+    )
     _ = try server.map { try WebURL(webSocket: $0) }
     (seat, duration) = (try Seat(settings, role: "loopback"), try settings.duration(Self.duration) ?? .seconds(5))
     encoding = try Encoding(settings)
@@ -32,7 +35,9 @@ package struct LoopbackJob: Sendable {
     var report = LoopbackReport(source: source.description)
     var stage = LoopbackReport.Stage.source
     do {
-      let programme = try await Programme([source], options: encoding.sourceOptions)
+      let programme = try await Programme([source], soundFrom: microphone, options: encoding.sourceOptions)
+      // A filler picture that comes back right would prove nothing about the source.
+      if let absence = programme.absences.first { throw absence }
       let stream = try encoding.makeStream(for: programme)
       stage = .signaling
       if let server {
@@ -67,6 +72,7 @@ package struct LoopbackJob: Sendable {
         let player = Player(programme, into: meter, kinds: programme.kinds, loops: false, limit: duration)
         defer { player.stop() }
         try await player.finished.value(unless: [stream.failure, link.lost])
+        if case .noSignal(let reason) = player.status.state { throw reason }
         try await Task.sleep(for: Self.drain)
         report.record(
           meter.readings, statistics: await link.connection.statistics, kinds: programme.kinds,

@@ -16,6 +16,7 @@ public actor Publication {
 
   public struct Status: Sendable {
     public var state: State
+    public var source: SourceState
     /// Within the source that is playing.
     public var position: Duration
     public var length: Duration?
@@ -33,6 +34,9 @@ public actor Publication {
   private var stream: LocalStream?
   private var player: Player?
   private var links: [Link] = []
+  private var next: Programme?
+  private var isPaused = false
+  private var mutedKinds: Set<MediaKind> = []
 
   public init(_ job: PublishJob) { self.job = job }
 
@@ -42,9 +46,30 @@ public actor Publication {
       for link in links { connections.append(await link.connection.statistics) }
       let isHeard = connections.contains { $0.outbound.values.contains { $0.packetsLost != nil } }
       return Status(
-        state: state == .sending && isHeard ? .live : state, position: player?.status.position ?? .zero,
+        state: state == .sending && isHeard ? .live : state, source: player?.status.state ?? .playing,
+        position: player?.status.position ?? .zero,
         length: player?.status.length, connections: connections, framesDropped: stream?.framesDropped ?? 0)
     }
+  }
+
+  /// Plays other sources on the same connections. If they cannot be opened, this throws and the old ones play on.
+  ///
+  /// The tracks and their codecs stay as they were negotiated.
+  public func replaceSources(with sources: [Source], audioFrom: Source? = nil) async throws {
+    next = try await Programme(sources, soundFrom: audioFrom, options: job.encoding.sourceOptions)
+    player?.stop()
+  }
+
+  /// While paused, viewers keep the last picture. A file keeps its place.
+  public func setPaused(_ isPaused: Bool) {
+    self.isPaused = isPaused
+    player?.setPaused(isPaused)
+  }
+
+  /// Sends silence or black in place of a track, while the source plays on.
+  public func setMuted(_ isMuted: Bool, _ kind: MediaKind) {
+    if isMuted { mutedKinds.insert(kind) } else { mutedKinds.remove(kind) }
+    stream?.setMuted(isMuted, kind)
   }
 
   /// Publishes until the sources end. Cancelling the task leaves the room cleanly, and is not an error.
@@ -53,8 +78,10 @@ public actor Publication {
   public func run(onHosting: @Sendable (RoomServer) async -> Void = { _ in }) async throws {
     defer { state = .ended }
     do {
-      let programme = try await Programme(job.sources, options: job.encoding.sourceOptions)
+      let programme = try await Programme(job.sources, soundFrom: job.audioFrom, options: job.encoding.sourceOptions)
+      if job.loops && !programme.canLoop { Log.warning("A pipe can be read only once, so --loop does nothing.") }
       let stream = try job.encoding.makeStream(for: programme)
+      for kind in mutedKinds { stream.setMuted(true, kind) }
       (self.stream, state) = (stream, .connecting)
       guard job.destinations.isEmpty else { return try await publish(programme, on: stream, to: job.destinations[...]) }
       try await job.hosting.whileServing { @Sendable server in
@@ -83,24 +110,26 @@ public actor Publication {
     links.append(link)
     let codecs = await link.connection.sentCodecs
     Log.info("Publishing to \(withoutSecrets(url)) as \(job.seat.user.quoted) in the room \(job.seat.room.quoted).")
-    for track in programme.summaries.first?.tracks ?? [] {
-      guard let codec = codecs.first(where: { $0.kind == track.kind }) else {
+    for track in programme.tracks {
+      if let codec = codecs.first(where: { $0.kind == track.kind }) {
+        Log.info("  " + track.explanation(sentAs: codec))
+      } else {
         Log.warning("The server refused the \(track.kind), so it is left out. Check the server's codecs.")
-        continue
       }
-      let reason =
-        track.copiedAs == nil || track.copiedAs == codec ? track.reason : "the server does not take \(track.codec)"
-      Log.info(
-        "  \(track.kind): \(track.codec), \(track.details); \(track.copiedAs == codec ? "copied" : "encoded as \(codec.name)"): \(reason)"
-      )
     }
   }
 
   private func play(_ programme: Programme, on stream: LocalStream) async throws {
-    let player = Player(programme, into: stream, kinds: programme.kinds, loops: job.loops, limit: job.duration)
-    defer { player.stop() }
-    (self.player, state) = (player, .sending)
-    try await player.finished.value(unless: [stream.failure] + links.map(\.lost))
+    defer { player?.stop() }
+    let start = Instant.now
+    (next, state) = (next ?? programme, .sending)
+    while let programme = next.take() {
+      let player = Player(
+        programme, into: stream, kinds: Set(stream.feeds.keys), loops: job.loops,
+        limit: job.duration.map { self.player == nil ? $0 : $0 - (.now - start) }, isPaused: isPaused)
+      self.player = player
+      try await player.finished.value(unless: [stream.failure] + links.map(\.lost))
+    }
     try await Task.sleep(for: Self.linger)
   }
 }

@@ -7,6 +7,8 @@ import RoomServer
 public struct PublishJob: Sendable {
   /// Played one after another.
   public var sources: [Source]
+  /// Replaces the sources' own sound.
+  public var audioFrom: Source?
   /// The URLs of Room servers. With none, the job hosts the room itself.
   public var destinations: [String]
   public var seat: Seat
@@ -24,11 +26,13 @@ public struct PublishJob: Sendable {
   private static let loop = Setting("loop", "Start again at the end")
 
   package static let settings =
-    [to] + Seat.settings + [loop, .duration, .copy] + Encoding.settings + RoomServer.Configuration.settings
+    [to] + Seat.settings + [loop, .duration, .audioFrom, .rtspTransport, .copy] + Encoding.settings
+    + RoomServer.Configuration.settings
 
   package init(_ settings: Settings) throws {
     guard !settings.operands.isEmpty else { throw UsageError.required("A source, such as a file or 'test',") }
-    self.init(sources: settings.operands.map { Source($0) }, to: settings.all(Self.to), seat: try Seat(settings))
+    self.init(sources: try settings.sources(), to: settings.all(Self.to), seat: try Seat(settings))
+    audioFrom = try settings.microphone()
     for url in destinations { _ = try WebURL(webSocket: url) }
     if !destinations.isEmpty,
       let hostingOnly = RoomServer.Configuration.settings.first(where: { settings.text($0) != nil })

@@ -22,6 +22,9 @@ extension Setting {
   static let listen = Setting("listen", "HOST:PORT", "Where the embedded room listens (default: 127.0.0.1:8443)")
   static let allowOrigin = Setting(
     "allow-origin", "ORIGIN", repeatable: true, "Let pages from this origin use the embedded room")
+  static let audioFrom = Setting("audio-from", "alsa:DEVICE", "Take the sound from this microphone")
+  static let rtspTransport = Setting(
+    "rtsp-transport", "tcp|udp", "How RTSP carries media (default: TCP if the camera has it)")
   static let size = Setting("size", "WxH", "Fit the picture into this size")
   static let fps = Setting("fps", "N", "The highest frame rate")
   static let videoCodec = Setting(

@@ -1,4 +1,5 @@
 import Basics
+import MediaIO
 
 /// A job was described wrongly.
 package enum UsageError: Error, Equatable, CustomStringConvertible {
@@ -90,6 +91,21 @@ package struct Settings: Sendable {
       return sides.count == 2 && sides.allSatisfy((16...4096).contains)
         ? VideoSize(width: sides[0], height: sides[1]) : nil
     }
+  }
+
+  func sources() throws(UsageError) -> [Source] {
+    let transport = try choice(.rtspTransport, among: RTSPTransport.allCases)
+    return operands.map { Source($0, rtspTransport: transport) }
+  }
+
+  func microphone() throws(UsageError) -> Source? {
+    guard let text = text(.audioFrom) else { return nil }
+    guard text.lowercased().hasPrefix("alsa:"), text.count > 5 else {
+      throw .badValue(
+        setting: Setting.audioFrom.name, value: withoutSecrets(text),
+        expected: "alsa:DEVICE, as 'peerd devices' lists them")
+    }
+    return .microphone(String(text.dropFirst(5)))
   }
 
   static func quantity(_ text: String, units: [String: Double], in range: ClosedRange<Double>) -> Double? {

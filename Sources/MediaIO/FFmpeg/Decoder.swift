@@ -33,6 +33,14 @@ final class Decoder {
 final class CodecParameters {
   let pointer: UnsafeMutablePointer<AVCodecParameters> = avcodec_parameters_alloc()
 
+  /// Stereo at 48 kHz.
+  init(audio codec: AVCodecID) {
+    (pointer.pointee.codec_type, pointer.pointee.codec_id, pointer.pointee.sample_rate) = (
+      AVMEDIA_TYPE_AUDIO, codec, 48_000
+    )
+    av_channel_layout_default(&pointer.pointee.ch_layout, 2)
+  }
+
   init(video codec: AVCodecID, size: VideoSize? = nil) {
     (pointer.pointee.codec_type, pointer.pointee.codec_id) = (AVMEDIA_TYPE_VIDEO, codec)
     (pointer.pointee.width, pointer.pointee.height) = (

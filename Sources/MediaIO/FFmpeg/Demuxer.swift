@@ -7,12 +7,15 @@ final class Demuxer {
 
   private var context: UnsafeMutablePointer<AVFormatContext>?
   private let interrupter: Interrupter
+  private let input: CustomIO?
+  private var lastReadTime = Duration.zero
 
   /// `options` must name the protocols that the input may use.
-  init(url: String, options: [String: String], interrupter: Interrupter) throws(FFmpegError) {
+  init(url: String, input: CustomIO? = nil, options: [String: String], interrupter: Interrupter) throws(FFmpegError) {
     FFmpeg.setUp
-    self.interrupter = interrupter
+    (self.interrupter, self.input) = (interrupter, input)
     var context = avformat_alloc_context()
+    context?.pointee.pb = input?.context
     context?.pointee.interrupt_callback = AVIOInterruptCB(
       callback: { Unmanaged<Interrupter>.fromOpaque($0!).takeUnretainedValue().shouldGiveUp ? 1 : 0 },
       opaque: Unmanaged.passUnretained(interrupter).toOpaque())
@@ -27,6 +30,9 @@ final class Demuxer {
 
   /// Whether the format's timestamps may jump, as those of a transport stream do.
   var allowsJumps: Bool { (context?.pointee.iformat.pointee.flags ?? 0) & AVFMT_TS_DISCONT != 0 }
+
+  /// Whether the last packet was there without waiting.
+  var isAheadOfUs: Bool { lastReadTime < .milliseconds(5) }
 
   private var streams: [Stream] {
     UnsafeBufferPointer(start: context?.pointee.streams, count: Int(context?.pointee.nb_streams ?? 0)).compactMap { $0 }
@@ -48,8 +54,9 @@ final class Demuxer {
 
   /// Nil at the end.
   func read() throws(FFmpegError) -> Packet? {
-    let packet = Packet()
+    let (packet, start) = (Packet(), Instant.now)
     let status = av_read_frame(context, packet.pointer)
+    lastReadTime = .now - start
     if status == SHIM_AVERROR_EOF { return nil }
     try FFmpeg.check(status)
     return packet

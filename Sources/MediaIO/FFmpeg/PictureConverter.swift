@@ -48,6 +48,12 @@ struct PictureShape {
     func even(_ side: Double) -> Int { max(2, Int((side * scale).rounded()) & ~1) }
     return VideoSize(width: even(width), height: even(height))
   }
+
+  func describe(_ stored: VideoSize, at frameRate: Double, isEncoded: Bool) -> String {
+    let isChanged = isEncoded && stored.area > 0 && size(for: stored) != stored
+    return "\(stored) at \(frameRate.rounded(places: 2).plain) fps"
+      + (isChanged ? ", sent as \(size(for: stored))" : "")
+  }
 }
 
 /// Turns whatever a decoder or a camera yields into an upright, progressive I420 picture with square pixels.

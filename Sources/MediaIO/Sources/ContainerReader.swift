@@ -1,6 +1,5 @@
 import Basics
 import CFFmpeg
-import Glibc
 
 /// One track's way from packets to items.
 protocol TrackInput: AnyObject {
@@ -16,7 +15,15 @@ final class ContainerReader: SourceReader {
     let input: any TrackInput
     var packets = Queue<Packet>()
     var items = Queue<SourceItem>()
+    let timeBase: AVRational
     var isDrained = false
+
+    /// Raw streams have no timestamps, but libavformat gives each packet a duration.
+    var queuedTime: Duration {
+      guard let first = packets.first?.pointer.pointee, let last = packets.last?.pointer.pointee else { return .zero }
+      if let start = timeBase.span(of: first.dts), let end = timeBase.span(of: last.dts) { return end - start }
+      return min(timeBase.span(of: last.duration) ?? .zero, .seconds(1)) * packets.count
+    }
   }
 
   /// How far one track is read ahead in search of the other's next packet, in a file that interleaves them badly.
@@ -29,6 +36,11 @@ final class ContainerReader: SourceReader {
   private var lanes: [Lane] = []
   private var queuedBytes = 0
   private var hasEnded = false
+  private var beforeRead: (() -> Void)?
+
+  private var isFull: Bool {
+    queuedBytes > Self.mostQueuedBytes || lanes.contains { $0.packets.count > Self.mostQueuedPackets }
+  }
 
   init(_ demuxer: Demuxer, name: String, options: SourceOptions) throws(SourceError) {
     (self.demuxer, self.name) = (demuxer, name)
@@ -41,34 +53,31 @@ final class ContainerReader: SourceReader {
         ? AudioInput(stream, options: options, timeline: timeline)
         : Self.videoInput(stream, of: demuxer, options: options, timeline: timeline)
       guard let input else { throw .noDecoder(name: name, codec: stream.pointee.codecpar.pointee.codec_id.name) }
-      lanes.append(Lane(index: stream.pointee.index, input: input))
+      lanes.append(Lane(index: stream.pointee.index, input: input, timeBase: stream.pointee.time_base))
     }
     guard !lanes.isEmpty else { throw .noTracks(name: name) }
     summary = SourceSummary(tracks: lanes.map(\.input.track), duration: demuxer.duration)
   }
 
-  static func file(at path: String, options: SourceOptions, interrupter: Interrupter) throws(SourceError)
-    -> ContainerReader
-  {
-    var status = stat()
-    guard stat(path, &status) == 0, access(path, R_OK) == 0 else { throw .cannotOpen(path: path, errno: errno) }
-    guard status.st_mode & S_IFMT != S_IFDIR else { throw .isFolder(path: path) }
-    let demuxer: Demuxer
-    do {
-      // The prefix keeps a colon in the name from being read as a protocol, and the option a percent sign as a pattern.
-      demuxer = try Demuxer(
-        url: "file:" + path, options: ["protocol_whitelist": "file", "pattern_type": "none"], interrupter: interrupter)
-    } catch {
-      throw .notMedia(name: path, reason: status.st_size == 0 ? "it is empty" : error.description)
+  /// From now on items are yielded as they come. `beforeRead` can set a deadline for each read.
+  func becomeLive(beforeRead: (() -> Void)? = nil) {
+    (summary.isLive, summary.duration, self.beforeRead) = (true, nil, beforeRead)
+  }
+
+  /// Tells a camera that writes to a pipe from a file that is poured into one, which comes far faster than it plays.
+  func findPace(ofPipeSince start: Instant) throws(SourceError) {
+    summary.isPipe = true
+    var isFast: Bool { lanes.contains { $0.queuedTime > (.now - start) * 1.5 + .seconds(2) } }
+    while !hasEnded, !isFull, !isFast {
+      guard .now - start < .seconds(1) || demuxer.isAheadOfUs else { return becomeLive() }
+      try readPacket()
     }
-    return try ContainerReader(demuxer, name: path, options: options)
   }
 
   func next(_ demand: PictureDemand) throws(SourceError) -> SourceItem? {
     while true {
       for index in lanes.indices { decode(lane: index, demand) }
       let ready = lanes.indices.filter { !lanes[$0].items.isEmpty }
-      let isFull = queuedBytes > Self.mostQueuedBytes || lanes.contains { $0.packets.count > Self.mostQueuedPackets }
       if hasEnded || ready.count == lanes.count || (!ready.isEmpty && (isFull || summary.isLive)) {
         return ready.min { lanes[$0].items[0].time < lanes[$1].items[0].time }.flatMap { lanes[$0].items.popFirst() }
       }
@@ -88,8 +97,10 @@ final class ContainerReader: SourceReader {
   private func readPacket() throws(SourceError) {
     let packet: Packet?
     do {
+      beforeRead?()
       packet = try demuxer.read()
     } catch {
+      guard beforeRead == nil else { throw .stalled(name: name) }
       guard error.code == SHIM_AVERROR_INVALIDDATA else { throw .readFailed(name: name, reason: error.description) }
       Log.warning("\(name.quoted) is damaged, and was played up to the damage.")
       packet = nil

@@ -1,30 +1,73 @@
 import Basics
+import Glibc
 
 /// Where media comes from.
 public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleByStringLiteral {
   enum Location: Equatable {
     case test
     case file(String)
+    case standardInput
+    case camera(String)
+    case microphone(String)
+    case rtsp(String, RTSPTransport?)
   }
 
   let location: Location
 
   /// Moving colour bars with a clock, and a beep on each second.
   public static let test = Source(.test)
+  public static let standardInput = Source(.standardInput)
 
   /// The path is only ever a name, whatever it contains.
   public static func file(_ path: String) -> Source { Source(.file(path)) }
+  /// A V4L2 device.
+  public static func camera(_ path: String) -> Source { Source(.camera(path)) }
+  /// An ALSA device, such as `default` or `hw:CARD=Webcam`.
+  public static func microphone(_ device: String) -> Source { Source(.microphone(device)) }
+  /// With no transport, TCP is tried first.
+  public static func rtsp(_ url: String, over transport: RTSPTransport? = nil) -> Source {
+    Source(.rtsp(url, transport))
+  }
 
-  /// As the command line reads it: `test`, or a path.
-  public init(_ text: String) { self.init(text == "test" ? .test : .file(text)) }
+  /// As the command line reads it: `test`, `-`, an RTSP URL, a camera's path, `alsa:DEVICE`, or a file's path.
+  public init(_ text: String) { self.init(text, rtspTransport: nil) }
   public init(stringLiteral text: String) { self.init(text) }
+
+  package init(_ text: String, rtspTransport: RTSPTransport?) {
+    var status = stat()
+    let exists = stat(text, &status) == 0
+    let isVideoDevice = exists && status.st_mode & S_IFMT == S_IFCHR && status.st_rdev >> 8 & 0xFFF == 81
+    if text == "test" || text == "-" {
+      self = text == "test" ? .test : .standardInput
+    } else if let scheme = ["rtsp://", "rtsps://"].first(where: text.lowercased().hasPrefix) {
+      self = .rtsp(scheme + text.dropFirst(scheme.count), over: rtspTransport)
+    } else if isVideoDevice || (!exists && (text.hasPrefix("/dev/video") || text.hasPrefix("/dev/v4l/"))) {
+      self = .camera(text)
+    } else {
+      self = !exists && text.hasPrefix("alsa:") ? .microphone(String(text.dropFirst(5))) : .file(text)
+    }
+  }
 
   private init(_ location: Location) { self.location = location }
 
+  /// Never with credentials.
   public var description: String {
     switch location {
     case .test: "test"
-    case .file(let path): path
+    case .standardInput: "standard input"
+    case .file(let path), .camera(let path): path.contains("://") ? withoutSecrets(path) : path
+    case .microphone(let device): "alsa:" + device
+    case .rtsp(let url, _): withoutSecrets(url)
+    }
+  }
+
+  /// For a source that may come and go, the kinds of media that it might have. Nil for one that has to be there.
+  package var kindsWhileAbsent: Set<MediaKind>? {
+    switch location {
+    case .camera: [.video]
+    case .microphone: [.audio]
+    case .rtsp: [.audio, .video]
+    case .test, .file, .standardInput: nil
     }
   }
 
@@ -32,32 +75,17 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
   func open(_ options: SourceOptions, interrupter: Interrupter) throws(SourceError) -> any SourceReader {
     switch location {
     case .test: TestPattern(options)
-    case .file(let path): try ContainerReader.file(at: path, options: options, interrupter: interrupter)
+    case .file(let path):
+      try ContainerReader.file(at: path, name: description, options: options, interrupter: interrupter)
+    case .standardInput: try ContainerReader.standardInput(options: options, interrupter: interrupter)
+    case .camera(let path): try CameraReader(path: path, options: options, interrupter: interrupter)
+    case .microphone(let device): try MicrophoneReader(device: device, interrupter: interrupter)
+    case .rtsp(let url, let transport):
+      try ContainerReader.rtsp(url, over: transport, options: options, interrupter: interrupter)
     }
   }
 }
 
-public enum CopyPolicy: String, Sendable, CaseIterable {
-  /// Copy a track if that is safe, and no option asks for a change.
-  case auto
-  /// Copy any track in a codec that WebRTC carries, and never encode it.
-  case always
-  case never
-}
-
-/// What is asked of a source. Nil leaves a property as the source has it.
-package struct SourceOptions: Sendable {
-  package var size: VideoSize?
-  package var frameRate: Double?
-  package var videoCodec: Codec?
-  package var copy = CopyPolicy.auto
-  /// The name of an option that only encoding can honour, for each kind that has one.
-  package var encodingOption: [MediaKind: String] = [:]
-  package var kinds = Set(MediaKind.allCases)
-
-  package init() {}
-
-  /// For a source that can choose.
-  var preferredSize: VideoSize { size ?? VideoSize(width: 640, height: 480) }
-  var preferredFrameRate: Double { frameRate ?? 30 }
+public enum RTSPTransport: String, Sendable, CaseIterable {
+  case tcp, udp
 }

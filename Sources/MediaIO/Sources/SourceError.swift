@@ -1,4 +1,5 @@
 import Basics
+import Glibc
 
 public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
   case noSources
@@ -9,6 +10,22 @@ public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
   case noDecoder(name: String, codec: String)
   case nothingDecoded(name: String)
   case readFailed(name: String, reason: String)
+  case nothingPiped
+  case notInAList(name: String)
+  case malformedURL(String)
+  case cameraUnreachable(name: String, reason: String)
+  case stalled(name: String)
+  case device(String, errno: Int32)
+  case notACamera(path: String)
+  case noUsableFormat(path: String)
+
+  /// Whether waiting may help. Permissions can change too: udev sets them a moment after a device appears.
+  var mayPass: Bool {
+    switch self {
+    case .cameraUnreachable, .stalled, .device, .readFailed: true
+    default: false
+    }
+  }
 
   public var description: String {
     switch self {
@@ -24,6 +41,22 @@ public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
     case .nothingDecoded(let name):
       "Nothing in \(name.quoted) could be decoded. It is empty or damaged; check it with ffprobe."
     case .readFailed(let name, let reason): "Reading \(name.quoted) failed (\(reason)). Check the file and its disk."
+    case .nothingPiped: "Standard input is a terminal. Pipe a stream into it, as in: rpicam-vid -o - | peerd publish -"
+    case .notInAList(let name):
+      "\(name.quoted) is a stream, and only files can be played one after another. Name it alone."
+    case .malformedURL(let url):
+      "\(url.quoted) is not an RTSP URL. Write it like rtsp://USER:PASSWORD@camera.example/stream."
+    case .cameraUnreachable(let name, let reason):
+      "\(name.quoted) cannot be opened (\(reason)). Check that the camera is on, and the URL's path, user and password."
+    case .stalled(let name): "\(name.quoted) has stopped delivering. Check its power and its cable or network."
+    case .device(let name, EACCES), .device(let name, EPERM):
+      "This user may not use \(name.quoted). Run 'sudo usermod -aG \(name.hasPrefix("alsa:") || name.hasPrefix("/dev/snd") ? "audio" : "video") $USER', and log in again."
+    case .device(let name, EBUSY): "\(name.quoted) is in use by another program. Stop that one."
+    case .device(let name, let code):
+      "\(name.quoted) is not available (\(systemMessage(code))). Plug it in, or see 'peerd devices'."
+    case .notACamera(let path): "\(path.quoted) is not a single-plane V4L2 capture device. See 'peerd devices'."
+    case .noUsableFormat(let path):
+      "\(path.quoted) has none of YUYV, UYVY, NV12, YU12, MJPEG and H.264. Pipe it through its own tool."
     }
   }
 }

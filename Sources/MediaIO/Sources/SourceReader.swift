@@ -1,4 +1,5 @@
 import Basics
+import Glibc
 
 /// One piece of a source. A reader states its time on the source's own clock, and the player moves it to the machine's.
 enum SourceItem {
@@ -20,7 +21,7 @@ enum SourceItem {
     switch self {
     case .video(let sample): .seconds(1 / sample.frameRate.clamped(to: 0.1...1000))
     case .sound(let sound): sound.duration
-    case .opus(let packet): .ticks(Int64(Opus.length(of: packet.data.span) ?? 0), rate: AudioFrame.sampleRate)
+    case .opus(let packet): packet.soundDuration ?? .zero
     }
   }
 
@@ -58,12 +59,20 @@ package struct SourceSummary: Sendable {
     /// The codec that it is copied as, or nil if it is encoded.
     package var copiedAs: Codec?
     package var reason: String
+
+    /// One line for a person. The far end may have chosen another codec than the one that could be copied.
+    package func explanation(sentAs sent: Codec) -> String {
+      let why = copiedAs == nil || copiedAs == sent ? reason : "the far end does not take \(codec)"
+      return "\(kind): \(codec), \(details); \(copiedAs == sent ? "copied" : "encoded as \(sent.name)"): \(why)"
+    }
   }
 
   package var tracks: [Track]
   package var duration: Duration?
   /// Whether the source sets the pace. Otherwise the player does.
   package var isLive = false
+  /// Whether it can be read only once.
+  var isPipe = false
 
   package var kinds: Set<MediaKind> { Set(tracks.map(\.kind)) }
 }
@@ -77,6 +86,13 @@ final class Interrupter: Sendable {
 
   func stop() { state.update { $0.isStopped = true } }
   func allow(_ time: Duration?) { state.update { $0.deadline = time.map { .now + $0 } } }
+
+  /// Returns false on giving up. An error or the end counts as input, which the read then reports.
+  func waitForInput(on descriptor: Int32) -> Bool {
+    var watched = pollfd(fd: descriptor, events: Int16(POLLIN), revents: 0)
+    while !shouldGiveUp { if poll(&watched, 1, 100) > 0 { return true } }
+    return false
+  }
 
   /// Returns false if stopped meanwhile.
   func sleep(until time: Instant) -> Bool { state.wait(until: time) { $0.isStopped ? false : nil } ?? true }

@@ -15,8 +15,9 @@ final class VideoCopier {
   private static let mostHeldBytes = 16 << 20
   /// Catching up is spread over several pictures, so that the sound does not stall.
   private static let catchUpSlice = Duration.milliseconds(25)
-  /// A key frame that is due within this time is worth waiting for.
-  private static let patience = Duration.seconds(1)
+  /// The source's next key frame is waited for if it is this near, or if they come this often anyway.
+  private static let patience = Duration.milliseconds(250)
+  private static let shortInterval = Duration.milliseconds(2010)
 
   let size: VideoSize
   let isForced: Bool
@@ -58,7 +59,8 @@ final class VideoCopier {
     let time = frame.captureTime
     if frame.isKeyFrame { (keyFrameInterval, lastKeyFrame) = (lastKeyFrame.map { time - $0 }, time) }
     let wait = lastKeyFrame.flatMap { last in keyFrameInterval.map { last + $0 - time } }
-    let isKeyFrameNear = frame.isKeyFrame || wait.map { $0 > .zero && $0 <= Self.patience } == true
+    let areFrequent = keyFrameInterval.map { $0 <= Self.shortInterval } == true
+    let isKeyFrameNear = frame.isKeyFrame || wait.map { $0 > .zero && ($0 <= Self.patience || areFrequent) } == true
     if need == .always || (need == .untilKeyFrame && !isKeyFrameNear) {
       catchUp(with: decoder, within: Self.catchUpSlice, use)
     }

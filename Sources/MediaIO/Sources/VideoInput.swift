@@ -27,11 +27,9 @@ final class VideoInput: TrackInput {
       VideoCopier(
         codec: $0, size: size.isUsable ? size : options.preferredSize, setup: setup, isForced: options.copy == .always)
     }
-    let change =
-      verdict.codec == nil && size.area > 0 && shape.size(for: size) != size ? ", sent as \(shape.size(for: size))" : ""
     track = SourceSummary.Track(
       kind: .video, codec: parameters.pointee.codec_id.name,
-      details: "\(size) at \(frameRate.rounded(places: 2).plain) fps\(change)",
+      details: shape.describe(size, at: frameRate, isEncoded: verdict.codec == nil),
       copiedAs: verdict.codec, reason: verdict.reason)
   }
 

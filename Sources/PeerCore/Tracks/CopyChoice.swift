@@ -37,6 +37,7 @@ package struct CopyChoice: Sendable {
   }
 
   package mutating func choose(for sample: VideoSample, at now: Instant) -> Action {
+    if sample.followsGap { missed(wasKeyFrame: false) }
     if !isMuted, let original = sample.original, original.codec == codec {
       if original.isKeyFrame {
         mode = .copying

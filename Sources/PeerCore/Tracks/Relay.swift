@@ -8,6 +8,7 @@ package final class Relay: TrackFeed {
   private struct State {
     var codecs: [Codec]
     var track: RemoteTrack?
+    var cache = PictureGroupCache()
   }
 
   private let fanout = Fanout()
@@ -22,14 +23,26 @@ package final class Relay: TrackFeed {
   package func forward(_ track: RemoteTrack) {
     state.withLock { ($0.codecs, $0.track) = ([track.codec], track) }
     _ = track.onPackets { batch in
-      if let batch { self.fanout.send(batch) }
+      guard let batch else { return }
+      self.state.withLock { state in
+        if batch.codec.kind == .video { state.cache.add(batch) }
+        self.fanout.send(batch)
+      }
     }
   }
 
   package func subscribe(to codec: Codec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
     -> Subscription
   {
-    fanout.subscribe(on: loop, deliver: deliver)
+    // Under the lock, so that the replay and the live packets join without a gap or an overlap.
+    state.withLock { state in
+      if let replay = state.cache.replay() {
+        loop.post { for batch in replay { deliver(batch) } }
+      } else {
+        state.track?.requestKeyFrame()
+      }
+      return fanout.subscribe(on: loop, deliver: deliver)
+    }
   }
 
   package func requestKeyFrame(in codec: Codec) { state.withLock { $0.track }?.requestKeyFrame() }

@@ -29,7 +29,10 @@ public final class RemoteTrack: Sendable {
     (self.codec, self.h264, self.askForKeyFrame) = (codec, h264, askForKeyFrame)
   }
 
-  public func requestKeyFrame() { askForKeyFrame() }
+  /// Does nothing for audio.
+  public func requestKeyFrame() {
+    if kind == .video { askForKeyFrame() }
+  }
 
   /// Whole frames, from a key frame on, until the connection ends. A reader that falls 256 frames behind misses
   /// frames up to the next key frame.

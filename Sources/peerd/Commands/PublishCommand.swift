@@ -4,10 +4,12 @@ import RTP
 
 extension Command {
   static let publish = Command(
-    name: "publish", operands: "SOURCE...", summary: "Send files, or the 'test' pattern, to a room",
+    name: "publish", operands: "SOURCE...",
+    summary: "Send files, a camera, an RTSP or piped stream, or the 'test' pattern to a room",
     settings: PublishJob.settings,
     examples: [
       "peerd publish test", "peerd publish clip.mp4 --loop --to wss://example.org:8443/room --room lab --user cam",
+      "peerd publish /dev/video0 --size 1280x720 --audio-from alsa:default", "rpicam-vid -t 0 -o - | peerd publish -",
     ]
   ) { settings, output in
     let job = try PublishJob(settings)
@@ -43,6 +45,7 @@ private actor PublishStatusLine {
       streams[.video].map { _ in "\((Double(now.frames - history[0].frames) / seconds).fixed(0)) fps" },
       "\((Double(now.bytes - history[0].bytes) * 8 / 1000 / seconds).fixed(0)) kbit/s",
       "\((loss * 100).fixed(1))% loss",
+      status.source == .playing ? nil : status.source == .paused ? "paused" : "no signal",
       status.framesDropped > 0 ? "\(status.framesDropped) dropped" : nil,
     ]
     return parts.compactMap { $0 }.joined(separator: "  ")

@@ -1,0 +1,85 @@
+import Basics
+import MediaIO
+import RPC
+
+/// Which room to record, and how to keep the files. A `Recording` runs it.
+public struct RecordJob: Sendable {
+  /// A Room server's URL.
+  public var url: String
+  public var folder: String
+  public var seat: Seat
+  /// The users to record. Empty means everyone.
+  public var only: [String] = []
+  public var isAudioOnly = false
+  /// Decodes the sound into WAV files, and leaves out the video.
+  public var wave: WaveFormat?
+  /// Starts a new file at the first key frame after this long.
+  public var segment: Duration?
+  /// Deletes this room's recordings when they are older, or beyond this many bytes in all.
+  public var keep: Duration?
+  public var maxSize: Int?
+  public var duration: Duration?
+
+  public init(from url: String, to folder: String, seat: Seat) {
+    (self.url, self.folder, self.seat) = (url, folder, seat)
+  }
+
+  private static let from = Setting("from", "URL", "The Room server")
+  private static let out = Setting("out", "FOLDER", "Where the files go")
+  private static let only = Setting("only", "USER", repeatable: true, "Record only this user")
+  private static let segment = Setting("segment", "SECONDS", "Start a new file at the first key frame after this long")
+  private static let keep = Setting("keep", "TIME", "Delete this room's recordings after this long, such as 7d")
+  private static let maxSize = Setting(
+    "max-size", "SIZE", "Delete this room's oldest recordings beyond this total, such as 50G")
+  private static let audioOnly = Setting("audio-only", "Leave out the video")
+  private static let wav = Setting("wav", "Write only the sound, as WAV")
+  private static let sampleRate = Setting("sample-rate", "HZ", "For WAV (default: 48000)")
+  private static let sampleWidth = Setting("sample-width", "8|16|24|32", "Bits in a WAV sample (default: 16)")
+  private static let channels = Setting("channels", "1|2", "For WAV (default: 2)")
+
+  package static let settings =
+    [from, out] + Seat.settings + [
+      only, segment, keep, maxSize, .duration, audioOnly, wav, sampleRate, sampleWidth, channels,
+    ]
+
+  package init(_ settings: Settings) throws {
+    guard let url = settings.text(Self.from) else { throw UsageError.required("--from URL") }
+    guard let folder = settings.text(Self.out), !folder.isEmpty else { throw UsageError.required("--out FOLDER") }
+    _ = try WebURL(webSocket: url)
+    self.init(from: url, to: folder, seat: try Seat(settings, role: "recorder"))
+    (only, isAudioOnly) = (settings.all(Self.only), try settings.isOn(Self.audioOnly))
+    (segment, keep, duration) = (
+      try settings.duration(Self.segment), try settings.duration(Self.keep), try settings.duration(.duration)
+    )
+    maxSize = try settings.read(Self.maxSize, expecting: "a size such as 500M or 50G, of at least 100k") {
+      Settings.quantity(
+        $0.hasSuffix("b") ? String($0.dropLast()) : $0, units: ["k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12], in: 1e5...1e16
+      ).map { Int($0) }
+    }
+    let rate: Int? = try settings.read(Self.sampleRate, expecting: "hertz, from 8000 to 192000") {
+      Settings.quantity($0, units: ["k": 1e3], in: 8000...192_000).map { Int($0.rounded()) }
+    }
+    let width: Int? = try settings.read(Self.sampleWidth, expecting: "8, 16, 24 or 32") { text in
+      [8, 16, 24, 32].first { $0 == Int(text) }
+    }
+    let channels: Int? = try settings.read(Self.channels, expecting: "1 or 2") { text in
+      [1, 2].first { $0 == Int(text) }
+    }
+    if try settings.isOn(Self.wav) {
+      wave = WaveFormat(sampleRate: rate ?? 48_000, bitsPerSample: width ?? 16, channels: channels ?? 2)
+    } else if rate ?? width ?? channels != nil {
+      throw UsageError.required("--wav, which --sample-rate, --sample-width and --channels are for,")
+    }
+  }
+
+  var kinds: Set<MediaKind> { isAudioOnly || wave != nil ? [.audio] : [.audio, .video] }
+
+  /// Only finished files can be deleted, so a limit on age or size also limits each file.
+  func options(for user: String, codecs: [Codec]) -> RecordingOptions {
+    var options = RecordingOptions(folder: folder, room: seat.room, user: user, codecs: codecs)
+    options.wave = wave
+    options.longestFile = (segment ?? keep.map { min($0 / 4, .seconds(3600)) }).map { max($0, .seconds(1)) }
+    options.largestFile = maxSize.map { $0 / 8 }
+    return options
+  }
+}

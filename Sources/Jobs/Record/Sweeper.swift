@@ -1,0 +1,39 @@
+import Basics
+import MediaIO
+
+/// Applies a record job's limits on age and size: now, at intervals, and when asked. It reads the disk on its own thread.
+final class Sweeper: Sendable {
+  private let signal = Monitor<(isAsked: Bool, isStopped: Bool)>((true, false))
+  private let stopped = Promise<Void>()
+
+  init(
+    _ job: RecordJob, folder: RecordingFolder, every interval: Duration,
+    report: @escaping @Sendable (Recording.Event) -> Void
+  ) {
+    guard job.keep != nil || job.maxSize != nil else {
+      stopped.succeed(())
+      return
+    }
+    let retention = Retention(folder: folder, room: job.seat.room, longestAge: job.keep, largestTotal: job.maxSize)
+    startThread(named: "sweeper") { [signal, stopped] in
+      var isStopped = false
+      while !isStopped {
+        isStopped =
+          signal.wait(until: .now + interval) { signal in
+            defer { signal.isAsked = false }
+            return signal.isAsked || signal.isStopped ? signal.isStopped : nil
+          } ?? false
+        for name in retention.sweep() { report(.deleted(path: folder.path(of: name))) }
+      }
+      stopped.succeed(())
+    }
+  }
+
+  func sweepSoon() { signal.update { $0.isAsked = true } }
+
+  /// Sweeps a last time.
+  @Sendable func stop() async {
+    signal.update { $0.isStopped = true }
+    try? await stopped.value
+  }
+}

@@ -1,0 +1,69 @@
+import Basics
+import Glibc
+
+/// The JSON file beside a recording. It is also the mark by which peerd knows a file for its own.
+package struct Manifest: Sendable {
+  static let maker = "peerd"
+  static let formatVersion = 1
+  static let suffix = ".json"
+  /// Further gaps and size changes are only counted.
+  private static let longestList = 1000
+
+  package var file: String
+  package var user: String
+  var room: String
+  /// Since 1970.
+  var start: Duration
+  var layout: FileLayout
+  package var duration = Duration.zero
+  /// Set when the file is finished.
+  package var byteCount: Int?
+  private var gaps: [JSONValue] = []
+  private var sizes: [JSONValue] = []
+  private var unlisted = 0
+
+  init(file: String, room: String, user: String, start: Duration, layout: FileLayout) {
+    (self.file, self.room, self.user, self.start, self.layout) = (file, room, user, start, layout)
+  }
+
+  mutating func addGap(in kind: MediaKind, from start: Duration, to end: Duration) {
+    guard gaps.count < Self.longestList else {
+      unlisted += 1
+      return
+    }
+    gaps.append(["kind": .string(kind.rawValue), "at": Self.seconds(start), "seconds": Self.seconds(end - start)])
+  }
+
+  mutating func addSize(_ size: VideoSize, at time: Duration) {
+    guard sizes.count < Self.longestList else {
+      unlisted += 1
+      return
+    }
+    sizes.append(["at": Self.seconds(time), "width": JSONValue(size.width), "height": JSONValue(size.height)])
+  }
+
+  var json: JSONValue {
+    [
+      "recorder": .string(Self.maker), "version": JSONValue(Self.formatVersion), "file": .string(file),
+      "room": .string(room),
+      "user": .string(user), "start": .string(utcText(start)), "complete": .bool(byteCount != nil),
+      "seconds": Self.seconds(duration),
+      "bytes": JSONValue(byteCount), "video": JSONValue(layout.video?.codec.rawValue),
+      "audio": layout.hasAudio ? (file.hasSuffix(".wav") ? "pcm" : "opus") : .null, "gaps": .array(gaps),
+      "sizes": .array(sizes),
+      "unlisted": JSONValue(unlisted),
+    ]
+  }
+
+  private static func seconds(_ span: Duration) -> JSONValue { JSONValue(span.inSeconds, places: 3) }
+}
+
+/// As in 2026-12-25T10:15:00.250Z.
+func utcText(_ sinceEpoch: Duration) -> String {
+  let milliseconds = max(0, sinceEpoch.ticks(rate: 1000))
+  var (seconds, parts) = (time_t(milliseconds / 1000), tm())
+  gmtime_r(&seconds, &parts)
+  let date = [parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday].map { $0.zeroPadded(to: 2) }.joined(separator: "-")
+  let time = [parts.tm_hour, parts.tm_min, parts.tm_sec].map { $0.zeroPadded(to: 2) }.joined(separator: ":")
+  return "\(date)T\(time).\((milliseconds % 1000).zeroPadded(to: 3))Z"
+}

@@ -1,0 +1,19 @@
+import Basics
+import Glibc
+
+public enum RecordingError: Error, Sendable, Equatable, CustomStringConvertible {
+  case cannotWrite(path: String, errno: Int32)
+  case muxingFailed(path: String, reason: String)
+
+  public var description: String {
+    switch self {
+    case .cannotWrite(let path, let code):
+      "\(path.quoted) cannot be written: \(systemMessage(code)). "
+        + ([ENOSPC, EDQUOT, EFBIG].contains(code)
+          ? "What was recorded so far plays. Make room, or set --max-size and --segment."
+          : "Check the folder and its permissions.")
+    case .muxingFailed(let path, let reason):
+      "FFmpeg could not write \(path.quoted) (\(reason)). What was recorded so far plays."
+    }
+  }
+}

@@ -1,0 +1,35 @@
+import Basics
+
+/// PCM in a WAV file.
+public struct WaveFormat: Sendable, Equatable {
+  public var sampleRate: Int
+  /// 8, 16, 24 or 32.
+  public var bitsPerSample: Int
+  /// 1 or 2.
+  public var channels: Int
+
+  public init(sampleRate: Int = 48_000, bitsPerSample: Int = 16, channels: Int = 2) {
+    (self.sampleRate, self.bitsPerSample, self.channels) = (sampleRate, bitsPerSample, channels)
+  }
+}
+
+/// Where one participant's media goes, and how it is cut.
+package struct RecordingOptions: Sendable {
+  package var folder: String
+  package var room: String
+  package var user: String
+  /// The tracks that were negotiated. Any of them may be late, or never come.
+  package var codecs: [Codec]
+  package var wave: WaveFormat?
+  package var longestFile: Duration?
+  package var largestFile: Int?
+  /// The wall clock, as time since 1970, at a moment on the monotonic clock.
+  package var wallTime: @Sendable (Instant) -> Duration = { wallClockTime() - (.now - $0) }
+
+  package init(folder: String, room: String, user: String, codecs: [Codec]) {
+    (self.folder, self.room, self.user, self.codecs) = (folder, room, user, codecs)
+  }
+
+  var isWebM: Bool { !codecs.contains(.h264) }
+  var fileExtension: String { wave != nil ? "wav" : isWebM ? "webm" : "mkv" }
+}

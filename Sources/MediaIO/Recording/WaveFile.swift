@@ -1,0 +1,104 @@
+import Basics
+import CFFmpeg
+import Glibc
+
+/// Decodes Opus into a WAV file. libavformat would state the length only at the end; this states it at every flush.
+final class WaveFile: MediaFile {
+  /// WAV counts bytes in 32 bits, which some readers take as signed.
+  static let largestSize = 2_000_000_000
+  private static let headerSize = 44
+
+  private let descriptor: Int32
+  private let path: String
+  private let format: WaveFormat
+  private let decoder: Decoder?
+  private var resampler: OpaquePointer?
+  private var pending: [UInt8] = []
+  private var dataSize = 0
+
+  /// Takes over the descriptor.
+  init(descriptor: Int32, path: String, format wanted: WaveFormat) throws(RecordingError) {
+    (self.descriptor, self.path) = (descriptor, path)
+    format = WaveFormat(
+      sampleRate: wanted.sampleRate.clamped(to: 8000...192_000),
+      bitsPerSample: wanted.bitsPerSample.clamped(to: 8...32) / 8 * 8,
+      channels: wanted.channels.clamped(to: 1...2))
+    let parameters = CodecParameters(audio: AV_CODEC_ID_OPUS)
+    decoder = Decoder(parameters.pointer, timeBase: FFmpeg.nanoseconds, inStep: true)
+    guard decoder != nil else { throw .muxingFailed(path: path, reason: "it has no Opus decoder") }
+    try append(header)
+  }
+
+  deinit {
+    swr_free(&resampler)
+    close(descriptor)
+  }
+
+  var byteCount: Int { Self.headerSize + dataSize + pending.count }
+
+  /// Times are not needed, since the recording has filled every gap.
+  func write(_ frame: EncodedFrame, at _: Duration) {
+    guard frame.codec == .opus else { return }
+    decoder?.decode(Packet(frame.data, time: .zero)) { sound in
+      if resampler == nil { makeResampler(for: sound) }
+      let planes = UnsafeMutableRawPointer(sound.pointee.extended_data).assumingMemoryBound(
+        to: UnsafePointer<UInt8>?.self)
+      convert(planes, length: sound.pointee.nb_samples)
+    }
+  }
+
+  func flush() throws(RecordingError) {
+    try append(pending)
+    (dataSize, pending) = (dataSize + pending.count, [])
+    guard pwrite(descriptor, header, Self.headerSize, 0) == Self.headerSize else {
+      throw .cannotWrite(path: path, errno: errno)
+    }
+  }
+
+  func finish() throws(RecordingError) {
+    convert(nil, length: 0)
+    try flush()
+  }
+
+  private var header: [UInt8] {
+    func number(_ value: Int, bytes: Int = 4) -> [UInt8] {
+      (0..<bytes).map { UInt8(truncatingIfNeeded: value >> (8 * $0)) }
+    }
+    let blockSize = format.channels * format.bitsPerSample / 8
+    let parts = [
+      Array("RIFF".utf8), number(Self.headerSize - 8 + dataSize), Array("WAVEfmt ".utf8), number(16),
+      number(1, bytes: 2),
+      number(format.channels, bytes: 2), number(format.sampleRate), number(format.sampleRate * blockSize),
+      number(blockSize, bytes: 2),
+      number(format.bitsPerSample, bytes: 2), Array("data".utf8), number(dataSize),
+    ]
+    return parts.flatMap { $0 }
+  }
+
+  private func append(_ bytes: [UInt8]) throws(RecordingError) {
+    guard bytes.withUnsafeBytes({ writeAll($0, to: descriptor) }) else { throw .cannotWrite(path: path, errno: errno) }
+  }
+
+  private func makeResampler(for sound: UnsafeMutablePointer<AVFrame>) {
+    var (input, output) = (sound.pointee.ch_layout, AVChannelLayout())
+    av_channel_layout_default(&output, Int32(format.channels))
+    swr_alloc_set_opts2(
+      &resampler, &output, AV_SAMPLE_FMT_S32, Int32(format.sampleRate), &input, AVSampleFormat(sound.pointee.format),
+      sound.pointee.sample_rate, 0, nil)
+    if swr_init(resampler) < 0 { swr_free(&resampler) }
+  }
+
+  private func convert(_ planes: UnsafeMutablePointer<UnsafePointer<UInt8>?>?, length: Int32) {
+    guard let resampler, case let room = swr_get_out_samples(resampler, length), room > 0 else { return }
+    let samples = [Int32](unsafeUninitializedCapacity: Int(room) * format.channels) { buffer, count in
+      var output = UnsafeMutableRawPointer(buffer.baseAddress)?.assumingMemoryBound(to: UInt8.self)
+      count = format.channels * max(0, Int(swr_convert(resampler, &output, room, planes, length)))
+    }
+    let bias: UInt8 = format.bitsPerSample == 8 ? 0x80 : 0  // Only 8-bit samples are unsigned.
+    for sample in samples {
+      for shift in stride(from: 32 - format.bitsPerSample, to: 32, by: 8) {
+        pending.append(UInt8(truncatingIfNeeded: sample >> shift) ^ bias)
+      }
+    }
+  }
+}

@@ -1,0 +1,26 @@
+import Basics
+
+public enum CopyPolicy: String, Sendable, CaseIterable {
+  /// Copy a track if that is safe, and no option asks for a change.
+  case auto
+  /// Copy any track in a codec that WebRTC carries, and never encode it.
+  case always
+  case never
+}
+
+/// What is asked of a source. Nil leaves a property as the source has it.
+package struct SourceOptions: Sendable {
+  package var size: VideoSize?
+  package var frameRate: Double?
+  package var videoCodec: Codec?
+  package var copy = CopyPolicy.auto
+  /// The name of an option that only encoding can honour, for each kind that has one.
+  package var encodingOption: [MediaKind: String] = [:]
+  package var kinds = Set(MediaKind.allCases)
+
+  package init() {}
+
+  /// For a source that can choose.
+  var preferredSize: VideoSize { size ?? VideoSize(width: 640, height: 480) }
+  var preferredFrameRate: Double { frameRate ?? 30 }
+}

@@ -1,0 +1,48 @@
+import Basics
+
+/// The packets since the last key frame, with which a late viewer can start at once.
+package struct PictureGroupCache: Sendable {
+  /// More would take longer to send and decode than a new key frame takes to come.
+  package static let mostBytes = 1536 << 10
+  package static let mostFrames = 150
+  private static let mostPackets = 4096
+
+  /// Nil before the first key frame, and once a group has outgrown the cache.
+  private var group: (batches: [PacketBatch], bytes: Int, packets: Int, frames: Int)?
+
+  package init() {}
+
+  package mutating func add(_ batch: PacketBatch) {
+    var batch = batch
+    if let start = batch.packets.lastIndex(where: \.startsKeyFrame) {
+      if start > 0 { batch.packets.removeFirst(start) }
+      group = ([], 0, 0, 0)
+    }
+    guard var grown = group.take() else { return }
+    grown.batches.append(batch)
+    grown.bytes += batch.bytes.count
+    grown.packets += batch.packets.count
+    grown.frames += batch.packets.count(where: \.isMarked)
+    if grown.bytes <= Self.mostBytes, grown.frames <= Self.mostFrames, grown.packets <= Self.mostPackets {
+      group = grown
+    }
+  }
+
+  /// The group, with its frames moved to a millisecond apart and ending at the newest. A receiver then runs through
+  /// them at once, instead of staying as far behind as the group is long.
+  package func replay() -> [PacketBatch]? {
+    guard var batches = group?.batches, let newest = batches.last, var original = newest.packets.last?.timestamp else {
+      return nil
+    }
+    var moved = original
+    for batch in batches.indices.reversed() {
+      batches[batch].clock = newest.clock
+      for packet in batches[batch].packets.indices.reversed() {
+        let timestamp = batches[batch].packets[packet].timestamp
+        if timestamp != original { (original, moved) = (timestamp, moved &- 90) }
+        batches[batch].packets[packet].timestamp = moved
+      }
+    }
+    return batches
+  }
+}

@@ -1,0 +1,2 @@
+// Glibc's Swift module leaves out mallinfo2.
+#include <malloc.h>
