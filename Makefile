@@ -1,9 +1,10 @@
 VENV := .build/venv
+CONDA := .build/conda
 SWIFT_FILES := Package.swift Sources Tests
-SHELL_FILES := .ci/run $(wildcard scripts/*)
+SHELL_FILES := .ci/run $(wildcard scripts/*) Tests/Devices/guest.sh
 ISOLATED := scripts/isolated
 
-.PHONY: run build test lint format unit-tests integration-tests test-tools clean
+.PHONY: run build test lint format unit-tests integration-tests test-devices test-tools clean
 .NOTPARALLEL:
 
 # Publishes the test pattern to the embedded room. Options go in ARGS, as in: make run ARGS='--listen 9000'
@@ -38,8 +39,16 @@ integration-tests: test-tools
 		PEERD_NO_NAMESPACE="$$reason" $(VENV)/bin/pytest $(ARGS); \
 	fi
 
+# Boots a kernel that has a camera and a sound card, under emulation.
+test-devices: build test-tools
+	@scripts/install-packages devices
+	$(VENV)/bin/pytest Tests/Devices $(ARGS)
+
 test-tools:
 	@scripts/install-packages build test
+	@if [ ! -e $(CONDA)/bin/mediamtx ] && command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix $(CURDIR)/$(CONDA) --channel conda-forge mediamtx; \
+	fi
 	@$(MAKE) --no-print-directory --silent $(VENV)/installed
 
 $(VENV)/installed: Tests/Integration/requirements.txt

@@ -93,7 +93,50 @@ def enter(http):
 async def aiortc():
     peers = []
     yield lambda: peers.append(AiortcPeer()) or peers[-1]
-    await asyncio.gather(*(asyncio.wait_for(peer.connection.close(), 5) for peer in peers), return_exceptions=True)
+    await asyncio.gather(*(asyncio.wait_for(peer.close(), 5) for peer in peers), return_exceptions=True)
+
+
+@pytest.fixture
+async def far_end(aiortc):
+    """Starts a one-seat Room server whose publisher talks straight to an aiortc peer, which gets its `url`."""
+    servers = []
+
+    async def start():
+        peer, server = aiortc(), await ScriptedServer().start()
+
+        async def answer(request):
+            return {"result": {"sdpAnswer": await peer.answer(request["params"]["sdpOffer"])}}
+
+        async def add_candidate(request):
+            await peer.add_candidate(request["params"])
+            return {"result": {}}
+
+        server.replies = {
+            "joinRoom": {"value": [], "sessionId": "S"},
+            "publishVideo": answer,
+            "onIceCandidate": add_candidate,
+        }
+        peer.url, peer.server = server.url, server
+        servers.append(server)
+        return peer
+
+    yield start
+    for server in servers:
+        await server.stop()
+
+
+@pytest.fixture
+def receive(processes, far_end):
+    """Runs `peerd publish` to its end, and returns the aiortc peer that received it."""
+
+    async def receive(*arguments, **options):
+        peer = await far_end()
+        peer.outcome = (
+            await processes.run_peerd("publish", "--to", peer.url, "--json", *arguments, **options)
+        ).passed()
+        return peer
+
+    return receive
 
 
 @pytest.fixture

@@ -1,13 +1,16 @@
 """The engine's public API against aiortc."""
 
+import asyncio
 import base64
 import datetime
+import os
 import re
+import sys
 
 import av
 import numpy as np
 import pytest
-from aiortc import RTCCertificate, rtcdtlstransport
+from aiortc import RTCCertificate, rtcdtlstransport, rtcrtpsender
 from aiortc.rtp import RtcpPsfbPacket
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
@@ -171,18 +174,70 @@ async def test_misuse_is_explained(driver, aiortc):
     assert await driver("peer.list") == ["a"]
 
 
-async def test_closed_connections_give_back_their_descriptors(driver):
-    async def churn(count):
-        for _ in range(count):
-            offer = await driver("peer.generateOffer", connection="a", send=True)
-            await driver(
-                "peer.processAnswer", connection="a", sdp=await driver("peer.processOffer", connection="b", sdp=offer)
-            )
-            await driver("peer.addCandidate", connection="b", **driver.seen("candidate", connection="a")[-1]["ice"])
-            for name in "ab":
-                await driver("peer.close", connection=name)
+async def test_reordering_across_the_sequence_wrap_authenticates(driver, aiortc, small_clip, monkeypatch):
+    starts = {"audio": 1000, "video": 65500}
+    monkeypatch.setattr(rtcrtpsender, "random_sequence_number", lambda: starts[sys._getframe(1).f_locals["self"].kind])
+    (peer := aiortc()).play(small_clip)
+    path, held, delivered = peer.transceiver("audio").sender.transport.transport, [], []  # The bundle's.
+    send = path._send
 
-    await churn(2)
-    baseline = descriptors(driver.pid)
-    await churn(100)
-    await until(lambda: descriptors(driver.pid) == baseline, 3)
+    async def hold_back_one(datagram):
+        sequence = int.from_bytes(datagram[2:4]) if datagram[0] >> 6 == 2 and not 192 <= datagram[1] <= 223 else None
+        if sequence == 65534:
+            return held.append(datagram)
+        for each in [datagram, *held] if sequence == 1 else [datagram]:
+            delivered.append(int.from_bytes(each[2:4]))
+            await send(each)
+
+    path._send = hold_back_one
+    await connect(driver, peer, "answerer")
+    await until(lambda: len(driver.seen("picture")) >= 60)
+    assert [each for each in delivered if each in (65534, 65535, 1)][:3] == [65535, 1, 65534]
+    assert (
+        driver.tally("a").summary()["skipped"] == 0
+        and (await driver("peer.statistics", connection="a"))["packetsLost"] == 0
+    )
+
+
+async def test_a_thousand_connections_half_abandoned_leave_nothing_behind(driver):
+    async def pair(name, fate):
+        a, b = f"{name}a", f"{name}b"
+        answer = await driver(
+            "peer.processOffer", connection=b, sdp=await driver("peer.generateOffer", connection=a, send=True)
+        )
+        # With both ends sure that they are the DTLS client, the handshake goes nowhere.
+        await driver(
+            "peer.processAnswer",
+            connection=a,
+            sdp=answer.replace("setup:active", "setup:passive") if fate == "dtls" else answer,
+        )
+        if fate != "ice":
+            await driver("peer.addCandidate", connection=b, **driver.seen("candidate", connection=a)[0]["ice"])
+        if fate == "closed":
+            await until(lambda: driver.seen("connected", connection=a))
+            await driver("peer.close", connection=a)
+
+    async def is_empty():
+        return await driver("peer.list") == []
+
+    async def usage():
+        return descriptors(driver.pid), len(os.listdir(f"/proc/{driver.pid}/task")), await driver("heap")
+
+    async def churn(name, batches):
+        for batch in range(batches):
+            fates = ["closed", "ice", "closed", "dtls"] * 5
+            await asyncio.gather(*(pair(f"{name}{batch}-{index}", fate) for index, fate in enumerate(fates)))
+        await until(is_empty, 30)
+
+    await pair("first", "closed")
+    await until(is_empty)
+    await asyncio.sleep(0.2)
+    files, *_ = await usage()
+    # Tables grow to fit the first thousand, so memory is compared across a second thousand.
+    await churn("early", 25)
+    _, threads, heap = await usage()
+    driver.events.clear()
+    await churn("late", 25)
+    await until(lambda: descriptors(driver.pid) == files)
+    _, threads_after, heap_after = await usage()
+    assert len(driver.seen("failed")) == 500 and threads_after <= threads + 1 and heap_after < heap + 300_000

@@ -27,19 +27,40 @@ Vp8Decoder.decode = decode_and_flag_key_frames
 class AiortcPeer:
     def __init__(self):
         self.connection = RTCPeerConnection(RTCConfiguration(iceServers=[]))
-        self.tally, self.pictures, self.sounds = Tally(), [], []
+        self.tally, self.pictures, self.sounds, self.video_packets = Tally(), [], [], []
+        self._played = []
         self.connection.on("track", lambda track: asyncio.create_task(self._read(track)))
 
     async def _read(self, track):
+        if track.kind == "video":
+            self._tap(self.transceiver("video").receiver)
         with contextlib.suppress(MediaStreamError):
             while frame := await track.recv():
                 self.tally.add(frame, time.monotonic())
                 (self.pictures if track.kind == "video" else self.sounds).append(frame)
 
-    def play(self, path):
+    def _tap(self, receiver):
+        handle = receiver._handle_rtp_packet
+
+        async def keep_and_handle(packet, **options):
+            self.video_packets.append(packet)
+            await handle(packet, **options)
+
+        receiver._handle_rtp_packet = keep_and_handle
+
+    async def ask_for_key_frame(self):
+        await self.transceiver("video").receiver._send_rtcp_pli(self.video_packets[-1].ssrc)
+
+    def play(self, path, wrap=lambda track: track):
         player = MediaPlayer(str(path), loop=True)
-        for track in (player.audio, player.video):
-            self.connection.addTrack(track)
+        self._played = [player.audio, player.video]
+        for track in self._played:
+            self.connection.addTrack(wrap(track))
+
+    async def close(self):
+        for track in self._played:
+            track.stop()
+        await self.connection.close()
 
     def receive_only(self):
         for kind in ("audio", "video"):

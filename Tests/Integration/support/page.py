@@ -9,23 +9,50 @@ WATCHER = """
 window.shown = [];
 window.connections = [];
 window.RTCPeerConnection = class extends RTCPeerConnection {
-  constructor(...options) { super(...options); connections.push(this); }
+  constructor(...options) { super(...options); connections.push(this); this.madeAt = performance.now() / 1000; }
 };
 const canvas = new OffscreenCanvas(BITS * 4, 40).getContext("2d", { willReadFrequently: true });
 document.addEventListener("loadstart", ({ target: video }) => {
-  let isFirst = true;
+  let hasBegun = false;
   const sample = () => {
     canvas.drawImage(video, 0, 0, BITS * 4, 40);
     const lines = [2, 6].map((y) => [...canvas.getImageData(0, y, BITS * 4, 1).data]);
     const rows = lines.map((line) => line.filter((_, index) => index % 16 === 9));
-    // Drawing in an element's first callback can give plain black. The picture counts only from the next one then.
+    // Drawing in an element's first callbacks can give plain black. The picture counts only from after those.
     const size = `${video.videoWidth}x${video.videoHeight}`;
-    if (!isFirst || rows.flat().some(Boolean)) shown.push([performance.now() / 1000, size, rows]);
-    isFirst = false;
+    hasBegun ||= rows.flat().some(Boolean);
+    if (hasBegun) shown.push([performance.now() / 1000, size, rows]);
     video.requestVideoFrameCallback(sample);
   };
   video.requestVideoFrameCallback(sample);
 }, true);
+""".replace("BITS", str(BITS))
+
+
+# Gives the page a camera that shows numbered pictures at 25 fps and beeps on each second, both from one clock.
+MARKED_CAMERA = """
+navigator.mediaDevices.getUserMedia = async () => {
+  const tracks = ["audio", "video"].map((kind) => new MediaStreamTrackGenerator({ kind }));
+  const [sound, pictures] = tracks.map((track) => track.writable.getWriter());
+  const canvas = new OffscreenCanvas(BITS * 24, 240).getContext("2d");
+  const start = performance.now();
+  let tick = 0;
+  setInterval(() => {
+    for (; start + tick * 10 <= performance.now(); tick++) {
+      const timestamp = (start + tick * 10) * 1000;
+      const data = Float32Array.from({ length: 480 }, (_, index) => (tick % 100 < 10) * Math.sin(index / 7.64) / 2);
+      const shape = { format: "f32", sampleRate: 48000, numberOfFrames: 480, numberOfChannels: 1 };
+      sound.write(new AudioData({ ...shape, timestamp, data }));
+      if (tick % 4) continue;
+      for (let block = 0; block < 2 * BITS; block++) {
+        canvas.fillStyle = ((tick / 4) >> (block >> 1)) % 2 !== block % 2 ? "white" : "black";
+        canvas.fillRect((block >> 1) * 24, (block % 2) * 24, 24, 24);
+      }
+      pictures.write(new VideoFrame(canvas.canvas, { timestamp, alpha: "discard" }));
+    }
+  }, 4);
+  return new MediaStream(tracks);
+};
 """.replace("BITS", str(BITS))
 
 

@@ -1,5 +1,7 @@
 """A JSON-RPC server on aiohttp whose every reply a test chooses."""
 
+import inspect
+
 from aiohttp import web
 
 from support.processes import free_port
@@ -37,7 +39,8 @@ class ScriptedServer:
             self.received.append(body := message.json())
             if "id" in body and "method" in body:
                 script = self.replies.get(body["method"], {"sessionId": "S"})
-                if members := script(body) if callable(script) else {"result": script}:
+                members = script(body) if callable(script) else {"result": script}
+                if members := await members if inspect.isawaitable(members) else members:
                     await socket.send_json({"jsonrpc": "2.0", "id": body["id"]} | members)
         return socket
 
