@@ -24,7 +24,7 @@ let package = Package(
     library("Interfaces", ["Basics"]),
     library("EventLoop", ["CMedia", "Basics"]),
     library("RPC", ["EventLoop"]),
-    library("ICEAgent", ["EventLoop", "SDP"]),
+    library("ICEAgent", ["RPC", "SDP"]),
     library("PeerCore", ["ICEAgent", "RTP"]),
     library("MediaIO", ["CFFmpeg", "Basics"]),
     library("RoomSignaling", ["RPC", "Interfaces"]),

@@ -112,6 +112,7 @@ public struct EncodedFrame: Sendable {
   public var data: [UInt8]
   public var isKeyFrame: Bool
   public var captureTime: Instant
+  package var packetsLostBefore = 0
 
   public init(codec: Codec, data: [UInt8], isKeyFrame: Bool, captureTime: Instant) {
     (self.codec, self.data, self.isKeyFrame, self.captureTime) = (codec, data, isKeyFrame, captureTime)

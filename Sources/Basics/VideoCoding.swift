@@ -13,6 +13,8 @@ package struct VideoEncoderSettings: Sendable, Equatable {
 
 /// One thread at a time uses an encoder or a decoder.
 package protocol VideoEncoder: AnyObject {
+  /// Returns false if only a new encoder can have that bitrate.
+  func setBitrate(_ bitrate: Int) -> Bool
   func encode(_ picture: VideoFrame, asKeyFrame: Bool) throws -> [EncodedFrame]
 }
 

@@ -23,6 +23,10 @@ static inline void shim_object_set_int(gpointer object, const char *name, int va
   g_object_set(object, name, value, NULL);
 }
 
+static inline void shim_object_set_string(gpointer object, const char *name, const char *value) {
+  g_object_set(object, name, value, NULL);
+}
+
 static inline SoupServer *shim_soup_server_new(void) { return soup_server_new("server-header", "peerd", NULL); }
 
 // epoll_event is a packed struct around a union on some architectures.
@@ -57,6 +61,12 @@ static inline void shim_configure_dtls(SSL_CTX *context) {
   SSL_CTX_set_options(context, SSL_OP_NO_QUERY_MTU | SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_read_ahead(context, 1);
+}
+
+// DTLS 1.0 signs with MD5 and SHA-1, which only the lowest security level allows.
+static inline void shim_dtls_allow_version_1(SSL *ssl) {
+  SSL_set_security_level(ssl, 0);
+  SSL_set_min_proto_version(ssl, DTLS1_VERSION);
 }
 
 static inline void shim_dtls_set_mtu(SSL *ssl, long bytes) { SSL_set_mtu(ssl, bytes); }

@@ -22,6 +22,9 @@ package final class ICEAgent {
 
   package let credentials = ICECredentials(usernameFragment: randomToken(length: 8), password: randomToken(length: 32))
 
+  private let network: NetworkConfiguration
+  private let servers: ReachableServers
+  private var names: LocalNameResolver?
   private let guest: GuestContext
   private let agent: GObjectRef
   private let stream: guint
@@ -33,7 +36,11 @@ package final class ICEAgent {
   private var onClosed: (() -> Void)?
 
   /// `onActivity` runs whenever the inbox may have filled, and never from inside libnice.
-  package init(on loop: MediaLoop, isControlling: Bool, onActivity: @escaping () -> Void) {
+  package init(
+    on loop: MediaLoop, isControlling: Bool, network: NetworkConfiguration, servers: ReachableServers,
+    onActivity: @escaping () -> Void
+  ) {
+    (self.network, self.servers) = (network, servers)
     guest = GuestContext(on: loop)
     guest.afterDispatch = onActivity
     let options = NICE_AGENT_OPTION_ICE_TRICKLE.rawValue | NICE_AGENT_OPTION_CONSENT_FRESHNESS.rawValue
@@ -44,14 +51,16 @@ package final class ICEAgent {
     shim_object_set_int(agent.raw, "controlling-mode", isControlling ? 1 : 0)
     stream = nice_agent_add_stream(agent.opaque, 1)
     nice_agent_set_local_credentials(agent.opaque, stream, credentials.usernameFragment, credentials.password)
+    configureServers()
     connectCallbacks()
+    if !network.isRelayOnly { names = LocalNameResolver(on: loop) { [unowned self] in addRemote($0) } }
   }
 
   deinit { assert(isClosed, "An ICE agent was not closed") }
 
   /// Returns false if no socket could be opened.
   package func gather() -> Bool {
-    let addresses = LocalAddresses.usable()
+    let addresses = LocalAddresses.usable(named: network.interfaces)
     for var address in addresses { nice_agent_add_local_address(agent.opaque, &address) }
     guard !addresses.isEmpty, nice_agent_gather_candidates(agent.opaque, stream) != 0,
       let sockets = nice_agent_get_sockets(agent.opaque, stream, Self.component)
@@ -66,14 +75,25 @@ package final class ICEAgent {
   }
 
   /// A lite far end never leads, whoever made the offer (RFC 8445 §6.1.1).
-  package func setRemote(_ credentials: ICECredentials, isLite: Bool) {
-    if isLite { shim_object_set_int(agent.raw, "controlling-mode", 1) }
-    nice_agent_set_remote_credentials(agent.opaque, stream, credentials.usernameFragment, credentials.password)
+  package func setRemote(_ remote: RemoteTransport) {
+    if remote.isLite { shim_object_set_int(agent.raw, "controlling-mode", 1) }
+    nice_agent_set_remote_credentials(
+      agent.opaque, stream, remote.credentials.usernameFragment, remote.credentials.password)
+    for candidate in remote.candidates { addRemote(candidate) }
+  }
+
+  package var selectedPair: (local: Candidate, remote: Candidate)? {
+    var (local, remote) = (UnsafeMutablePointer<NiceCandidate>?.none, UnsafeMutablePointer<NiceCandidate>?.none)
+    guard !isClosed, nice_agent_get_selected_pair(agent.opaque, stream, Self.component, &local, &remote) != 0,
+      let near = describe(local), let far = describe(remote)
+    else { return nil }
+    return (near, far)
   }
 
   /// Skips repeats, and what cannot be used.
   package func addRemote(_ remote: Candidate) {
     var address = NiceAddress()
+    if remote.isUsable { names?.add(remote) }
     guard remote.isUsable, nice_address_set_from_string(&address, remote.address) != 0, !address.isIPv6LinkLocal,
       knownRemotes.count < Self.mostRemoteCandidates, knownRemotes.insert("\(address.text) \(remote.port)").inserted,
       let candidate = nice_candidate_new(remote.kind.niceType)
@@ -97,7 +117,11 @@ package final class ICEAgent {
     nice_agent_send(agent.opaque, stream, Self.component, guint(datagram.count), bytes)
   }
 
-  package func nextEvent() -> Event? { events.isEmpty ? nil : events.removeFirst() }
+  package func nextEvent() -> Event? {
+    guard !events.isEmpty else { return nil }
+    if case .connected = events[0] { names.take()?.close() }
+    return events.removeFirst()
+  }
 
   /// Replaces `datagram` with the next one received, and says whether there was one.
   package func nextDatagram(into datagram: inout [UInt8]) -> Bool { datagrams.next(into: &datagram) }
@@ -108,6 +132,7 @@ package final class ICEAgent {
     (isClosed, events) = (true, [])
     for handler in handlers { g_signal_handler_disconnect(agent.raw, handler) }
     guest.afterDispatch = nil
+    names.take()?.close()
     let closed: GAsyncReadyCallback = { _, _, data in
       let agent = Unmanaged<ICEAgent>.fromOpaque(data!).takeRetainedValue()
       agent.guest.afterDispatch = agent.finishClosing
@@ -122,15 +147,46 @@ package final class ICEAgent {
     // libnice closes the stream's sockets from a timeout source.
     guest.whileDefault { while g_main_context_iteration(guest.context, 0) != 0 {} }
     guest.close()
+    servers.close()
     onClosed.take()?()
+  }
+
+  private func configureServers() {
+    shim_object_set_int(agent.raw, "force-relay", network.isRelayOnly ? 1 : 0)
+    if let ports = network.ports {
+      nice_agent_set_port_range(agent.opaque, stream, Self.component, guint(ports.lowerBound), guint(ports.upperBound))
+    }
+    if let (_, address) = servers.entries.first(where: { $0.server.kind == .stun }) {
+      shim_object_set_string(agent.raw, "stun-server", address.host)
+      shim_object_set_int(agent.raw, "stun-server-port", Int32(max(1, address.port)))
+    }
+    for (server, address) in servers.entries where server.kind != .stun {
+      nice_agent_set_relay_info(
+        agent.opaque, stream, Self.component, address.host, guint(max(1, address.port)), server.user, server.password,
+        server.kind == .turnOverUDP ? NICE_RELAY_TYPE_TURN_UDP : NICE_RELAY_TYPE_TURN_TCP)
+    }
+  }
+
+  private func describe(_ candidate: UnsafeMutablePointer<NiceCandidate>?) -> Candidate? {
+    takeString(nice_agent_generate_local_candidate_sdp(agent.opaque, candidate)).flatMap { try? Candidate(parsing: $0) }
+  }
+
+  private func announce(_ found: UnsafeMutablePointer<NiceCandidate>?) {
+    guard var candidate = describe(found), candidate.kind != .prflx else { return }
+    if network.isRelayOnly { candidate.extensions = ["raddr", "0.0.0.0", "rport", "0"] }
+    events.append(.candidate(candidate))
+    guard candidate.kind == .host, let outside = network.publicAddress,
+      outside.contains(":") == candidate.address.contains(":")
+    else { return }
+    (candidate.kind, candidate.extensions) = (.srflx, ["raddr", candidate.address, "rport", String(candidate.port)])
+    (candidate.address, candidate.foundation) = (outside, "p" + candidate.foundation)
+    candidate.priority = 100 << 24 | candidate.priority & 0xFF_FFFF
+    events.append(.candidate(candidate))
   }
 
   private func connectCallbacks() {
     let found: @convention(c) (OpaquePointer?, UnsafeMutablePointer<NiceCandidate>?, gpointer?) -> Void = {
-      guard let line = takeString(nice_agent_generate_local_candidate_sdp($0, $1)),
-        let candidate = try? Candidate(parsing: line), candidate.kind != .prflx
-      else { return }
-      callbackOwner($2, as: ICEAgent.self).events.append(.candidate(candidate))
+      callbackOwner($2, as: ICEAgent.self).announce($1)
     }
     let gathered: @convention(c) (OpaquePointer?, guint, gpointer?) -> Void = { _, _, data in
       callbackOwner(data, as: ICEAgent.self).events.append(.gatheringFinished)

@@ -8,7 +8,8 @@ enum LocalAddresses {
   private static let mostAddresses = 16
 
   /// Real interfaces if there are any, else virtual ones, else loopback, so that a machine with no network still works.
-  static func usable() -> [NiceAddress] {
+  /// Interfaces that are named are used whatever they are.
+  static func usable(named chosen: [String]) -> [NiceAddress] {
     var list: UnsafeMutablePointer<ifaddrs>?
     guard getifaddrs(&list) == 0, let first = list else { return [] }
     defer { freeifaddrs(first) }
@@ -24,7 +25,10 @@ enum LocalAddresses {
       guard !address.isIPv6LinkLocal else { continue }
       let name = String(cString: entry.ifa_name)
       let isLoopback = entry.ifa_flags & UInt32(IFF_LOOPBACK) != 0
-      ranked[isLoopback ? 2 : virtualPrefixes.contains(where: name.hasPrefix) ? 1 : 0].append(address)
+      if chosen.isEmpty {
+        ranked[isLoopback ? 2 : virtualPrefixes.contains(where: name.hasPrefix) ? 1 : 0].append(address)
+      }
+      if chosen.contains(name) { ranked[0].append(address) }
     }
     return Array((ranked.first { !$0.isEmpty } ?? []).prefix(mostAddresses))
   }

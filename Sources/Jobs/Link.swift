@@ -45,6 +45,7 @@ struct Link: Sendable {
         Task { do { try await signaling.send(candidate) } catch { Log.debug("\(error)") } }
       case .state(.connected): connected.succeed(())
       case .state(.failed(let error)): fail(error)
+      case .state(.disconnected): fail(ConnectionError.pathLost)
       case .state(.closed):
         // The server's reason, such as an eviction, travels by another way and may be a moment behind.
         try? await Task.sleep(for: .milliseconds(200))

@@ -1,20 +1,24 @@
 import Basics
 import EventLoop
 import Glibc
+import ICEAgent
 import RPC
 import RoomServer
 import RoomSignaling
 
-/// Who a job is in a room, and which servers it trusts.
+/// Who a job is in a room, and how it gets there.
 public struct Seat: Sendable {
   public var room: String
   public var user: String
   public var trust = TLSTrust.system
+  public var token: String?
+  public var network = NetworkConfiguration()
 
   /// The user defaults to this host's name.
   public init(room: String = "lobby", user: String? = nil) { (self.room, self.user) = (room, user ?? Self.hostName) }
 
-  package static let settings: [Setting] = [.room, .user, .caFile, .insecure]
+  package static let settings: [Setting] =
+    [.room, .user, .token, .tokenFile, .caFile, .insecure] + NetworkConfiguration.settings
 
   /// `role` tells this job's default name from that of a publisher on the same host.
   package init(_ settings: Settings, role: String? = nil) throws {
@@ -26,12 +30,16 @@ public struct Seat: Sendable {
     case (let path?, false): trust = .caFile(path)
     case (_?, true): throw UsageError.conflict("--ca-file", "--insecure")
     }
+    (token, network) = (try settings.token(), try NetworkConfiguration(settings))
+    network.trust = trust
   }
 
   /// Runs `body` as a member of the room at `url`, and leaves whatever happens.
-  func whileJoined<Result>(at url: String, _ body: (RoomClient) async throws -> Result) async throws -> Result {
+  func whileJoined<Result>(at url: String, resumes: Bool = false, _ body: (RoomClient) async throws -> Result)
+    async throws -> Result
+  {
     var configuration = RoomClient.Configuration()
-    configuration.trust = trust
+    (configuration.trust, configuration.token, configuration.resumesAutomatically) = (trust, token, resumes)
     let client = try await RoomClient(url: url, room: room, user: user, configuration: configuration)
     return try await withCleanUp(client.leave) {
       try await client.join()
@@ -48,12 +56,24 @@ public struct Seat: Sendable {
 }
 
 extension RoomServer.Configuration {
-  package static let settings: [Setting] = [.listen, .allowOrigin]
+  private static let certificate = Setting(
+    "tls-cert", "PEM", "Serve the embedded room over TLS, with this certificate chain")
+  private static let key = Setting("tls-key", "PEM", "The certificate's private key")
 
-  package init(_ settings: Settings) throws(NetworkError) {
+  /// Those that mean nothing to a client.
+  static let hostingSettings = [.listen, .allowOrigin, certificate, key]
+  package static let settings = hostingSettings + [.token, .tokenFile] + NetworkConfiguration.settings
+
+  package init(_ settings: Settings) throws {
     self.init()
     (listen, allowedOrigins) = (settings.text(.listen) ?? listen, settings.all(.allowOrigin))
     _ = (try HostAndPort(parsing: listen), try OriginPolicy(allowing: allowedOrigins))
+    (token, network) = (try settings.token(), try NetworkConfiguration(settings))
+    switch (settings.text(Self.certificate), settings.text(Self.key)) {
+    case (let certificate?, let key): tls = (certificate, key ?? certificate)
+    case (nil, _?): throw UsageError.required("--tls-cert, which --tls-key goes with,")
+    case (nil, nil): break
+    }
   }
 
   /// Runs `body` while a server listens.

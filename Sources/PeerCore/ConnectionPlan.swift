@@ -1,4 +1,6 @@
 import Basics
+import ICEAgent
+import RTP
 import SDP
 
 /// What a connection is to send and receive.
@@ -6,6 +8,8 @@ package struct ConnectionPlan: Sendable {
   package var feeds: [MediaKind: any TrackFeed]
   package var receivedCodecs: [Codec]
   package var configuration: MediaConfiguration
+  package var network = NetworkConfiguration()
+  package var impairment: Impairment?
 
   package init(feeds: [MediaKind: any TrackFeed], receiving kinds: Set<MediaKind>, configuration: MediaConfiguration) {
     (self.feeds, self.configuration) = (feeds, configuration)
@@ -16,8 +20,11 @@ package struct ConnectionPlan: Sendable {
     let firstSSRC = UInt32.random(in: 0x100..<0x7FFF_FF00)
     let media = MediaKind.allCases.enumerated().map { index, kind in
       var local = LocalMedia(
-        kind: kind.rawValue, sendFormats: feeds[kind]?.codecs.map(\.payloadFormat) ?? [],
-        receiveFormats: receivedCodecs.filter { $0.kind == kind }.map(\.payloadFormat), ssrc: firstSSRC + UInt32(index))
+        kind: kind.rawValue, sendFormats: feeds[kind]?.codecs.flatMap(\.payloadFormats) ?? [],
+        receiveFormats: receivedCodecs.filter { $0.kind == kind }.flatMap(\.payloadFormats),
+        ssrc: firstSSRC + UInt32(index))
+      local.retransmissionSSRC = kind == .video ? firstSSRC + 2 : nil
+      local.headerExtensions = [HeaderExtensions.sendTimeURI: 3, HeaderExtensions.transportSequenceURI: 5]
       local.bandwidthLimit = kind == .audio ? configuration.audioBandwidthLimit : configuration.videoBandwidthLimit
       return local
     }

@@ -5,12 +5,14 @@ public enum ConnectionState: Sendable, Equatable {
   case negotiating
   case connecting
   case connected
+  /// The path is dead. Unless ICE is restarted within 15 s, the connection fails.
+  case disconnected
   /// Final, like `closed`. The connection's sockets are released.
   case failed(ConnectionError)
   /// By either side.
   case closed
 
-  public var isFinal: Bool { self != .negotiating && self != .connecting && self != .connected }
+  public var isFinal: Bool { ![.negotiating, .connecting, .connected, .disconnected].contains(self) }
 }
 
 public enum ConnectionError: Error, Sendable, Equatable, CustomStringConvertible {
@@ -22,7 +24,10 @@ public enum ConnectionError: Error, Sendable, Equatable, CustomStringConvertible
   case unexpectedAnswer
   case closed
   case closedByPeer
-  case noNetwork
+  case notConnected
+  case cannotRenegotiate
+  case noNetwork(interfaces: [String])
+  case portsInUse(ClosedRange<UInt16>)
   case noPath(after: Duration)
   case pathLost
   case handshakeTimedOut(after: Duration)
@@ -40,14 +45,23 @@ public enum ConnectionError: Error, Sendable, Equatable, CustomStringConvertible
     case .unexpectedAnswer: "The connection is not waiting for an answer. Pass each answer once, after generateOffer."
     case .closed: "The connection is closed. Open a new one."
     case .closedByPeer: "The other side closed the media connection. Check its log."
+    case .notConnected:
+      "Only a connection that has been up can restart ICE, once at a time. Wait for it, or open a new one."
+    case .cannotRenegotiate:
+      "The connection is already open, and a further exchange can only restart ICE. Use another id."
+    case .portsInUse(let ports):
+      "Every UDP port from \(ports.lowerBound) to \(ports.upperBound) is in use. Widen --ports: each connection takes one."
+    case .noNetwork(let names) where !names.isEmpty:
+      "No interface among \(names.joined(separator: ", ").quoted) is up with an address. See 'ip address' for their names."
     case .noNetwork: "No UDP socket could be opened. Bring up a network interface; loopback is enough for local use."
     case .noPath(let wait):
-      "ICE found no path to the other side in \(wait.spoken). Check that no firewall blocks UDP between the two."
+      "ICE found no path to the other side in \(wait.spoken). Open UDP between the two, or name a TURN server with --ice-server."
     case .pathLost: "The other side stopped answering ICE checks. Check that it is running, and the network between."
     case .handshakeTimedOut(let wait):
       "The DTLS handshake did not finish in \(wait.spoken). Check that the path carries UDP packets of 1232 bytes."
     case .handshakeFailed(let reason):
-      "The DTLS handshake failed (\(reason)). Check that the other side speaks DTLS 1.2 and got this side's SDP whole."
+      "The DTLS handshake failed (\(reason)). Check that the other side got this side's SDP whole. Kurento before 6.10 "
+        + "needs --allow-dtls-1.0."
     case .wrongFingerprint:
       "The other side's certificate does not match the fingerprint in its SDP. "
         + "Check that nothing alters the signaling or intercepts the media."

@@ -1,4 +1,5 @@
 import Basics
+import ICEAgent
 import RTP
 
 public enum PeerEvent: Sendable {
@@ -16,14 +17,17 @@ public actor Peer {
   public static let mostConnections = 4096
 
   public nonisolated let configuration: MediaConfiguration
+  public nonisolated let network: NetworkConfiguration
   /// For one reader. If it falls 65,536 events behind, the oldest are dropped.
   public nonisolated let events: AsyncStream<PeerEvent>
 
   private let eventSink: AsyncStream<PeerEvent>.Continuation
   private var connections: [String: (connection: PeerConnection, relay: Task<Void, Never>)] = [:]
 
-  public init(configuration: MediaConfiguration = MediaConfiguration()) {
-    self.configuration = configuration
+  public init(
+    configuration: MediaConfiguration = MediaConfiguration(), network: NetworkConfiguration = NetworkConfiguration()
+  ) {
+    (self.configuration, self.network) = (configuration, network)
     (events, eventSink) = AsyncStream.makeStream(bufferingPolicy: .bufferingNewest(65_536))
   }
 
@@ -47,12 +51,21 @@ public actor Peer {
     try await connection(connectionID).acceptAnswer(sdp)
   }
 
-  /// Opens a connection for the other side's SDP offer, and returns the answer.
+  /// Opens a connection for the other side's SDP offer, and returns the answer. For an open connection, the offer has
+  /// to be an ICE restart.
   public func processOffer(
     _ sdp: String, connectionID: String, sending stream: LocalStream? = nil,
     receiving kinds: Set<MediaKind> = [.audio, .video]
   ) async throws -> String {
-    try await open(connectionID, sending: stream, receiving: kinds) { try await $0.answer(offer: sdp) }
+    if let (connection, _) = connections[connectionID], await connection.state != .negotiating {
+      return try await connection.answer(offer: sdp)
+    }
+    return try await open(connectionID, sending: stream, receiving: kinds) { try await $0.answer(offer: sdp) }
+  }
+
+  /// Looks for a new path, as after a change of network, and returns the offer. Pass its answer to `processAnswer`.
+  public func restartICE(connectionID: String) async throws -> String {
+    try await connection(connectionID).restartICE()
   }
 
   public func addICECandidate(_ candidate: ICECandidate, connectionID: String) async throws {
@@ -87,8 +100,9 @@ public actor Peer {
     guard connections.count < Self.mostConnections else {
       throw ConnectionError.tooManyConnections(limit: Self.mostConnections)
     }
-    let connection = PeerConnection(
-      ConnectionPlan(feeds: stream?.feeds ?? [:], receiving: kinds, configuration: configuration))
+    var plan = ConnectionPlan(feeds: stream?.feeds ?? [:], receiving: kinds, configuration: configuration)
+    plan.network = network
+    let connection = PeerConnection(plan)
     let relay = Task { [weak self] in
       for await event in connection.events { await self?.relay(event, from: id) }
     }

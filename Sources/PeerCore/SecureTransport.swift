@@ -1,6 +1,7 @@
 import Basics
 import EventLoop
 import ICEAgent
+import RTP
 import SDP
 
 /// ICE, DTLS and SRTP as one pipe for plain RTP and RTCP packets. It is used only on its loop.
@@ -8,7 +9,9 @@ final class SecureTransport {
   enum Event {
     case candidate(Candidate)
     case gatheringFinished
+    /// Also after a restart.
     case connected
+    case disconnected
     /// The buffer given to `next` holds a decrypted packet.
     case packet
     case closedByPeer
@@ -18,43 +21,62 @@ final class SecureTransport {
   private static let handshakeTimeout = Duration.seconds(10)
   private static let mostEarlyDatagrams = 64
 
-  let ice: ICEAgent
+  /// Carries the packets.
+  private var ice: ICEAgent
+  /// Takes over once it has a path. libnice's own restart would not gather again, so it could not find a new address.
+  private var successor: ICEAgent?
+  private let allowsDTLS10: Bool
   private var dtls: DTLSTransport?
   private var srtp: SRTPSession?
   private var hasPath = false
   private var hasBegunHandshake = false
-  private var giveUpTime: Instant?
+  private var giveUp: (time: Instant, error: ConnectionError)?
   private var repeatTime: Instant?
   /// A ClientHello can beat the answer, and media can beat the handshake's last flight.
   private var earlyHandshake = Queue<[UInt8]>()
   private var earlyMedia = Queue<[UInt8]>()
+  private var impaired: (outgoing: DelayLine, incoming: DelayLine)?
 
-  init(on loop: MediaLoop, isOfferer: Bool, onActivity: @escaping () -> Void) {
-    ice = ICEAgent(on: loop, isControlling: isOfferer, onActivity: onActivity)
+  init(_ ice: ICEAgent, allowsDTLS10: Bool, impairment: Impairment?) {
+    (self.ice, self.allowsDTLS10) = (ice, allowsDTLS10)
+    impaired = impairment.map { (DelayLine($0, direction: 0), DelayLine($0, direction: 1)) }
   }
 
-  var deadline: Instant? { earliest(giveUpTime, repeatTime) }
+  /// The agent that the latest description is about.
+  var newestAgent: ICEAgent { successor ?? ice }
+  var route: Route? { ice.selectedPair.map { Route(local: $0.local, remote: $0.remote) } }
   var srtpProfile: String? { srtp?.profile.rawValue }
 
+  var deadline: Instant? {
+    earliest(earliest(giveUp?.time, repeatTime), earliest(impaired?.outgoing.deadline, impaired?.incoming.deadline))
+  }
+
   func start(_ agreement: Agreement, at now: Instant) {
-    dtls = DTLSTransport(isClient: agreement.isDTLSClient, expecting: agreement.remote.fingerprints)
-    giveUpTime = now + Self.pathTimeout
-    ice.setRemote(agreement.remote.credentials, isLite: agreement.remote.isLite)
-    for candidate in agreement.remote.candidates { ice.addRemote(candidate) }
+    dtls = DTLSTransport(
+      isClient: agreement.isDTLSClient, expecting: agreement.remote.fingerprints, allowsDTLS10: allowsDTLS10)
+    giveUp = (now + Self.pathTimeout, .noPath(after: Self.pathTimeout))
+    ice.setRemote(agreement.remote)
+  }
+
+  func restart(with agent: ICEAgent) {
+    successor?.close {}
+    successor = agent
   }
 
   /// Works until there is something to report, and returns nil once nothing is left to do.
   func next(into packet: inout [UInt8], at now: Instant) throws(ConnectionError) -> Event? {
     while true {
-      if let event = ice.nextEvent() {
-        if let reported = try handle(event, at: now) { return reported }
+      if let event = successor?.nextEvent() {
+        if let reported = handleSuccessor(event) { return reported }
+      } else if let event = ice.nextEvent() {
+        if let reported = handle(event, at: now) { return reported }
       } else if hasPath, dtls != nil, !hasBegunHandshake || !earlyHandshake.isEmpty {
         hasBegunHandshake = true
         if let reported = try handshake(earlyHandshake.popFirst(), at: now) { return reported }
       } else if let srtp, let early = earlyMedia.popFirst() {
         packet = early
         if srtp.unprotect(&packet) { return .packet }
-      } else if ice.nextDatagram(into: &packet) {
+      } else if nextDatagram(into: &packet, at: now) {
         if sort(&packet) { return .packet }
       } else {
         try checkTimers(at: now)
@@ -64,26 +86,59 @@ final class SecureTransport {
   }
 
   func send(_ packet: inout [UInt8]) {
-    if srtp?.protect(&packet) == true { packet.withUnsafeBytes(ice.send) }
+    if srtp?.protect(&packet) == true { transmit(packet) }
   }
 
   func close(completion: @escaping () -> Void) {
+    impaired = nil
     dtls?.close()
     flushHandshake(at: .now)
+    successor.take()?.close {}
     ice.close(completion: completion)
   }
 
-  private func handle(_ event: ICEAgent.Event, at now: Instant) throws(ConnectionError) -> Event? {
+  private func transmit(_ datagram: [UInt8]) {
+    if impaired == nil { datagram.withUnsafeBytes(ice.send) } else { impaired?.outgoing.add(datagram, at: .now) }
+  }
+
+  private func nextDatagram(into datagram: inout [UInt8], at now: Instant) -> Bool {
+    while ice.nextDatagram(into: &datagram) || successor?.nextDatagram(into: &datagram) == true {
+      guard impaired != nil else { return true }
+      impaired?.incoming.add(datagram, at: now)
+    }
+    guard let due = impaired?.incoming.takeDue(at: now) else { return false }
+    datagram = due
+    return true
+  }
+
+  private func handle(_ event: ICEAgent.Event, at now: Instant) -> Event? {
+    switch event {
+    case .candidate(let candidate): return successor == nil ? .candidate(candidate) : nil
+    case .gatheringFinished: return successor == nil ? .gatheringFinished : nil
+    case .connected:
+      if !hasPath {
+        (hasPath, giveUp) = (true, (now + Self.handshakeTimeout, .handshakeTimedOut(after: Self.handshakeTimeout)))
+      }
+      return nil
+    case .failed:
+      // Before there is a path, a candidate that is still to come may yet give one.
+      guard srtp != nil, giveUp == nil else { return nil }
+      giveUp = (now + Self.pathTimeout, .pathLost)
+      return .disconnected
+    }
+  }
+
+  private func handleSuccessor(_ event: ICEAgent.Event) -> Event? {
     switch event {
     case .candidate(let candidate): return .candidate(candidate)
     case .gatheringFinished: return .gatheringFinished
+    case .failed: return nil
     case .connected:
-      if !hasPath { (hasPath, giveUpTime) = (true, now + Self.handshakeTimeout) }
-    case .failed:
-      // Before there is a path, a candidate that is still to come may yet give one.
-      if hasPath { throw .pathLost }
+      guard let successor = successor.take() else { return nil }
+      ice.close {}
+      (ice, giveUp) = (successor, nil)
+      return .connected
     }
-    return nil
   }
 
   /// Tells DTLS from SRTP by the first byte (RFC 7983 §7). True if `datagram` is now a plain packet.
@@ -102,7 +157,7 @@ final class SecureTransport {
     defer { flushHandshake(at: now) }
     switch try dtls?.receive(datagram) {
     case .established(let keys):
-      (srtp, giveUpTime) = (try SRTPSession(keys), nil)
+      (srtp, giveUp) = (try SRTPSession(keys), nil)
       return .connected
     case .closedByPeer: return .closedByPeer
     case nil: return nil
@@ -110,17 +165,25 @@ final class SecureTransport {
   }
 
   private func flushHandshake(at now: Instant) {
-    for datagram in dtls?.takeOutgoing() ?? [] { datagram.withUnsafeBytes(ice.send) }
+    for datagram in dtls?.takeOutgoing() ?? [] { transmit(datagram) }
     repeatTime = dtls?.timeout.map { now + max($0, .milliseconds(5)) }
   }
 
   private func checkTimers(at now: Instant) throws(ConnectionError) {
-    if let giveUpTime, now >= giveUpTime {
-      throw hasPath ? .handshakeTimedOut(after: Self.handshakeTimeout) : .noPath(after: Self.pathTimeout)
-    }
+    if let giveUp, now >= giveUp.time { throw giveUp.error }
     if let repeatTime, now >= repeatTime {
       dtls?.repeatFlight()
       flushHandshake(at: now)
     }
+    while let datagram = impaired?.outgoing.takeDue(at: now) { datagram.withUnsafeBytes(ice.send) }
+  }
+}
+
+extension Route {
+  fileprivate init(local: Candidate, remote: Candidate) {
+    let ends = [local, remote].map {
+      End(candidateType: $0.kind.rawValue, address: $0.address, port: Int($0.port))
+    }
+    self.init(local: ends[0], remote: ends[1])
   }
 }

@@ -2,6 +2,7 @@
 
 @_exported import Basics
 @_exported import EventLoop
+@_exported import ICEAgent
 @_exported import Interfaces
 @_exported import Jobs
 @_exported import MediaIO

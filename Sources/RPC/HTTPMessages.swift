@@ -1,4 +1,6 @@
+import Basics
 import CMedia
+import EventLoop
 
 package struct HTTPHeaders: Sendable {
   package private(set) var fields: [(name: String, value: String)] = []
@@ -20,7 +22,21 @@ package struct HTTPHeaders: Sendable {
 package struct HTTPRequest: Sendable {
   package let method: String
   package let path: String
+  /// Percent-encoded.
+  let query: String?
   package let headers: HTTPHeaders
+}
+
+extension HTTPRequest {
+  /// From the `Authorization` header, or from the query, which is all that a browser's WebSocket can set.
+  package var bearerToken: String? {
+    if let header = headers["authorization"], header.lowercased().hasPrefix("bearer ") {
+      return header.dropFirst(7).trimmed
+    }
+    return query?.split(separator: "&").first { $0.hasPrefix("token=") }.flatMap {
+      takeString(g_uri_unescape_string(String($0.dropFirst(6)), nil))
+    }
+  }
 }
 
 package enum HTTPResponse {

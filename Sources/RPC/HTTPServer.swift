@@ -1,7 +1,6 @@
 import Basics
 import CMedia
 import EventLoop
-import Glibc
 
 /// libsoup's HTTP server behind a listener of our own, since one failed accept would remove libsoup's for good.
 @ControlActor
@@ -9,63 +8,38 @@ package final class HTTPServer {
   private static let mostConnections = 8192
   private static let idleSeconds: guint = 10
 
-  /// With the port that the system chose, if port 0 was asked for.
-  package let address: HostAndPort
-
   private let server = GObjectRef(owning: shim_soup_server_new())
-  private let listener = GObjectRef(owning: g_socket_listener_new())
+  private let listener: Listener
+  private let certificate: GObjectRef?
   private let respond: (HTTPRequest) -> HTTPResponse
-  private var acceptor: Task<Void, any Error>?
   /// By the client's address, while libsoup or a WebSocket holds the connection.
   private var sockets: [String: UnsafeMutablePointer<GSocket>] = [:]
 
-  package init(listeningOn requested: HostAndPort, respond: @escaping (HTTPRequest) -> HTTPResponse)
-    throws(NetworkError)
-  {
-    self.respond = respond
-    let host = requested.host.lowercased() == "localhost" ? "127.0.0.1" : requested.host
-    guard
-      let wanted = g_inet_socket_address_new_from_string(host, guint(requested.port)).map({ GObjectRef(owning: $0) })
-    else { throw .malformedAddress(requested.description) }
-    var bound: UnsafeMutablePointer<GSocketAddress>?
-    g_socket_listener_set_backlog(listener.pointer(), 1024)
-    do {
-      try withGError { [listener] in
-        g_socket_listener_add_address(
-          listener.pointer(), wanted.pointer(), G_SOCKET_TYPE_STREAM, G_SOCKET_PROTOCOL_TCP, nil, &bound, $0)
-      }
+  /// `tls` names the PEM files of a certificate chain and its key.
+  package init(
+    listeningOn address: HostAndPort, tls: (certificate: String, key: String)?,
+    respond: @escaping (HTTPRequest) -> HTTPResponse
+  ) throws(NetworkError) {
+    do throws(GLibError) {
+      certificate = try tls.flatMap { files throws(GLibError) in
+        try withGError { g_tls_certificate_new_from_files(files.certificate, files.key, $0) }
+      }.map { GObjectRef(owning: $0) }
     } catch {
-      throw .cannotListen(address: requested.description, reason: error.cause)
+      throw .unusableCertificate(reason: error.description)
     }
-    let actual = GObjectRef(owning: bound!)
-    address = HostAndPort(host: host, port: g_inet_socket_address_get_port(actual.pointer()))
+    (self.respond, listener) = (respond, try Listener(on: address))
     connectCallbacks()
-    acceptor = Task { try await acceptForever() }
+    listener.start { self.serve($0) }
   }
+
+  /// With the port that the system chose, if port 0 was asked for.
+  package var address: HostAndPort { listener.address }
 
   /// Open WebSockets belong to whoever accepted them.
   package func close() async {
-    acceptor?.cancel()
-    _ = await acceptor.take()?.result
-    g_socket_listener_close(listener.pointer())
+    await listener.close()
     soup_server_remove_handler(server.pointer(), "/")
     soup_server_disconnect(server.pointer())
-  }
-
-  private func acceptForever() async throws {
-    while true {
-      do {
-        let connection = try await awaitGIO {
-          g_socket_listener_accept_async(listener.pointer(), $0.cancellable, $0.callback, $0.data)
-        } finish: {
-          g_socket_listener_accept_finish(listener.pointer(), $0, nil, $1)
-        }
-        if let connection { serve(GObjectRef(owning: connection)) }
-      } catch let error as GLibError {
-        Log.debug("A connection could not be accepted: \(error)")
-        try await Task.sleep(for: .milliseconds(100))
-      }
-    }
   }
 
   private func serve(_ connection: GObjectRef) {
@@ -74,12 +48,17 @@ package final class HTTPServer {
       let local = g_socket_get_local_address(socket, nil).map({ GObjectRef(owning: $0) }),
       let remote = g_socket_get_remote_address(socket, nil).map({ GObjectRef(owning: $0) })
     else { return }
-    g_socket_set_option(socket, Int32(IPPROTO_TCP), TCP_NODELAY, 1, nil)
     g_socket_set_timeout(socket, Self.idleSeconds)
     let key = Self.key(local: local.raw, remote: remote.raw)
     sockets[key] = socket
     whenFinalized(socket) { [weak self] in if self?.sockets[key] == socket { self?.sockets[key] = nil } }
-    soup_server_accept_iostream(server.pointer(), connection.pointer(), local.pointer(), remote.pointer(), nil)
+    var stream = connection
+    if let certificate {
+      guard let secure = g_tls_server_connection_new(connection.pointer(), certificate.pointer(), nil) else { return }
+      stream = GObjectRef(owning: secure)
+      g_tls_connection_set_require_close_notify(stream.pointer(), 0)
+    }
+    soup_server_accept_iostream(server.pointer(), stream.pointer(), local.pointer(), remote.pointer(), nil)
   }
 
   private static func key(local: gpointer, remote: gpointer) -> String {
@@ -107,6 +86,7 @@ package final class HTTPServer {
   private func handle(_ message: GObjectRef, path: String) {
     let request = HTTPRequest(
       method: String(cString: soup_server_message_get_method(message.opaque)), path: path,
+      query: g_uri_get_query(soup_server_message_get_uri(message.opaque)).map { String(cString: $0) },
       headers: HTTPHeaders(soup_server_message_get_request_headers(message.opaque)))
     switch respond(request) {
     case .content(let status, let type, let body, let headers):

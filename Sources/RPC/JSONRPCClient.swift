@@ -30,6 +30,8 @@ public final class JSONRPCClient {
     /// Whether to start connecting at once. Requests wait for the connection.
     public var connectsOnCreation = true
     public var trust = TLSTrust.system
+    /// Sent as a bearer token when connecting.
+    public var token: String?
     /// In bytes. A larger incoming message ends the connection, and a larger outgoing one is refused.
     public var largestIncomingMessage = 1 << 20
     public var largestOutgoingMessage = 1 << 20
@@ -117,7 +119,8 @@ public final class JSONRPCClient {
     connecting = Task { [url, configuration] in
       let socket = try await within(configuration.timeout) {
         try await WebSocket.connect(
-          to: url, trusting: configuration.trust, largestMessage: configuration.largestIncomingMessage)
+          to: url, trusting: configuration.trust, token: configuration.token,
+          largestMessage: configuration.largestIncomingMessage)
       }
       guard let socket else {
         throw NetworkError.noAnswer(url: url.description, after: configuration.timeout)

@@ -11,6 +11,7 @@ public enum NetworkError: Error, Sendable, Equatable, CustomStringConvertible {
   case unreadableCAFile(path: String, reason: String)
   case notAWebSocket(url: String, status: Int?)
   case cannotListen(address: String, reason: String)
+  case unusableCertificate(reason: String)
 
   public var description: String {
     switch self {
@@ -34,9 +35,11 @@ public enum NetworkError: Error, Sendable, Equatable, CustomStringConvertible {
     case .notAWebSocket(let url, let status?):
       "\(url) answered with HTTP \(status), and not as a WebSocket. "
         + (status == 401 || status == 403
-          ? "Check that you have access." : "Check the path, which is /room for a Room server.")
+          ? "Check --token." : "Check the path, which is /room for a Room server.")
     case .notAWebSocket(let url, nil):
       "\(url) did not answer as a WebSocket. Check the port, and whether it needs wss://."
+    case .unusableCertificate(let reason):
+      "The server's certificate cannot be used (\(reason)). Name a PEM certificate and its PEM key."
     case .cannotListen(let address, let reason):
       "Cannot listen on \(address) (\(reason)). Choose another address with --listen, or stop what uses this one."
     }

@@ -70,7 +70,7 @@ package final class WebSocket {
   package func send(_ text: String) { send(.text(text)) }
 
   /// What was sent before still goes out, for up to a second.
-  package func close() { end(.closedHere, code: 1000) }
+  package func close(code: UInt16 = 1000) { end(.closedHere, code: code) }
 
   private func send(_ message: WebSocketFraming.Message) {
     guard ending == nil else { return }

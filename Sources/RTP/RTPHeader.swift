@@ -11,6 +11,7 @@ package struct RTPHeader: Equatable, Sendable {
   package var ssrc: UInt32
   /// Empty for a packet that is only padding.
   package private(set) var payload = 0..<0
+  private(set) var extensionBlock = 0..<0
 
   package init(isMarked: Bool, payloadType: UInt8, sequence: UInt16, timestamp: UInt32, ssrc: UInt32) {
     (self.isMarked, self.payloadType, self.sequence) = (isMarked, payloadType, sequence)
@@ -22,6 +23,7 @@ package struct RTPHeader: Equatable, Sendable {
       let timestamp = packet.bigEndian(UInt32.self, at: 4), let ssrc = packet.bigEndian(UInt32.self, at: 8)
     else { return nil }
     var (start, end) = (Self.size + 4 * Int(first >> 24 & 0x0F), packet.count)
+    let extensionStart = start
     if first & 0x1000_0000 != 0 {
       guard let words = packet.bigEndian(UInt16.self, at: start + 2) else { return nil }
       start += 4 + 4 * Int(words)
@@ -34,7 +36,7 @@ package struct RTPHeader: Equatable, Sendable {
     self.init(
       isMarked: first & 0x80_0000 != 0, payloadType: UInt8(first >> 16 & 0x7F),
       sequence: UInt16(truncatingIfNeeded: first), timestamp: timestamp, ssrc: ssrc)
-    payload = start..<end
+    (extensionBlock, payload) = (extensionStart..<start, start..<end)
   }
 
   package func write(to packet: inout [UInt8]) {

@@ -7,6 +7,7 @@ struct RTPReceiver {
   private var sequences = SequenceUnwrapper()
   private var record: ReceptionRecord
   private var reorder = ReorderBuffer()
+  private var losses: LossTracker
   private var clock: RemoteClock
   private var lastReportedTimestamp: UInt32?
   private var keyFrameRequests = KeyFrameThrottle()
@@ -18,13 +19,14 @@ struct RTPReceiver {
 
   init(_ parameters: StreamParameters) {
     self.parameters = parameters
-    ssrc = parameters.remoteSSRC
+    (ssrc, losses) = (parameters.remoteSSRC, LossTracker(canAsk: parameters.hasNACK))
     record = ReceptionRecord(rate: parameters.format.codec.clockRate)
     clock = RemoteClock(rate: parameters.format.codec.clockRate)
     counts = InboundStatistics(codec: parameters.format.codec)
   }
 
-  private var patience: Duration { .milliseconds(60) }
+  private var patience: Duration { losses.patience }
+  var packetsLost: Int { record.packetsLost }
 
   var statistics: InboundStatistics {
     var statistics = counts
@@ -33,20 +35,37 @@ struct RTPReceiver {
   }
 
   var deadline: Instant? {
-    earliest(reorder.deadline(waiting: patience), ssrc == nil ? nil : keyFrameRequests.deadline)
+    earliest(
+      reorder.deadline(waiting: patience), ssrc == nil ? nil : earliest(keyFrameRequests.deadline, losses.deadline))
   }
 
   /// The first source to send is the stream, whatever the description declared.
   func accepts(_ header: RTPHeader) -> Bool {
-    counts.packetsReceived > 0 ? header.ssrc == ssrc : parameters.codec(ofPayloadType: header.payloadType) != nil
+    (counts.packetsReceived > 0 ? header.ssrc == ssrc : parameters.codec(ofPayloadType: header.payloadType) != nil)
+      || parameters.payloadType(repairedBy: header.payloadType) != nil
   }
 
   mutating func receive(_ header: RTPHeader, payload: Span<UInt8>, at now: Instant) {
-    ssrc = header.ssrc
+    guard let original = parameters.payloadType(repairedBy: header.payloadType) else {
+      ssrc = header.ssrc
+      return accept(header, payload: payload, isRepair: false, at: now)
+    }
+    // A repair starts with the original sequence number. One that is empty only probes the path.
+    guard counts.packetsReceived > 0, let sequence = payload.bigEndian(UInt16.self, at: 0) else { return }
+    var header = header
+    (header.sequence, header.payloadType) = (sequence, original)
+    accept(header, payload: payload.extracting(droppingFirst: 2), isRepair: true, at: now)
+  }
+
+  private mutating func accept(_ header: RTPHeader, payload: Span<UInt8>, isRepair: Bool, at now: Instant) {
+    let highest = sequences.highest
     let sequence = sequences.unwrap(header.sequence)
+    let wasAsked = losses.arrived(
+      sequence, after: highest, isRepair: isRepair || parameters.format.repairType == nil, at: now)
     counts.packetsReceived += 1
     counts.bytesReceived += payload.count
-    record.packetArrived(sequence: sequence, timestamp: header.timestamp, at: now)
+    if wasAsked { counts.retransmittedPacketsReceived += 1 }
+    if !isRepair { record.packetArrived(sequence: sequence, timestamp: header.timestamp, isResent: wasAsked, at: now) }
     if reorder.takeIfNext(sequence) {
       emit(header, payload: payload, arrival: now)
     } else {
@@ -75,10 +94,17 @@ struct RTPReceiver {
     return output
   }
 
-  mutating func reportBlock(at now: Instant) -> ReportBlock? { ssrc.map { record.report(on: $0, at: now) } }
+  mutating func reportBlock(startingInterval: Bool, at now: Instant) -> ReportBlock? {
+    ssrc.map { record.report(on: $0, startingInterval: startingInterval, at: now) }
+  }
 
   mutating func takeFeedback(at now: Instant) -> [RTCPPacket.Content] {
-    guard let ssrc, keyFrameRequests.poll(at: now) else { return [] }
+    guard let ssrc else { return [] }
+    if case let missing = losses.takeRequests(at: now), !missing.isEmpty {
+      counts.nackCount += 1
+      return [.negativeAcknowledgement(media: ssrc, sequences: missing)]
+    }
+    guard keyFrameRequests.poll(at: now) else { return [] }
     if parameters.asksByFIR {
       counts.firCount += 1
       return [.fullIntraRequest(media: ssrc, serial: UInt8(truncatingIfNeeded: counts.firCount))]

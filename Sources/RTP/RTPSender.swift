@@ -1,16 +1,24 @@
 import Basics
 
-/// Sends one stream: queues shared payloads, and gives each this connection's own header.
+/// Sends one stream: queues shared payloads, gives each this connection's own header, and resends on request.
 struct RTPSender {
-  /// The most that waits to be sent. Beyond it video starts again from a key frame.
-  static let largestBacklog = 4 << 20
+  /// Beyond either bound, what waits is dropped and video starts again from a key frame.
+  private static let largestBacklog = 4 << 20
+  private static let longestWait = Duration.milliseconds(800)
+  /// A viewer that overflows this often cannot take the stream, and goes without video for a while.
+  private static let overflowInterval = Duration.seconds(4)
+  private static let suspension = Duration.seconds(8)
 
   let parameters: StreamParameters
-  private var queue = Queue<PacketBatch>()
+  private var queue = Queue<(batch: PacketBatch, since: Instant)>()
   private var nextInBatch = 0
   private var backlog = 0
   private var awaitsKeyFrame = true
+  private var overflows: (count: Int, last: Instant) = (0, .zero)
+  private var suspendedUntil: Instant?
   private var sequence: UInt16
+  private var repairSequence: UInt16
+  private var history = SendHistory()
   private var clock: ClockReference?
   private var lastFIRSerial: UInt8?
   private var wantsKeyFrame = false
@@ -18,16 +26,22 @@ struct RTPSender {
 
   init(_ parameters: StreamParameters) {
     self.parameters = parameters
-    sequence = parameters.firstSequence
+    (sequence, repairSequence) = (parameters.firstSequence, parameters.firstSequence)
     statistics = OutboundStatistics(codec: parameters.format.codec)
   }
 
-  var hasPacket: Bool { !queue.isEmpty }
+  var hasPacket: Bool { !queue.isEmpty || history.hasRequest }
   var hasStarted: Bool { clock != nil }
 
-  mutating func enqueue(_ batch: PacketBatch) {
+  mutating func enqueue(_ batch: PacketBatch, at now: Instant) {
     guard batch.codec == parameters.format.codec else { return }
-    if backlog > Self.largestBacklog { dropBacklog() }
+    if backlog > Self.largestBacklog || queue.first.map({ now - $0.since > Self.longestWait }) == true {
+      dropBacklog(at: now)
+    }
+    if let suspendedUntil, now < suspendedUntil {
+      statistics.packetsDiscardedOnSend += batch.packets.count
+      return
+    }
     var batch = batch
     if batch.packets.first?.lostBefore != 0 { awaitsKeyFrame = true }
     if awaitsKeyFrame {
@@ -41,20 +55,29 @@ struct RTPSender {
     guard !batch.packets.isEmpty else { return }
     clock = batch.clock
     backlog += batch.bytes.count
-    queue.append(batch)
+    queue.append((batch, now))
   }
 
-  mutating func writeNextPacket(to bytes: inout [UInt8]) {
-    guard let batch = queue.first else { return }
+  /// Repairs go first. Returns nil if there was nothing after all.
+  mutating func writeNextPacket(to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp, at now: Instant) -> (
+    newBytes: Int, usedStamp: Bool
+  )? {
+    if let entry = history.nextResend(at: now) { return (0, resend(entry, to: &bytes, stamp: stamp)) }
+    guard let batch = queue.first?.batch else { return nil }
     let packet = batch.packets[nextInBatch]
     let isAudio = batch.codec == .opus
     // A gap in audio stays visible, so that the receiver conceals it. Video resumes at a key frame instead.
     if isAudio && statistics.packetsSent > 0 { sequence &+= UInt16(min(packet.lostBefore, 16)) }
-    RTPHeader(
+    let header = RTPHeader(
       isMarked: packet.isMarked, payloadType: parameters.format.payloadType, sequence: sequence,
-      timestamp: packet.timestamp &+ parameters.timestampOffset, ssrc: parameters.localSSRC
-    ).write(to: &bytes)
+      timestamp: packet.timestamp &+ parameters.timestampOffset, ssrc: parameters.localSSRC)
+    header.write(to: &bytes)
+    parameters.extensions.write(stamp, to: &bytes)
     bytes.append(copying: batch.bytes.span.extracting(packet.range))
+    if parameters.hasNACK {
+      history.remember(
+        SendHistory.Entry(header: header, stamp: stamp, bytes: batch.bytes, range: packet.range, sent: now))
+    }
     sequence &+= 1
     statistics.packetsSent += 1
     statistics.bytesSent += packet.range.count
@@ -66,6 +89,7 @@ struct RTPSender {
       queue.popFirst()
       (nextInBatch, backlog) = (0, backlog - batch.bytes.count)
     }
+    return (packet.range.count, true)
   }
 
   func senderInfo(ntpTime: UInt64, at now: Instant) -> SenderInfo? {
@@ -78,10 +102,17 @@ struct RTPSender {
   }
 
   /// Acts on the parts of an RTCP packet that name this stream.
-  mutating func receive(_ content: RTCPPacket.Content, ntpTime: UInt64) {
+  mutating func receive(
+    _ content: RTCPPacket.Content, ntpTime: UInt64, pathRate: @autoclosure () -> Int, at now: Instant
+  ) {
     switch content {
     case .report(_, let blocks):
       for block in blocks where block.ssrc == parameters.localSSRC { receive(block, ntpTime: ntpTime) }
+    case .negativeAcknowledgement(parameters.localSSRC, let sequences):
+      statistics.nackCount += 1
+      if !history.request(sequences, pathRate: pathRate(), roundTrip: statistics.roundTripTime, at: now) {
+        statistics.nacksOverBudget += 1
+      }
     case .pictureLoss(parameters.localSSRC):
       statistics.pliCount += 1
       wantsKeyFrame = true
@@ -95,9 +126,31 @@ struct RTPSender {
     }
   }
 
-  mutating func takeKeyFrameRequest() -> Bool {
+  /// A viewer that goes without video costs the others no key frames.
+  mutating func takeKeyFrameRequest(at now: Instant) -> Bool {
     defer { wantsKeyFrame = false }
-    return wantsKeyFrame
+    return wantsKeyFrame && suspendedUntil.map { now >= $0 } != false
+  }
+
+  /// Without RTX the packet has to be the same to the byte, since SRTP encrypts it with the same keystream.
+  private mutating func resend(_ entry: SendHistory.Entry, to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp)
+    -> Bool
+  {
+    statistics.retransmittedPacketsSent += 1
+    defer { bytes.append(copying: entry.bytes.span.extracting(entry.range)) }
+    guard let type = parameters.format.repairType, let ssrc = parameters.localRepairSSRC else {
+      entry.header.write(to: &bytes)
+      parameters.extensions.write(entry.stamp, to: &bytes)
+      return false
+    }
+    RTPHeader(
+      isMarked: entry.header.isMarked, payloadType: type, sequence: repairSequence, timestamp: entry.header.timestamp,
+      ssrc: ssrc
+    ).write(to: &bytes)
+    parameters.extensions.write(stamp, to: &bytes)
+    bytes.append(bigEndian: entry.header.sequence)
+    repairSequence &+= 1
+    return true
   }
 
   private mutating func receive(_ block: ReportBlock, ntpTime: UInt64) {
@@ -109,9 +162,11 @@ struct RTPSender {
     statistics.roundTripTime = .ticks(Int64(Int32(truncatingIfNeeded: elapsed).clamped(to: 0...10 << 16)), rate: 65536)
   }
 
-  private mutating func dropBacklog() {
+  private mutating func dropBacklog(at now: Instant) {
     statistics.packetsDiscardedOnSend -= nextInBatch
-    while let batch = queue.popFirst() { statistics.packetsDiscardedOnSend += batch.packets.count }
+    while let (batch, _) = queue.popFirst() { statistics.packetsDiscardedOnSend += batch.packets.count }
     (nextInBatch, backlog, awaitsKeyFrame) = (0, 0, true)
+    overflows = (now - overflows.last < Self.overflowInterval ? overflows.count + 1 : 1, now)
+    if overflows.count >= 3 { suspendedUntil = now + Self.suspension }
   }
 }

@@ -5,11 +5,12 @@ package struct RTPSession {
   package enum Event: Sendable {
     case received(PacketBatch)
     case keyFrameRequested
+    case pathChanged(PathReport)
   }
 
   private struct Stream {
     let kind: MediaKind
-    let ssrc: UInt32
+    let parameters: StreamParameters
     var sender: RTPSender?
     var receiver: RTPReceiver?
     var nextReport: Instant
@@ -23,19 +24,26 @@ package struct RTPSession {
   private let ntp: NTPClock
   private var timeline = SenderTimeline()
   private var pacer = Pacer()
+  private var sendControl = SendControl()
+  private var receiveControl = ReceiveControl()
+  private let feedbackStream: Int?
+  private var path = PathReport()
+  private var limitReason: BitrateLimit?
+  private var nextPathReport = Instant.zero
 
   package init(streams: [StreamParameters], name: String, ntp: NTPClock, at now: Instant) {
     self.streams = streams.map {
       Stream(
-        kind: $0.format.codec.kind, ssrc: $0.localSSRC, sender: $0.sends ? RTPSender($0) : nil,
+        kind: $0.format.codec.kind, parameters: $0, sender: $0.sends ? RTPSender($0) : nil,
         receiver: $0.receives ? RTPReceiver($0) : nil, nextReport: now + Self.reportInterval / 2)
     }.sorted { $0.kind == .audio && $1.kind == .video }
-    (self.name, self.ntp) = (name, ntp)
+    (self.name, self.ntp, feedbackStream) = (name, ntp, self.streams.lastIndex { $0.receiver != nil })
   }
 
   /// When `takeEvents` and `writeNextPacket` next have work, if nothing arrives first.
   package var deadline: Instant? {
-    streams.reduce(nil) { deadline, stream in
+    streams.reduce(feedbackStream.flatMap { streams[$0].receiver?.ssrc } == nil ? nil : receiveControl.deadline) {
+      deadline, stream in
       let own = earliest(stream.receiver?.deadline, stream.sender?.hasPacket == true ? pacer.nextOpening : nil)
       return earliest(deadline, earliest(own, stream.nextReport))
     }
@@ -43,6 +51,9 @@ package struct RTPSession {
 
   package var statistics: MediaStatistics {
     var statistics = MediaStatistics()
+    (statistics.availableOutgoingBitrate, statistics.videoLimit, statistics.videoLimitedBy) = (
+      sendControl.estimate, path.videoLimit, limitReason
+    )
     for stream in streams {
       statistics.outbound[stream.kind] = stream.sender?.statistics
       statistics.inbound[stream.kind] = stream.receiver?.statistics
@@ -54,7 +65,7 @@ package struct RTPSession {
     for index in streams.indices where streams[index].kind == batch.codec.kind {
       // A report ahead of the first packet lets the receiver align the tracks from the start.
       let hadStarted = streams[index].sender?.hasStarted
-      streams[index].sender?.enqueue(batch)
+      streams[index].sender?.enqueue(batch, at: now)
       if streams[index].sender?.hasStarted != hadStarted { streams[index].nextReport = now }
     }
   }
@@ -63,6 +74,9 @@ package struct RTPSession {
     for index in streams.indices { streams[index].receiver?.requestKeyFrame() }
   }
 
+  /// Tells the far end, by REMB, the most video that can be passed on from here.
+  package mutating func limitIncomingVideo(to rate: Int?) { receiveControl.onwardLimit = rate }
+
   package mutating func receive(_ packet: Span<UInt8>, at now: Instant) {
     if isRTCP(packet) {
       for part in RTCPPacket.parse(compound: packet) { receive(part, at: now) }
@@ -70,6 +84,9 @@ package struct RTPSession {
       let index = streams.firstIndex(where: { $0.receiver?.accepts(header) == true })
     {
       streams[index].receiver?.receive(header, payload: packet.extracting(header.payload), at: now)
+      receiveControl.arrived(
+        streams[index].parameters.extensions.read(from: packet, header: header), from: header.ssrc, bytes: packet.count,
+        isVideo: streams[index].kind == .video, packetsLost: streams[index].receiver?.packetsLost ?? 0, at: now)
     }
   }
 
@@ -77,8 +94,9 @@ package struct RTPSession {
     var events: [Event] = []
     for index in streams.indices {
       for batch in streams[index].receiver?.takeOutput(at: now) ?? [] { events.append(.received(batch)) }
-      if streams[index].sender?.takeKeyFrameRequest() == true { events.append(.keyFrameRequested) }
+      if streams[index].sender?.takeKeyFrameRequest(at: now) == true { events.append(.keyFrameRequested) }
     }
+    if now >= nextPathReport, let report = reviewPath(at: now) { events.append(.pathChanged(report)) }
     return events
   }
 
@@ -86,16 +104,22 @@ package struct RTPSession {
   package mutating func writeNextPacket(to packet: inout [UInt8], at now: Instant) -> Bool {
     packet.removeAll(keepingCapacity: true)
     for index in streams.indices {
-      let feedback = streams[index].receiver?.takeFeedback(at: now) ?? []
+      let feedback = takeFeedback(for: index, at: now)
       if !feedback.isEmpty || now >= streams[index].nextReport {
         writeCompound(for: index, adding: feedback, to: &packet, at: now)
         return true
       }
-      if streams[index].sender?.hasPacket == true, streams[index].kind == .audio || pacer.allowsPacket(at: now) {
-        streams[index].sender?.writeNextPacket(to: &packet)
-        pacer.sent(bytes: packet.count, at: now)
-        return true
-      }
+      let isVideo = streams[index].kind == .video
+      guard streams[index].sender?.hasPacket == true, !isVideo || pacer.allowsPacket(at: now) else { continue }
+      let stamp = HeaderExtensions.Stamp(
+        sendTime: UInt32(truncatingIfNeeded: now.nanoseconds / 15_625 * 4096 / 1000),
+        transportSequence: sendControl.transportSequence)
+      guard let (newBytes, usedStamp) = streams[index].sender?.writeNextPacket(to: &packet, stamp: stamp, at: now)
+      else { continue }
+      let isNumbered = usedStamp && streams[index].parameters.extensions.transportSequence != nil
+      sendControl.sent(bytes: packet.count, videoBytes: isVideo ? newBytes : 0, isNumbered: isNumbered, at: now)
+      pacer.sent(bytes: packet.count + SendControl.overhead, at: now)
+      return true
     }
     return false
   }
@@ -110,11 +134,49 @@ package struct RTPSession {
 
   private mutating func receive(_ part: RTCPPacket, at now: Instant) {
     for index in streams.indices {
-      streams[index].sender?.receive(part.content, ntpTime: ntp.time(at: now))
+      streams[index].sender?.receive(
+        part.content, ntpTime: ntp.time(at: now), pathRate: sendControl.pathRate(at: now), at: now)
       if case .report(let info?, _) = part.content, streams[index].receiver?.ssrc == part.sender {
         streams[index].receiver?.receive(info, timeline: &timeline, at: now)
       }
     }
+    switch part.content {
+    case .transportFeedback(let feedback): sendControl.receive(feedback, at: now)
+    case .estimate(let rate, _): sendControl.receive(remoteEstimate: rate)
+    case .report(_, let blocks):
+      for block in blocks where block.ssrc == streams.last?.parameters.localSSRC && block.highestSequence != 0 {
+        sendControl.receive(block, at: now)
+      }
+    default: break
+    }
+  }
+
+  /// Feedback about the whole transport travels with the last stream that receives.
+  private mutating func takeFeedback(for index: Int, at now: Instant) -> [RTCPPacket.Content] {
+    var feedback = streams[index].receiver?.takeFeedback(at: now) ?? []
+    guard index == feedbackStream, let ssrc = streams[index].receiver?.ssrc else { return feedback }
+    if let rate = receiveControl.takeEstimate(at: now), streams[index].parameters.hasREMB {
+      feedback.append(.estimate(rate, sources: [ssrc]))
+    }
+    if feedback.isEmpty, let arrivals = receiveControl.takeTransportFeedback(at: now) {
+      feedback.append(.transportFeedback(arrivals))
+    }
+    return feedback
+  }
+
+  /// Returns the report if it has changed enough to act on.
+  private mutating func reviewPath(at now: Instant) -> PathReport? {
+    nextPathReport = now + .milliseconds(100)
+    pacer.pathRate = sendControl.estimate
+    let limit = sendControl.videoLimit(
+      described: streams.last { $0.kind == .video }?.parameters.bandwidthLimit, at: now)
+    let loss = streams.first?.sender?.statistics.fractionLost ?? 0
+    let report = PathReport(
+      videoLimit: limit?.rate, audioLimit: streams.first { $0.kind == .audio }?.parameters.bandwidthLimit, loss: loss)
+    limitReason = limit?.reason
+    guard report.differs(from: path) else { return nil }
+    path = report
+    return report
   }
 
   /// Kurento routes a compound by its first source, and drops one that opens with an empty report. So each is about
@@ -123,10 +185,11 @@ package struct RTPSession {
     for index: Int, adding extras: [RTCPPacket.Content], to packet: inout [UInt8], at now: Instant
   ) {
     let info = streams[index].sender?.senderInfo(ntpTime: ntp.time(at: now), at: now)
-    let blocks = streams[index].receiver?.reportBlock(at: now).map { [$0] } ?? []
+    let isRegular = now >= streams[index].nextReport
+    let blocks = streams[index].receiver?.reportBlock(startingInterval: isRegular, at: now).map { [$0] } ?? []
     for content in [.report(info, blocks), .name(name)] + extras {
-      RTCPPacket(sender: streams[index].ssrc, content).write(to: &packet)
+      RTCPPacket(sender: streams[index].parameters.localSSRC, content).write(to: &packet)
     }
-    streams[index].nextReport = now + Self.reportInterval
+    if isRegular { streams[index].nextReport = now + Self.reportInterval }
   }
 }

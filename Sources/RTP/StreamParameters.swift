@@ -5,8 +5,12 @@ package struct StreamParameters: Sendable {
   package struct Format: Sendable {
     package var codec: Codec
     package var payloadType: UInt8
+    /// The payload type of its retransmissions (RFC 4588). Without one, a packet is resent as it was.
+    package var repairType: UInt8?
 
-    package init(codec: Codec, payloadType: UInt8) { (self.codec, self.payloadType) = (codec, payloadType) }
+    package init(codec: Codec, payloadType: UInt8, repairType: UInt8? = nil) {
+      (self.codec, self.payloadType, self.repairType) = (codec, payloadType, repairType)
+    }
   }
 
   package var localSSRC: UInt32
@@ -19,6 +23,12 @@ package struct StreamParameters: Sendable {
   package var receives: Bool
   /// Key frames are asked for by PLI, unless the far end takes only FIR.
   package var asksByFIR = false
+  package var hasNACK = false
+  package var hasREMB = false
+  package var localRepairSSRC: UInt32?
+  package var extensions = HeaderExtensions()
+  /// From the far end's description, in bits per second.
+  package var bandwidthLimit: Int?
   /// Half of the range is left, since SRTP cannot tell a stream that wraps in its first packets (RFC 3711 §3.3.1).
   package var firstSequence = UInt16.random(in: 1...0x7FFF)
   package var timestampOffset = UInt32.random(in: 0 ... .max)
@@ -27,6 +37,10 @@ package struct StreamParameters: Sendable {
     (self.localSSRC, self.remoteSSRC, self.format, self.sends, self.receives) = (
       localSSRC, remoteSSRC, format, sends, receives
     )
+  }
+
+  func payloadType(repairedBy type: UInt8) -> UInt8? {
+    type == format.repairType ? format.payloadType : alternatives.first { $0.repairType == type }?.payloadType
   }
 
   func codec(ofPayloadType type: UInt8) -> Codec? {

@@ -125,7 +125,7 @@ final class Member {
         case .candidate(let candidate):
           client?.notify(
             "iceCandidate", try JSONValue(encoding: RoomMessage.Candidate(candidate, endpointName: endpoint)))
-        case .state(let state) where state.isFinal:
+        case .state(let state) where state.isFinal || state == .disconnected:  // Room has no way to restart ICE.
           if case .failed(let error) = state { Log.debug("\(name.quoted), endpoint \(endpoint.quoted): \(error)") }
           if endpoint == name { unpublish() } else { close(endpoint: endpoint) }
         default: break

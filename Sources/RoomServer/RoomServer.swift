@@ -1,5 +1,6 @@
 import Basics
 import EventLoop
+import ICEAgent
 import RPC
 
 /// A Kurento Room server that forwards packets without decoding them, and its web page.
@@ -10,35 +11,43 @@ public final class RoomServer {
     public var listen = "127.0.0.1:8443"
     /// Origins whose pages may use the server, besides its own and those on loopback.
     public var allowedOrigins: [String] = []
+    /// The PEM files of a certificate chain and its key.
+    public var tls: (certificate: String, key: String)?
+    /// If set, clients need it to join or list rooms.
+    public var token: String?
+    public var network = NetworkConfiguration()
 
     public init() {}
   }
 
   private static let largestMessage = 256 << 10
 
-  private let rooms = Rooms()
+  private let configuration: Configuration
+  private let rooms: Rooms
   private let sessions: Sessions
   private let origins: OriginPolicy
   private var http: HTTPServer!
 
   /// Starts listening.
   public init(configuration: Configuration = Configuration()) throws(NetworkError) {
+    (self.configuration, rooms) = (configuration, Rooms(network: configuration.network))
     sessions = Sessions(rooms: rooms)
     origins = try OriginPolicy(allowing: configuration.allowedOrigins)
-    http = try HTTPServer(listeningOn: HostAndPort(parsing: configuration.listen)) { [weak self] request in
+    http = try HTTPServer(listeningOn: HostAndPort(parsing: configuration.listen), tls: configuration.tls) {
+      [weak self] request in
       self?.respond(to: request) ?? .text(status: 503, "The server has stopped.")
     }
-    if !http.address.isLoopback {
+    if !http.address.isLoopback, configuration.token == nil {
       Log.warning(
-        "Anyone who can reach \(http.address) can watch, publish and chat. Keep it behind a firewall or a proxy.")
+        "Anyone who can reach \(http.address) can watch, publish and chat. Set --token.")
     }
   }
 
   /// The address of the Room protocol, for clients on this machine.
-  public var url: String { "ws://\(localAddress)/room" }
+  public var url: String { "ws\(configuration.tls == nil ? "" : "s")://\(localAddress)/room" }
 
   public func pageURL(room: String? = nil) -> String {
-    "http://\(localAddress)/" + (room.map { "?room=" + percentEncoded($0) } ?? "")
+    "http\(configuration.tls == nil ? "" : "s")://\(localAddress)/" + (room.map { "?room=" + percentEncoded($0) } ?? "")
   }
 
   /// Tells everyone that their room has closed, and closes every connection.
@@ -52,6 +61,13 @@ public final class RoomServer {
       host: ["0.0.0.0": "127.0.0.1", "::": "::1"][http.address.host] ?? http.address.host, port: http.address.port)
   }
 
+  /// Takes the same time wherever a wrong token differs.
+  private func isAuthorized(_ request: HTTPRequest) -> Bool {
+    guard let token = configuration.token else { return true }
+    let given = request.bearerToken ?? ""
+    return zip(token.utf8, given.utf8).reduce(token.utf8.count ^ given.utf8.count) { $0 | Int($1.0 ^ $1.1) } == 0
+  }
+
   private func respond(to request: HTTPRequest) -> HTTPResponse {
     let origin = request.headers["origin"]
     guard origins.allows(origin, host: request.headers["host"]) else {
@@ -60,6 +76,10 @@ public final class RoomServer {
     }
     guard request.method == "GET" || request.method == "HEAD" else {
       return .text(status: 405, "Only GET is allowed here.")
+    }
+    if let file = Page.file(at: request.path) { return file }
+    guard isAuthorized(request) else {
+      return .text(status: 401, "This server needs its token. Add ?token=… to the address.")
     }
     switch request.path {
     case "/room":
@@ -71,8 +91,7 @@ public final class RoomServer {
       }
       return .content(type: "application/json", body: Array(names.description.utf8), headers: headers)
     default:
-      return Page.file(at: request.path)
-        ?? .text(status: 404, "Nothing is here. The page is at /, and rooms are at /room.")
+      return .text(status: 404, "Nothing is here. The page is at /, and rooms are at /room.")
     }
   }
 }

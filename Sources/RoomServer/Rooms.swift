@@ -1,5 +1,6 @@
 import Basics
 import EventLoop
+import ICEAgent
 import PeerCore
 import RPC
 
@@ -29,6 +30,10 @@ final class Rooms {
 
   private var rooms: [String: Room] = [:]
   private var connections: [ObjectIdentifier: PeerConnection] = [:]
+
+  private let network: NetworkConfiguration
+
+  init(network: NetworkConfiguration) { self.network = network }
 
   var names: [String] { rooms.keys.sorted() }
 
@@ -73,6 +78,8 @@ final class Rooms {
 
   func openConnection(_ plan: ConnectionPlan) throws(ConnectionError) -> PeerConnection {
     guard connections.count < Self.mostConnections else { throw .tooManyConnections(limit: Self.mostConnections) }
+    var plan = plan
+    plan.network = network
     let connection = PeerConnection(plan)
     connections[ObjectIdentifier(connection)] = connection
     return connection

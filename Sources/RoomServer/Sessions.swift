@@ -3,6 +3,16 @@ import EventLoop
 import Interfaces
 import RPC
 
+/// Lets a client send 500 messages a second, after a first burst of 2000.
+private struct RequestAllowance {
+  private var usedUntil = Instant.zero
+
+  mutating func admits(at now: Instant) -> Bool {
+    usedUntil = max(usedUntil, now) + .milliseconds(2)
+    return usedUntil - now <= .seconds(4)
+  }
+}
+
 /// Matches sockets to sessions, which can outlive them.
 @ControlActor
 final class Sessions {
@@ -17,7 +27,9 @@ final class Sessions {
   func serve(_ socket: WebSocket) {
     let task = Task {
       var session = open(on: socket)
+      var allowance = RequestAllowance()
       let ending = await socket.read { text in
+        guard allowance.admits(at: .now) else { return socket.close(code: 1008) }
         do throws(JSONRPCError) {
           guard case .request(let id, let method, let params) = try JSONRPCMessage(parsing: text) else { return }
           if method == "connect", let wanted = params?["sessionId"]?.string, wanted != session.id,

@@ -10,6 +10,9 @@ import RPC
 public final class RoomClient {
   public struct Configuration: Sendable {
     public var trust = TLSTrust.system
+    public var token: String?
+    /// Whether to try `resume` for three seconds before reporting a lost socket. Media goes on meanwhile.
+    public var resumesAutomatically = false
     /// For connecting, joining and pings.
     public var timeout = Duration.seconds(5)
     /// For the other requests, which can queue for 30 s behind a slow media server.
@@ -47,13 +50,14 @@ public final class RoomClient {
     var transport = JSONRPCClient.Configuration()
     (transport.connectsOnCreation, transport.retries, transport.timeout) = (false, 0, configuration.timeout)
     (transport.trust, transport.largestOutgoingMessage) = (configuration.trust, configuration.largestMessage)
+    transport.token = configuration.token
     rpc = try JSONRPCClient(url: url, configuration: transport)
     (self.room, self.user, self.configuration) = (room, user, configuration)
     (events, eventSink) = AsyncStream.makeStream(bufferingPolicy: .bufferingNewest(4096))
     rpc.onNotification = { [weak self] method, params in
       if let event = RoomEvent(method: method, params: params ?? [:]) { self?.raise(event) }
     }
-    rpc.onDisconnect = { [weak self] in self?.raise(.disconnected($0)) }
+    rpc.onDisconnect = { [weak self] in self?.socketEnded($0) }
   }
 
   deinit { Task { [rpc] in await rpc.close() } }
@@ -196,10 +200,28 @@ public final class RoomClient {
           try await rpc.request("ping", params: params)
         } catch RPCClientError.timedOut(let method, let wait) {
           await rpc.close()
-          self?.raise(.disconnected(RPCClientError.timedOut(method: method, after: wait)))
+          self?.socketEnded(RPCClientError.timedOut(method: method, after: wait))
         } catch {}  // An error in reply still shows that the server is there.
         try? await Task.sleep(for: configuration.pingInterval)
       }
+    }
+  }
+
+  private func socketEnded(_ error: any Error) {
+    guard configuration.resumesAutomatically, sessionID != nil else { return raise(.disconnected(error)) }
+    pinger?.cancel()
+    pinger = Task {
+      let deadline = Instant.now + .seconds(3)
+      while .now < deadline, !Task.isCancelled {
+        do {
+          return try await resume()
+        } catch is RoomError {
+          break
+        } catch {
+          try? await Task.sleep(for: .milliseconds(250))
+        }
+      }
+      if !Task.isCancelled { raise(.disconnected(error)) }
     }
   }
 

@@ -7,7 +7,6 @@ package struct Agreement: Sendable {
     package var formats: [PayloadFormat]
     package var headerExtensions: [String: UInt8]
     package var remoteSSRC: UInt32?
-    package var remoteRetransmissionSSRC: UInt32?
     /// The other side's limit on what it receives, in bits per second.
     package var bandwidthLimit: Int?
   }

@@ -96,7 +96,7 @@ extension LocalMedia {
     return Agreement.Media(
       kind: kind, direction: direction, formats: formats,
       headerExtensions: section.headerExtensions.filter { headerExtensions[$0.key] != nil && $0.value < 15 },
-      remoteSSRC: section.primarySSRC, remoteRetransmissionSSRC: section.retransmissionGroup.dropFirst().first,
+      remoteSSRC: section.primarySSRC,
       bandwidthLimit: section.lines.bandwidthLimit ?? description.lines.bandwidthLimit)
   }
 }

@@ -35,7 +35,7 @@ async def test_a_file_goes_through_another_server(processes, strict_room, small_
         .out
     )
     assert [line.split("  ")[0] for line in table.splitlines()] == [
-        *("Source", "Connect", "First frame", "Frames", "Delay", "Picture", "Audio", "A/V offset", "Result")
+        *("Source", "Connect", "First frame", "Frames", "Delay", "Freezes", "Picture", "Audio", "A/V offset", "Result")
     ]
     assert "SRTP_AES128_CM_SHA1_80" in table and (await room.report())["faults"] == []
 

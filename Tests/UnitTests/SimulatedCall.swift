@@ -12,6 +12,7 @@ final class SimulatedCall {
   private(set) var frames: [MediaKind: [(frame: EncodedFrame, arrival: Instant)]] = [:]
   private(set) var feedback: [[RTCPPacket]] = []
   var keyFrameRequests = 0
+  private(set) var report = PathReport()
 
   private var packetizers = [
     MediaKind.audio: Packetizer(kind: .audio, start: at(0)), .video: Packetizer(kind: .video, start: at(0)),
@@ -62,7 +63,10 @@ final class SimulatedCall {
     for case .received(let batch) in receiver.takeEvents(at: now) {
       frames[batch.codec.kind, default: []] += assemblers[batch.codec.kind]!.assemble(batch).map { ($0, now) }
     }
-    for case .keyFrameRequested in sender.takeEvents(at: now) { keyFrameRequests += 1 }
+    for event in sender.takeEvents(at: now) {
+      if case .keyFrameRequested = event { keyFrameRequests += 1 }
+      if case .pathChanged(let changed) = event { report = changed }
+    }
     var packet: [UInt8] = []
     while sender.writeNextPacket(to: &packet, at: now) {
       if let delay = path(packet) { inFlight.append((now + delay, true, packet)) }

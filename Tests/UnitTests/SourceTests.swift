@@ -33,6 +33,8 @@ private final class GatedEncoder: VideoEncoder, Sendable {
   let permits = DispatchSemaphore(value: 0)
   let done = Monitor<[Instant]>([])
 
+  func setBitrate(_ bitrate: Int) -> Bool { true }
+
   func encode(_ picture: VideoFrame, asKeyFrame: Bool) -> [EncodedFrame] {
     permits.wait()
     done.update { $0.append(picture.captureTime) }

@@ -2,6 +2,7 @@ import Basics
 import MediaIO
 import PeerCore
 import RPC
+import RTP
 import RoomServer
 import RoomSignaling
 
@@ -11,14 +12,21 @@ package struct LoopbackJob: Sendable {
   private static let duration = Setting("duration", "SECONDS", "How long to send (default: 5)")
   private static let drain = Duration.milliseconds(500)
 
-  package static let settings = [via] + Seat.settings + [duration, .audioFrom, .rtspTransport] + Encoding.settings
+  package static let settings =
+    [via] + Seat.settings + [duration, .audioFrom, .rtspTransport] + Encoding.settings + Impairment.settings
 
   private let source: Source
   private let microphone: Source?
   private let server: String?
   private let seat: Seat
   private let duration: Duration
-  private var encoding: Encoding
+  private var encoding = Encoding()
+  private var impairment: Impairment?
+
+  /// A short run of the test pattern.
+  init(probing server: String, as seat: Seat) {
+    (source, microphone, self.server, self.seat, duration) = (.test, nil, server, seat, .seconds(2))
+  }
 
   package init(_ settings: Settings) throws {
     if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
@@ -27,7 +35,7 @@ package struct LoopbackJob: Sendable {
     )
     _ = try server.map { try WebURL(webSocket: $0) }
     (seat, duration) = (try Seat(settings, role: "loopback"), try settings.duration(Self.duration) ?? .seconds(5))
-    encoding = try Encoding(settings)
+    (encoding, impairment) = (try Encoding(settings), try Impairment(settings))
     encoding.copy = .never  // The marks are drawn on decoded media.
   }
 
@@ -60,7 +68,8 @@ package struct LoopbackJob: Sendable {
     _ programme: Programme, on stream: LocalStream, via url: String, into report: inout LoopbackReport
   ) async throws {
     let (start, meter) = (Instant.now, Meter(feeding: stream))
-    let plan = ConnectionPlan(feeds: stream.feeds, receiving: programme.kinds, configuration: encoding.configuration)
+    var plan = ConnectionPlan(feeds: stream.feeds, receiving: programme.kinds, configuration: encoding.configuration)
+    (plan.network, plan.impairment) = (seat.network, impairment)
     try await seat.whileJoined(at: url) { client in
       try await Link.run(plan, over: RoomEndpoint(.publisher(loopback: true), in: client)) { link in
         for track in await link.connection.remoteTracks.values {
@@ -73,7 +82,7 @@ package struct LoopbackJob: Sendable {
         defer { player.stop() }
         try await player.finished.value(unless: [stream.failure, link.lost])
         if case .noSignal(let reason) = player.status.state { throw reason }
-        try await Task.sleep(for: Self.drain)
+        try await Task.sleep(for: impairment.map { Self.drain * 3 + ($0.delay + $0.jitter) * 2 } ?? Self.drain)
         report.record(
           meter.readings, statistics: await link.connection.statistics, kinds: programme.kinds,
           framesDropped: stream.framesDropped, start: start)

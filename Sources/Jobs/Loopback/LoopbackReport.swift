@@ -10,7 +10,7 @@ package struct LoopbackReport: Sendable {
 
     init?(blamedFor error: any Error) {
       switch error as? ConnectionError {
-      case .noNetwork, .noPath, .pathLost: self = .ice
+      case .noNetwork, .portsInUse, .noPath, .pathLost: self = .ice
       case .handshakeTimedOut, .handshakeFailed, .wrongFingerprint, .noSRTPProfile: self = .dtls
       default:
         guard error is SourceError else { return nil }
@@ -29,6 +29,7 @@ package struct LoopbackReport: Sendable {
     package var framesOutOfOrder: Int
     package var delays: Samples
     package var psnr: Samples
+    package var longestFreeze: Duration
   }
 
   package struct Audio: Sendable {
@@ -49,6 +50,7 @@ package struct LoopbackReport: Sendable {
   package var failure: (stage: Stage, reason: String)?
   package var connectTime: Duration?
   package var srtpProfile: String?
+  package private(set) var route: Route?
   package private(set) var firstFrameTime: Duration?
   package private(set) var video: Video?
   package private(set) var audio: Audio?
@@ -60,14 +62,15 @@ package struct LoopbackReport: Sendable {
   mutating func record(
     _ readings: Meter.Readings, statistics: MediaStatistics, kinds: Set<MediaKind>, framesDropped: Int, start: Instant
   ) {
-    firstFrameTime = readings.firstFrame.map { $0 - start }
+    (firstFrameTime, route) = (readings.firstFrame.map { $0 - start }, statistics.route)
     if kinds.contains(.video) {
       video = Video(
         codec: statistics.outbound[.video]?.codec, size: readings.size,
         framesSent: statistics.outbound[.video]?.framesSent ?? 0,
         framesDropped: framesDropped, framesDecoded: readings.framesDecoded,
         framesUnreadable: readings.framesUnreadable,
-        framesOutOfOrder: readings.framesOutOfOrder, delays: readings.delays, psnr: readings.psnr)
+        framesOutOfOrder: readings.framesOutOfOrder, delays: readings.delays, psnr: readings.psnr,
+        longestFreeze: readings.longestFreeze)
     }
     if kinds.contains(.audio) {
       audio = Audio(

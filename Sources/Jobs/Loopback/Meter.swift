@@ -13,6 +13,7 @@ final class Meter: MediaOutlet {
     var framesOutOfOrder = 0
     var delays = Samples()
     var psnr = Samples()
+    var longestFreeze = Duration.zero
     var soundSent = Duration.zero
     var soundDecoded = Duration.zero
     var longestSoundGap = Duration.zero
@@ -33,6 +34,7 @@ final class Meter: MediaOutlet {
     var finder = SoundMarkFinder()
     var lastBeep: Instant?
     var lastSound: Instant?
+    var lastPicture: Instant?
   }
 
   private static let mostKeptPictures = 60
@@ -81,6 +83,9 @@ final class Meter: MediaOutlet {
   private func receive(_ picture: VideoFrame, at now: Instant) {
     let original = state.withLock { state -> VideoFrame? in
       (state.readings.firstFrame, state.readings.size) = (state.readings.firstFrame ?? now, picture.size)
+      (state.readings.longestFreeze, state.lastPicture) = (
+        max(state.readings.longestFreeze, now - (state.lastPicture ?? now)), now
+      )
       guard let number = PictureMark.read(from: picture) else {
         state.readings.framesUnreadable += 1
         return nil

@@ -14,6 +14,8 @@ public struct PublishJob: Sendable {
   public var seat: Seat
   public var encoding = Encoding()
   public var loops = false
+  /// Whether to keep trying if the first contact with a server fails. A connection that once worked is always retried.
+  public var waits = false
   public var duration: Duration?
   /// For the room that the job hosts.
   public var hosting = RoomServer.Configuration()
@@ -26,16 +28,16 @@ public struct PublishJob: Sendable {
   private static let loop = Setting("loop", "Start again at the end")
 
   package static let settings =
-    [to] + Seat.settings + [loop, .duration, .audioFrom, .rtspTransport, .copy] + Encoding.settings
-    + RoomServer.Configuration.settings
+    [to] + Seat.settings + [.wait, loop, .duration, .audioFrom, .rtspTransport, .copy] + Encoding.settings
+    + RoomServer.Configuration.hostingSettings
 
   package init(_ settings: Settings) throws {
     guard !settings.operands.isEmpty else { throw UsageError.required("A source, such as a file or 'test',") }
     self.init(sources: try settings.sources(), to: settings.all(Self.to), seat: try Seat(settings))
-    audioFrom = try settings.microphone()
+    (audioFrom, waits) = (try settings.microphone(), try settings.isOn(.wait))
     for url in destinations { _ = try WebURL(webSocket: url) }
     if !destinations.isEmpty,
-      let hostingOnly = RoomServer.Configuration.settings.first(where: { settings.text($0) != nil })
+      let hostingOnly = RoomServer.Configuration.hostingSettings.first(where: { settings.text($0) != nil })
     {
       throw UsageError.conflict("--to", "--\(hostingOnly.name)")
     }

@@ -19,6 +19,8 @@ public struct RecordJob: Sendable {
   public var keep: Duration?
   public var maxSize: Int?
   public var duration: Duration?
+  /// Whether to keep trying if the first contact with the server fails.
+  public var waits = false
 
   public init(from url: String, to folder: String, seat: Seat) {
     (self.url, self.folder, self.seat) = (url, folder, seat)
@@ -39,7 +41,7 @@ public struct RecordJob: Sendable {
 
   package static let settings =
     [from, out] + Seat.settings + [
-      only, segment, keep, maxSize, .duration, audioOnly, wav, sampleRate, sampleWidth, channels,
+      .wait, only, segment, keep, maxSize, .duration, audioOnly, wav, sampleRate, sampleWidth, channels,
     ]
 
   package init(_ settings: Settings) throws {
@@ -47,7 +49,7 @@ public struct RecordJob: Sendable {
     guard let folder = settings.text(Self.out), !folder.isEmpty else { throw UsageError.required("--out FOLDER") }
     _ = try WebURL(webSocket: url)
     self.init(from: url, to: folder, seat: try Seat(settings, role: "recorder"))
-    (only, isAudioOnly) = (settings.all(Self.only), try settings.isOn(Self.audioOnly))
+    (only, isAudioOnly, waits) = (settings.all(Self.only), try settings.isOn(Self.audioOnly), try settings.isOn(.wait))
     (segment, keep, duration) = (
       try settings.duration(Self.segment), try settings.duration(Self.keep), try settings.duration(.duration)
     )

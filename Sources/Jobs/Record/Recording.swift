@@ -33,9 +33,7 @@ public actor Recording {
     }
     do {
       try await withCleanUp(sweeper.stop) {
-        try await job.seat.whileJoined(at: job.url) { @Sendable client in
-          try await withCleanUp(self.stopFollowing) { try await self.record(client, report: notify) }
-        }
+        _ = try await within(job.duration ?? .seconds(Int32.max)) { try await self.keepRecording(report: notify) }
       }
     } catch {
       guard Task.isCancelled else { throw error }
@@ -43,26 +41,35 @@ public actor Recording {
     if case .failure(let error) = failure.result { throw error }
   }
 
+  /// A session that is resumed misses who came meanwhile, so the recorder always joins afresh.
+  private nonisolated func keepRecording(report: @escaping @Sendable (Event) -> Void) async throws {
+    try await recovering(waits: job.waits) { works in
+      try await job.seat.whileJoined(at: job.url) { client in
+        works()
+        try await withCleanUp(stopFollowing) { try await record(client, report: report) }
+      }
+    }
+  }
+
   private func record(_ client: RoomClient, report: @escaping @Sendable (Event) -> Void) async throws {
     Log.info("Recording the room \(job.seat.room.quoted) into \(job.folder.quoted).")
     for participant in await client.participants where participant.isPublishing {
       follow(participant.name, in: client, report: report)
     }
+    let lost = Promise<Never>()
     let watcher = Task {
       for await event in client.events {
         switch event {
         case .participantPublished(let user): follow(user, in: client, report: report)
-        case .evicted: failure.fail(RoomError.evicted)
-        case .roomClosed: failure.fail(RoomError.roomClosed(client.room))
-        case .disconnected(let error): failure.fail(error)
+        case .evicted: lost.fail(RoomError.evicted)
+        case .roomClosed: lost.fail(RoomError.roomClosed(client.room))
+        case .disconnected(let error): lost.fail(error)
         default: break
         }
       }
     }
     defer { watcher.cancel() }
-    _ = try await within(job.duration ?? .seconds(Int32.max)) { [failure] in
-      try await Promise<Void>().value(unless: [failure])
-    }
+    try await Promise<Void>().value(unless: [failure, lost])
   }
 
   private func stopFollowing() async {
@@ -104,7 +111,8 @@ public actor Recording {
   private nonisolated func record(_ user: String, in client: RoomClient, report: @escaping @Sendable (Event) -> Void)
     async throws
   {
-    let plan = ConnectionPlan(feeds: [:], receiving: job.kinds, configuration: Encoding().configuration)
+    var plan = ConnectionPlan(feeds: [:], receiving: job.kinds, configuration: Encoding().configuration)
+    plan.network = job.seat.network
     try await Link.run(plan, over: RoomEndpoint(.subscriber(to: user), in: client)) { link in
       let tracks = await link.connection.remoteTracks
       let recorder = Recorder(job.options(for: user, codecs: tracks.values.map(\.codec))) { event in

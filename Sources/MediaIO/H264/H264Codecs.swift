@@ -43,8 +43,7 @@ private final class H264Encoder: VideoEncoder {
     (native.pointee.pix_fmt, native.pointee.time_base) = (format, Self.timeBase)
     (native.pointee.colorspace, native.pointee.color_range) = (AVCOL_SPC_SMPTE170M, AVCOL_RANGE_MPEG)
     native.pointee.framerate = av_d2q(settings.frameRate, 1001)
-    (native.pointee.bit_rate, native.pointee.rc_max_rate) = (Int64(settings.bitrate), Int64(settings.bitrate))
-    native.pointee.rc_buffer_size = Int32(clamping: settings.bitrate / 2)
+    Self.set(settings.bitrate, in: native)
     (native.pointee.gop_size, native.pointee.max_b_frames) = (Int32(settings.framesBetweenKeyFrames), 0)
     native.pointee.thread_count = settings.size.area > 640 * 480 && processorCount > 2 ? 2 : 1
     let options =
@@ -56,6 +55,17 @@ private final class H264Encoder: VideoEncoder {
     }
     normalizer = H264Normalizer(
       setup: [UInt8](UnsafeBufferPointer(start: native.pointee.extradata, count: Int(native.pointee.extradata_size))))
+  }
+
+  /// libavcodec passes a change on to x264. Other encoders are started again, once the change is worth a key frame.
+  func setBitrate(_ bitrate: Int) -> Bool {
+    if name == "libx264" { Self.set(bitrate, in: context.pointer) }
+    return (0.7...1.1).contains(Double(context.pointer.pointee.bit_rate) / Double(bitrate))
+  }
+
+  private static func set(_ bitrate: Int, in native: UnsafeMutablePointer<AVCodecContext>) {
+    (native.pointee.bit_rate, native.pointee.rc_max_rate) = (Int64(bitrate), Int64(bitrate))
+    native.pointee.rc_buffer_size = Int32(clamping: bitrate / 2)
   }
 
   func encode(_ picture: VideoFrame, asKeyFrame: Bool) throws -> [EncodedFrame] {

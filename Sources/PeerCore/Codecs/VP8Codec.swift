@@ -18,12 +18,12 @@ private final class VPXContext {
 final class VP8Encoder: VideoEncoder {
   private let context = VPXContext()
   private let settings: VideoEncoderSettings
+  private var native = vpx_codec_enc_cfg_t()
   private var lastTime: Instant?
   private var clock: Int64 = 0
 
   init(_ settings: VideoEncoderSettings) throws(CodecError) {
     self.settings = settings
-    var native = vpx_codec_enc_cfg_t()
     vpx_codec_enc_config_default(vpx_codec_vp8_cx(), &native, 0)
     (native.g_w, native.g_h) = (UInt32(settings.size.width), UInt32(settings.size.height))
     native.g_timebase = vpx_rational(num: 1, den: 90_000)
@@ -41,6 +41,13 @@ final class VP8Encoder: VideoEncoder {
     shim_vp8_set(context.pointer, VP8E_SET_CPUUSED, -8)
     shim_vp8_set(context.pointer, VP8E_SET_STATIC_THRESHOLD, 1)
     shim_vp8_set(context.pointer, VP8E_SET_MAX_INTRA_BITRATE_PCT, 600)
+  }
+
+  func setBitrate(_ bitrate: Int) -> Bool {
+    let kilobits = UInt32(clamping: max(bitrate / 1000, 10))
+    guard kilobits != native.rc_target_bitrate else { return true }
+    native.rc_target_bitrate = kilobits
+    return vpx_codec_enc_config_set(context.pointer, &native) == VPX_CODEC_OK
   }
 
   func encode(_ picture: VideoFrame, asKeyFrame: Bool) throws -> [EncodedFrame] {

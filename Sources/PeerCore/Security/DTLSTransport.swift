@@ -18,13 +18,14 @@ final class DTLSTransport {
   private var fingerprintMatches: Bool?
   private var isEstablished = false
 
-  init(isClient: Bool, expecting fingerprints: [Fingerprint]) {
+  init(isClient: Bool, expecting fingerprints: [Fingerprint], allowsDTLS10: Bool) {
     (self.isClient, self.fingerprints) = (isClient, fingerprints)
     ssl = SSL_new(DTLSIdentity.shared.context)
     let handle = datagrams.makeHandle()
     SSL_set_bio(ssl, handle, handle)
     SSL_set_ex_data(ssl, 0, Unmanaged.passUnretained(self).toOpaque())
     shim_dtls_set_mtu(ssl, Self.largestDatagram)
+    if allowsDTLS10 { shim_dtls_allow_version_1(ssl) }
     // OpenSSL would wait a full second to repeat a lost flight.
     DTLS_set_timer_cb(ssl) { _, microseconds in min(max(microseconds * 2, 100_000), 1_500_000) }
     if isClient { SSL_set_connect_state(ssl) } else { SSL_set_accept_state(ssl) }

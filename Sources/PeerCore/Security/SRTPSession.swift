@@ -80,6 +80,7 @@ final class SRTPSession {
     srtp_crypto_policy_set_from_profile_for_rtp(&policy.rtp, profile.native)
     srtp_crypto_policy_set_from_profile_for_rtcp(&policy.rtcp, profile.native)
     (policy.ssrc.type, policy.window_size) = (direction, 1024)
+    policy.allow_repeat_tx = 1  // For a far end without RTX, which gets the same packet again.
     var (master, context) = (master, srtp_t?.none)
     return master.withUnsafeMutableBufferPointer { key in
       policy.key = key.baseAddress

@@ -40,7 +40,9 @@ final class AudioLane: TrackFeed {
       let frames = encoding.framer.add(sound)
       guard !fanout.isEmpty else { return }
       do {
-        if encoding.encoder == nil { encoding.encoder = try OpusEncoder(bitrate: bitrate) }
+        if encoding.encoder == nil { encoding.encoder = try OpusEncoder() }
+        let path = fanout.path
+        encoding.encoder?.adapt(bitrate: min(bitrate, path.audioLimit ?? .max), loss: path.loss)
         for frame in frames {
           if let packet = try encoding.encoder?.encode(frame) { emit(packet, length: frame.length, with: &encoding) }
         }

@@ -17,6 +17,8 @@ package struct CopyChoice: Sendable {
   }
 
   package var isMuted = false
+  /// The path is too narrow for the source's own stream. It is still copied if the source yields no pictures.
+  package var prefersEncoding = false
   private let codec: Codec
   private var mode = Mode.undecided
   private var requests = KeyFrameThrottle()
@@ -32,13 +34,13 @@ package struct CopyChoice: Sendable {
 
   package func pictureNeed(whenOffered offered: Codec) -> PictureNeed {
     if isMuted { return .none }
-    if offered != codec || mode == .encoding { return .always }
+    if offered != codec || mode == .encoding || prefersEncoding { return .always }
     return mode == .undecided || requests.deadline != nil ? .untilKeyFrame : .none
   }
 
   package mutating func choose(for sample: VideoSample, at now: Instant) -> Action {
     if sample.followsGap { missed(wasKeyFrame: false) }
-    if !isMuted, let original = sample.original, original.codec == codec {
+    if !isMuted, let original = sample.original, original.codec == codec, !prefersEncoding || sample.picture == nil {
       if original.isKeyFrame {
         mode = .copying
         requests.satisfy()

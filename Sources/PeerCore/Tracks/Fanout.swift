@@ -10,9 +10,15 @@ package protocol TrackFeed: Sendable {
   func subscribe(to codec: Codec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
     -> Subscription
   func requestKeyFrame(in codec: Codec)
+  func encoderStatus(of codec: Codec) -> EncoderStatus?
+}
+
+extension TrackFeed {
+  package func encoderStatus(of codec: Codec) -> EncoderStatus? { nil }
 }
 
 package struct Subscription: Sendable {
+  package var report: @Sendable (PathReport) -> Void = { _ in }
   package let cancel: @Sendable () -> Void
 }
 
@@ -20,6 +26,9 @@ package struct Subscription: Sendable {
 final class Fanout: Sendable {
   /// A loop that is this many batches behind misses some, and its video resumes at a key frame.
   private static let mostInFlight = 512
+
+  /// One slow viewer pulls the others' video down no further than this.
+  static let videoFloor = 150_000
 
   private struct Group {
     let loop: MediaLoop
@@ -29,6 +38,11 @@ final class Fanout: Sendable {
   }
 
   private let state = Mutex<(groups: [Group], lastID: Int)>(([], 0))
+
+  private let paths = Mutex<(each: [Int: PathReport], worst: PathReport)>(([:], PathReport()))
+
+  /// The worst of the subscribers' paths.
+  var path: PathReport { paths.withLock { $0.worst } }
 
   var isEmpty: Bool { state.withLock { $0.groups.allSatisfy(\.subscribers.isEmpty) } }
 
@@ -40,7 +54,25 @@ final class Fanout: Sendable {
       state.groups[group].subscribers.append((state.lastID, deliver))
       return (group, state.lastID)
     }
-    return Subscription { self.state.withLock { $0.groups[group].subscribers.removeAll { $0.id == id } } }
+    note(PathReport(), of: id)
+    return Subscription {
+      self.note($0, of: id)
+    } cancel: {
+      self.state.withLock { $0.groups[group].subscribers.removeAll { $0.id == id } }
+      self.note(nil, of: id)
+    }
+  }
+
+  private func note(_ report: PathReport?, of subscriber: Int) {
+    paths.withLock { paths in
+      paths.each[subscriber] = report
+      let all = paths.each.values
+      let floor = min(Self.videoFloor, all.lazy.map { $0.videoLimit ?? .max }.max() ?? 0)
+      paths.worst = PathReport(
+        videoLimit: all.lazy.compactMap(\.videoLimit).min().map { max($0, floor) },
+        audioLimit: all.lazy.compactMap(\.audioLimit).min(),
+        loss: all.lazy.map(\.loss).max() ?? 0)
+    }
   }
 
   func send(_ batch: PacketBatch) {

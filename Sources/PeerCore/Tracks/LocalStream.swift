@@ -29,7 +29,7 @@ public final class LocalStream: Sendable {
   }
 
   /// Pictures that an encoder had no time for.
-  public var framesDropped: Int { video?.lanes.reduce(0) { $0 + $1.framesDropped } ?? 0 }
+  public var framesDropped: Int { video?.lanes.reduce(0) { $0 + $1.status.framesDropped } ?? 0 }
 
   public func send(_ picture: VideoFrame) {
     send(VideoSample(picture: picture, frameRate: video?.configuration.frameRate ?? 30))

@@ -28,6 +28,7 @@ package final class Relay: TrackFeed {
         if batch.codec.kind == .video { state.cache.add(batch) }
         self.fanout.send(batch)
       }
+      track.onwardLimit.withLock { $0 = self.fanout.path.videoLimit.map { max($0, Fanout.videoFloor) } }
     }
   }
 

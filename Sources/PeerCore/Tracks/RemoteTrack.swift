@@ -21,6 +21,9 @@ public final class RemoteTrack: Sendable {
   /// Frames that wait for a decoder or a reader: over a second of either kind, and a replayed group of pictures.
   private static let mostWaitingFrames = 256
 
+  /// The most that those who get this track from here can take, in bits per second.
+  let onwardLimit = Mutex<Int?>(nil)
+
   private let h264: H264Codec?
   private let askForKeyFrame: @Sendable () -> Void
   private let state = Mutex(State())

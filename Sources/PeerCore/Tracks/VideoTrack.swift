@@ -23,5 +23,6 @@ struct VideoTrack: TrackFeed {
     return lanes.first { $0.codec == codec }?.fanout.subscribe(on: loop, deliver: deliver) ?? Subscription {}
   }
 
+  func encoderStatus(of codec: Codec) -> EncoderStatus? { lanes.first { $0.codec == codec }?.status }
   func requestKeyFrame(in codec: Codec) { lanes.first { $0.codec == codec }?.requestKeyFrame() }
 }

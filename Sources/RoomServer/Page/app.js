@@ -8,6 +8,8 @@ const NAME_TAKEN = 104;
 
 const byId = (id) => document.getElementById(id);
 const query = new URLSearchParams(location.search);
+const access = query.has("token") ? { token: query.get("token") } : {};
+const withAccess = (address) => (access.token ? `${address}?token=${encodeURIComponent(access.token)}` : address);
 const socketURL = new URL("room", location.href.replace(/^http/, "ws")).href;
 const guestName = (base) => `${base}-${Math.random().toString(36).slice(2, 6)}`;
 const roomName = query.get("room") || (await listRooms())[0] || "lobby";
@@ -19,7 +21,9 @@ let camera;
 
 async function listRooms() {
   try {
-    return await (await fetch("getAllRooms")).json();
+    const response = await fetch(withAccess("getAllRooms"));
+    if (response.status === 401) complain(await response.text());
+    return await response.json();
   } catch {
     return [];
   }
@@ -30,7 +34,7 @@ async function showRooms() {
   const list = byId("rooms");
   if (list.dataset.names === JSON.stringify(names)) return;
   list.dataset.names = JSON.stringify(names);
-  const link = (name) => element("a", { href: `?${new URLSearchParams({ room: name })}`, ariaCurrent: name === roomName ? "page" : null }, name);
+  const link = (name) => element("a", { href: `?${new URLSearchParams({ room: name, ...access })}`, ariaCurrent: name === roomName ? "page" : null }, name);
   list.replaceChildren(...names.map((name) => element("li", {}, link(name))));
 }
 
@@ -122,7 +126,7 @@ async function toggleCamera() {
 
 async function join() {
   byId("status").textContent = "Connecting…";
-  room = new Room(socketURL, {
+  room = new Room(withAccess(socketURL), {
     participantJoined: ({ id }) => showPeople(people.add(id)),
     participantLeft: ({ name }) => {
       people.delete(name);
@@ -162,6 +166,7 @@ async function join() {
 document.title = `${roomName} · peerd`;
 byId("room-name").textContent = roomName;
 byId("hint").textContent = `peerd publish test --to ${socketURL} --room '${roomName.replaceAll("'", "'\\''")}'`;
+if (access.token) document.querySelector("nav form").append(element("input", { type: "hidden", name: "token", value: access.token }));
 byId("camera").addEventListener("click", toggleCamera);
 byId("compose").addEventListener("submit", async (event) => {
   event.preventDefault();

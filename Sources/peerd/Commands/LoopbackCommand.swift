@@ -13,16 +13,19 @@ extension Command {
     return {
       let report = await job.run()
       output.result(json: report.json, text: report.table)
-      if let failure = report.failure { throw LoopbackFailure(stage: failure.stage, reason: failure.reason) }
+      if let failure = report.failure {
+        throw StageFailure(command: "Loopback", stage: failure.stage.rawValue, reason: failure.reason)
+      }
     }
   }
 }
 
-private struct LoopbackFailure: Error, CustomStringConvertible {
-  let stage: LoopbackReport.Stage
+struct StageFailure: Error, CustomStringConvertible {
+  let command: String
+  let stage: String
   let reason: String
 
-  var description: String { "Loopback failed at the \(stage) stage. \(reason)" }
+  var description: String { "\(command) failed at the \(stage) stage. \(reason)" }
 }
 
 extension LoopbackReport {
@@ -32,6 +35,7 @@ extension LoopbackReport {
       "reason": JSONValue(failure?.reason),
       "source": .string(source), "connectMs": JSONValue(connectTime?.inMilliseconds, places: 1),
       "firstFrameMs": JSONValue(firstFrameTime?.inMilliseconds, places: 1), "srtpProfile": JSONValue(srtpProfile),
+      "route": route?.json ?? .null,
       "video": video?.json ?? .null, "audio": audio?.json ?? .null, "avOffsetMs": JSONValue(offset, places: 1),
     ]
   }
@@ -61,7 +65,7 @@ extension LoopbackReport.Video {
       "framesSent": JSONValue(framesSent), "framesDecoded": JSONValue(framesDecoded),
       "framesDropped": JSONValue(framesDropped),
       "framesUnreadable": JSONValue(framesUnreadable), "framesOutOfOrder": JSONValue(framesOutOfOrder),
-      "delayMs": .object(delay),
+      "delayMs": .object(delay), "longestFreezeMs": JSONValue(longestFreeze.inMilliseconds, places: 1),
       "psnrDb": ["mean": JSONValue(psnr.mean, places: 2), "min": JSONValue(psnr.lowest, places: 2)],
     ]
   }
@@ -78,6 +82,7 @@ extension LoopbackReport.Video {
     rows.append([
       "Delay", delayFigures.map { "\($0.name) \(($0.value ?? 0).fixed(1))" }.joined(separator: ", ") + " ms",
     ])
+    rows.append(["Freezes", "at most \(longestFreeze.inMilliseconds.fixed(0)) ms between frames"])
     return rows + [["Picture", "\(codec.name) \(size), PSNR \(mean.fixed(1)) dB (lowest \(lowest.fixed(1)))"]]
   }
 }

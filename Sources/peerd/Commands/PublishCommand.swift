@@ -16,10 +16,19 @@ extension Command {
     return {
       let publication = Publication(job)
       let line = PublishStatusLine(publication)
+      let reports = Task {
+        while output.isJSON {
+          try await Task.sleep(for: .seconds(1))
+          output.result(json: await publication.status.json(event: "status"), text: nil)
+        }
+      }
+      defer { reports.cancel() }
       try await Output.showing(line.text) {
         try await publication.run { await output.announce($0, room: job.seat.room) }
       }
-      output.result(json: await publication.status.json, text: nil)
+      reports.cancel()
+      _ = await reports.result
+      output.result(json: await publication.status.json(event: "ended"), text: nil)
     }
   }
 }
@@ -45,29 +54,10 @@ private actor PublishStatusLine {
       streams[.video].map { _ in "\((Double(now.frames - history[0].frames) / seconds).fixed(0)) fps" },
       "\((Double(now.bytes - history[0].bytes) * 8 / 1000 / seconds).fixed(0)) kbit/s",
       "\((loss * 100).fixed(1))% loss",
+      status.connections.compactMap(\.videoLimitedBy).first.map { "limited by the \($0.rawValue)" },
       status.source == .playing ? nil : status.source == .paused ? "paused" : "no signal",
       status.framesDropped > 0 ? "\(status.framesDropped) dropped" : nil,
     ]
     return parts.compactMap { $0 }.joined(separator: "  ")
-  }
-}
-
-extension Publication.Status {
-  fileprivate var json: JSONValue {
-    let connections = connections.map { connection -> JSONValue in
-      ["audio": connection.outbound[.audio]?.json ?? .null, "video": connection.outbound[.video]?.json ?? .null]
-    }
-    return ["event": "ended", "framesDropped": JSONValue(framesDropped), "connections": .array(connections)]
-  }
-}
-
-extension OutboundStatistics {
-  fileprivate var json: JSONValue {
-    [
-      "codec": .string(codec.rawValue), "framesSent": JSONValue(framesSent), "keyFramesSent": JSONValue(keyFramesSent),
-      "packetsSent": JSONValue(packetsSent), "bytesSent": JSONValue(bytesSent), "packetsLost": JSONValue(packetsLost),
-      "pliCount": JSONValue(pliCount), "firCount": JSONValue(firCount),
-      "roundTripTime": JSONValue(roundTripTime?.inSeconds, places: 4),
-    ]
   }
 }

@@ -26,6 +26,26 @@ extension RTCPPacket {
       return (Kind.description, 1)
     case .goodbye:
       return (Kind.goodbye, 1)
+    case .negativeAcknowledgement(let media, let sequences):
+      var entries: [(first: UInt16, mask: UInt16)] = []
+      for sequence in sequences {
+        if let step = entries.last.map({ sequence &- $0.first }), (1...16).contains(step) {
+          entries[entries.count - 1].mask |= 1 << (step - 1)
+        } else {
+          entries.append((sequence, 0))
+        }
+      }
+      packet.append(bigEndian: media)
+      for (first, mask) in entries { packet.append(bigEndian: UInt32(first) << 16 | UInt32(mask)) }
+      return (Kind.transportFeedback, 1)
+    case .transportFeedback(let feedback):
+      feedback.write(to: &packet)
+      return (Kind.transportFeedback, 15)
+    case .estimate(let rate, let sources):
+      let exponent = max(0, Int.bitWidth - max(rate, 0).leadingZeroBitCount - 18)
+      let word = UInt32(truncatingIfNeeded: sources.count << 24 | exponent << 18 | max(rate, 0) >> exponent)
+      for word in [0, Kind.estimateName, word] + sources { packet.append(bigEndian: word) }
+      return (Kind.payloadFeedback, 15)
     case .pictureLoss(let media):
       packet.append(bigEndian: media)
       return (Kind.payloadFeedback, 1)

@@ -35,6 +35,10 @@ package struct RTCPPacket: Equatable, Sendable {
     case report(SenderInfo?, [ReportBlock])
     case name(String)
     case goodbye
+    case negativeAcknowledgement(media: UInt32, sequences: [UInt16])
+    case transportFeedback(TransportFeedback)
+    /// REMB: the most that the sources should send, in bits per second.
+    case estimate(Int, sources: [UInt32])
     case pictureLoss(media: UInt32)
     case fullIntraRequest(media: UInt32, serial: UInt8)
   }
@@ -46,6 +50,8 @@ package struct RTCPPacket: Equatable, Sendable {
     static let goodbye: UInt8 = 203
     static let transportFeedback: UInt8 = 205
     static let payloadFeedback: UInt8 = 206
+    /// "REMB"
+    static let estimateName: UInt32 = 0x5245_4D42
   }
 
   package var sender: UInt32

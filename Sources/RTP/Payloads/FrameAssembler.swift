@@ -23,6 +23,7 @@ package struct FrameAssembler {
         ?? EncodedFrame(
           codec: batch.codec, data: [], isKeyFrame: false, captureTime: batch.clock.time(of: packet.timestamp))
       frame.isKeyFrame = frame.isKeyFrame || packet.startsKeyFrame
+      frame.packetsLostBefore += packet.lostBefore
       guard Self.append(batch.bytes.span.extracting(packet.range), to: &frame), frame.data.count <= Self.largestFrame
       else {
         discard()

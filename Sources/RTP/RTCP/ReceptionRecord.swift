@@ -6,6 +6,7 @@ struct ReceptionRecord {
   private var range: ClosedRange<Int64>?
   private var received: Int64 = 0
   private var atLastReport: (expected: Int64, received: Int64) = (0, 0)
+  private var fractionLost: UInt8 = 0
   private var lastTransit: UInt32?
   private var jitterTicks = 0.0
   private var lastSenderReport: (shortTime: UInt32, arrival: Instant)?
@@ -16,9 +17,10 @@ struct ReceptionRecord {
   var packetsLost: Int { Int(clamping: max(0, expected - received)) }
   var jitter: Duration { .ticks(Int64(jitterTicks), rate: rate) }
 
-  mutating func packetArrived(sequence: Int64, timestamp: UInt32, at now: Instant) {
+  mutating func packetArrived(sequence: Int64, timestamp: UInt32, isResent: Bool, at now: Instant) {
     range = min(range?.lowerBound ?? sequence, sequence)...max(range?.upperBound ?? sequence, sequence)
     received += 1
+    guard !isResent else { return }
     let transit = UInt32(truncatingIfNeeded: (now - .zero).ticks(rate: rate)) &- timestamp
     if let lastTransit {
       jitterTicks += (Double(Int32(truncatingIfNeeded: transit &- lastTransit).magnitude) - jitterTicks) / 16
@@ -28,11 +30,14 @@ struct ReceptionRecord {
 
   mutating func senderReportArrived(_ info: SenderInfo, at now: Instant) { lastSenderReport = (info.shortTime, now) }
 
-  mutating func report(on ssrc: UInt32, at now: Instant) -> ReportBlock {
+  /// A block that only accompanies feedback repeats the last interval's loss, since a few packets would tell nothing.
+  mutating func report(on ssrc: UInt32, startingInterval: Bool, at now: Instant) -> ReportBlock {
     let (due, came) = (expected - atLastReport.expected, received - atLastReport.received)
-    atLastReport = (expected, received)
+    if startingInterval {
+      (atLastReport, fractionLost) = ((expected, received), due > 0 ? UInt8(clamping: (due - came) * 256 / due) : 0)
+    }
     var block = ReportBlock(ssrc: ssrc)
-    block.fractionLost = due > 0 ? UInt8(clamping: (due - came) * 256 / due) : 0
+    block.fractionLost = fractionLost
     block.packetsLost = Int32(clamping: expected - received)
     block.highestSequence = UInt32(truncatingIfNeeded: range?.upperBound ?? 0)
     block.jitter = UInt32(clamping: Int64(jitterTicks))

@@ -1,0 +1,34 @@
+import Basics
+import RPC
+
+/// A connection's STUN and TURN servers as libnice needs them: by IP address, and without TLS.
+package struct ReachableServers: Sendable {
+  private(set) var entries: [(server: ICEServer, address: HostAndPort)] = []
+  private var tunnels: [TLSTunnel] = []
+  /// A server that cannot be found is left out, since another path may do.
+  package private(set) var failures: [any Error] = []
+
+  package init(_ network: NetworkConfiguration) async {
+    for server in network.servers {
+      do {
+        // libnice's TURN over TLS is plain TCP, so its stream is carried through a TLS connection of our own.
+        guard server.kind != .turnOverTLS else {
+          let tunnel = try await TLSTunnel(to: server.address, trusting: network.trust)
+          tunnels.append(tunnel)
+          entries.append((server, tunnel.entrance))
+          continue
+        }
+        entries += try await resolve(server.address.host).map {
+          (server, HostAndPort(host: $0, port: server.address.port))
+        }
+      } catch {
+        Log.debug("\(server) is left out. \(error)")
+        failures.append(error)
+      }
+    }
+  }
+
+  package func close() {
+    for tunnel in tunnels { Task { await tunnel.close() } }
+  }
+}

@@ -1,0 +1,134 @@
+import Basics
+import ICEAgent
+import PeerCore
+import RPC
+import SDP
+
+/// Checks each thing that publishing to a server needs, in turn, and stops at the first that fails.
+package struct DoctorJob: Sendable {
+  package enum Check: String, Sendable, CaseIterable {
+    case dns, tls, signaling, udp, stun, turn, ice, dtls, media
+  }
+
+  package enum Verdict: Sendable {
+    case passed(String)
+    case skipped(String)
+    case failed(String)
+  }
+
+  package static let settings = Seat.settings
+
+  private let address: String
+  private let url: WebURL
+  private let seat: Seat
+
+  package init(_ settings: Settings) throws {
+    guard let address = settings.operands.first else { throw UsageError.required("The server's URL") }
+    if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
+    (self.address, url, seat) = (address, try WebURL(webSocket: address), try Seat(settings, role: "doctor"))
+  }
+
+  /// Reports every check, in order.
+  package func run(_ report: (Check, Verdict) -> Void) async {
+    var (loopback, hasFailed) = (LoopbackReport?.none, false)
+    for check in Check.allCases {
+      var verdict = Verdict.skipped("an earlier check failed")
+      if check == .ice, !hasFailed { loopback = await LoopbackJob(probing: address, as: seat).run() }
+      do {
+        if !hasFailed {
+          verdict = if let loopback { Self.verdict(on: check, from: loopback) } else { try await run(check) }
+        }
+      } catch {
+        verdict = .failed("\(error)")
+      }
+      if case .failed = verdict { hasFailed = true }
+      report(check, verdict)
+    }
+  }
+
+  private func run(_ check: Check) async throws -> Verdict {
+    switch check {
+    case .dns:
+      return .passed("\(url.authority.host) is \(try await resolve(url.authority.host).joined(separator: " and "))")
+    case .tls:
+      guard url.isSecure else { return .skipped("ws:// has none") }
+      try await checkConnection(to: url, trusting: seat.trust)
+      return .passed(seat.trust == .insecure ? "the certificate was not checked" : "the certificate is trusted")
+    case .signaling:
+      return try await seat.whileJoined(at: address) {
+        .passed("joined \(seat.room.quoted), where \(await $0.participants.count) others are")
+      }
+    case .udp:
+      guard !seat.network.isRelayOnly else { return .skipped("--relay-only is set") }
+      let hosts = try await gather(from: nil).filter { $0.kind == .host }
+      guard
+        let refusal = UDPProbe.refusal(ofDatagramTo: try await resolve(url.authority.host)[0], port: url.authority.port)
+      else {
+        return .passed("can send from " + hosts.map(\.address).joined(separator: ", "))
+      }
+      guard !seat.network.servers.contains(where: { $0.kind == .turnOverTCP || $0.kind == .turnOverTLS }) else {
+        return .skipped("UDP is blocked (\(refusal)), so TURN has to carry the media")
+      }
+      return .failed(
+        "This machine may not send UDP (\(refusal)). Open its firewall, or name a TURN server with ?transport=tcp.")
+    case .stun:
+      guard let server = seat.network.servers.first(where: { $0.kind == .stun }) else {
+        return .skipped("no STUN server is named")
+      }
+      guard
+        let seen = await UDPProbe.reflexiveAddress(
+          from: try await resolve(server.address.host)[0], port: server.address.port)
+      else {
+        return .failed("\(server) did not answer. Check its address, and that no firewall blocks UDP.")
+      }
+      return .passed("\(server.address) sees this machine as \(seen)")
+    default:
+      return try await checkRelays()
+    }
+  }
+
+  private func checkRelays() async throws -> Verdict {
+    var relays: [String] = []
+    for server in seat.network.servers where server.kind != .stun {
+      guard let relay = try await gather(from: server).first(where: { $0.kind == .relay }) else {
+        return .failed(
+          "\(server) gave no relay. Check the user and password, its address, and that no firewall blocks it.")
+      }
+      relays.append("\(server) relays at \(relay.address)")
+    }
+    return relays.isEmpty ? .skipped("no TURN server is named") : .passed(relays.joined(separator: "; "))
+  }
+
+  private func gather(from server: ICEServer?) async throws -> [Candidate] {
+    var plan = ConnectionPlan(feeds: [:], receiving: [.audio], configuration: MediaConfiguration())
+    plan.network = seat.network
+    plan.network.servers = server.map { [$0] } ?? []
+    let connection = PeerConnection(plan)
+    return try await withCleanUp(connection.close) {
+      _ = try await connection.makeOffer()
+      if let failure = await connection.serverFailures.first { throw failure }
+      let candidates = try await within(.seconds(10)) {
+        var found: [Candidate] = []
+        for await event in connection.events {
+          if case .gatheringFinished = event { break }
+          if case .candidate(let candidate) = event { found.append(try Candidate(parsing: candidate.candidate)) }
+        }
+        return found
+      }
+      return candidates ?? []
+    }
+  }
+
+  private static func verdict(on check: Check, from report: LoopbackReport) -> Verdict {
+    // An offer that the server refuses is found only here, and keeps ICE from starting.
+    let blamed = report.failure.map { [.ice: Check.ice, .signaling: .ice, .dtls: .dtls][$0.stage] ?? .media }
+    if let failure = report.failure, blamed == check { return .failed(failure.reason) }
+    switch check {
+    case .ice: return .passed(report.route?.description ?? "a path was found")
+    case .dtls: return .passed(report.srtpProfile ?? "")
+    default:
+      return .passed(
+        "\(report.video?.framesDecoded ?? 0) of \(report.video?.framesSent ?? 0) frames came back, with sound")
+    }
+  }
+}

@@ -1,0 +1,52 @@
+import Basics
+import MediaIO
+import RPC
+import RoomSignaling
+
+/// Spaces attempts to reconnect: doubling, with jitter so that a crowd does not return in step.
+package struct Backoff {
+  private var firstFailure: Instant?
+  private var ceiling = Duration.milliseconds(125)
+
+  package init() {}
+
+  /// At most 3 s for the first minute, and 15 s after that.
+  package mutating func nextWait(at now: Instant, using random: inout some RandomNumberGenerator) -> Duration {
+    let since = firstFailure ?? now
+    firstFailure = since
+    ceiling = min(ceiling * 2, .seconds(now - since < .seconds(60) ? 3 : 15))
+    return ceiling * Double.random(in: 0.5...1, using: &random)
+  }
+}
+
+/// Repeats `attempt` until it returns. It calls its argument once it works.
+///
+/// The first contact has to succeed, unless `waits`. After that only what retrying cannot help ends it.
+func recovering(waits: Bool, _ attempt: (_ works: @escaping @Sendable () -> Void) async throws -> Void) async throws {
+  var (backoff, random, mayRetry, lastComplaint) = (Backoff(), SystemRandomNumberGenerator(), waits, "")
+  while true {
+    let workingSince = Promise<Instant>()
+    do {
+      return try await attempt { workingSince.succeed(.now) }
+    } catch {
+      if let since = try workingSince.result?.get() {
+        (mayRetry, lastComplaint) = (true, "")
+        // A connection that falls as soon as it is up does not earn a quick retry.
+        if .now - since > .seconds(5) { backoff = Backoff() }
+      }
+      guard mayRetry, !Task.isCancelled, !isFinal(error) else { throw error }
+      if "\(error)" != lastComplaint { Log.warning("Trying again. \(error)") }
+      lastComplaint = "\(error)"
+      try await Task.sleep(for: backoff.nextWait(at: .now, using: &random))
+    }
+  }
+}
+
+private func isFinal(_ error: any Error) -> Bool {
+  switch error {
+  case RoomError.evicted, RoomError.underscoreInName, RoomError.emptyName, NetworkError.malformedURL,
+    NetworkError.unreadableCAFile:
+    true
+  default: error is RecordingError
+  }
+}

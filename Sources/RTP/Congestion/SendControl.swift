@@ -1,0 +1,93 @@
+import Basics
+
+/// What holds a connection's video below its target.
+public enum BitrateLimit: String, Sendable {
+  /// This side's estimate of the path.
+  case network
+  /// The far end's REMB, which is its own estimate or a server's policy.
+  case server
+  /// `b=AS` or `b=TIAS` in the far end's description.
+  case description
+}
+
+/// The sending side of congestion control: learns from the far end's feedback how much may be sent.
+struct SendControl {
+  /// IP, UDP and SRTP.
+  static let overhead = 44
+  private static let mostUnreported = 8192
+
+  private var estimator = BandwidthEstimator()
+  private var unreported = Queue<(time: Instant, bytes: Int)>()
+  private var nextSequence: UInt16 = 1
+  private var lastArrival: (ticks: Int64, time: Instant)?
+  private var hasTransportFeedback = false
+  private var lastReport: (block: ReportBlock, time: Instant)?
+  private var remoteEstimate: Int?
+  private var sending = RateMeter()
+  private var sendingBesidesVideo = RateMeter()
+
+  var transportSequence: UInt16 { nextSequence }
+  var estimate: Int? { estimator.estimate.map { Int($0) } }
+
+  /// What the path is known or believed to carry.
+  func pathRate(at now: Instant) -> Int { estimate ?? sending.perSecond(at: now) ?? 1_000_000 }
+
+  /// `videoBytes` is the new video in the packet. The rest is sound, repairs and headers, which all come first.
+  mutating func sent(bytes: Int, videoBytes: Int, isNumbered: Bool, at now: Instant) {
+    sending.add(8 * (bytes + Self.overhead), at: now)
+    sendingBesidesVideo.add(8 * (bytes + Self.overhead - videoBytes), at: now)
+    guard isNumbered else { return }
+    if unreported.count == Self.mostUnreported { unreported.popFirst() }
+    unreported.append((now, bytes + Self.overhead))
+    nextSequence &+= 1
+  }
+
+  mutating func receive(_ feedback: TransportFeedback, at now: Instant) {
+    hasTransportFeedback = true
+    for (offset, arrival) in feedback.arrivals.enumerated() {
+      let index =
+        Int(Int16(truncatingIfNeeded: feedback.firstSequence &+ UInt16(offset) &- nextSequence)) + unreported.count
+      guard (0..<unreported.count).contains(index) else { continue }
+      for _ in 0..<index { unreported.popFirst() }  // Their report was lost, which says nothing about them.
+      guard let packet = unreported.popFirst(), let arrival else {
+        estimator.lost(1)
+        continue
+      }
+      let step =
+        lastArrival.map { Int64(Int32(truncatingIfNeeded: arrival &- $0.ticks)).clamped(to: -40_000...400_000) } ?? 0
+      let time = (lastArrival?.time ?? now) + .ticks(step, rate: TransportFeedback.ticksPerSecond)
+      lastArrival = (arrival, time)
+      estimator.received(bytes: packet.bytes, delay: (time - packet.time).inSeconds, arrival: time)
+    }
+    if let lastArrival { estimator.update(arrival: lastArrival.time, at: now) }
+  }
+
+  mutating func receive(remoteEstimate: Int) { self.remoteEstimate = remoteEstimate }
+
+  /// Reports can come many times a second, so loss is taken from their running totals.
+  mutating func receive(_ block: ReportBlock, at now: Instant) {
+    guard !hasTransportFeedback else { return }
+    guard let (earlier, time) = lastReport else {
+      lastReport = (block, now)
+      return
+    }
+    let expected = Int(Int32(truncatingIfNeeded: block.highestSequence &- earlier.highestSequence))
+    guard now - time > .milliseconds(700), expected >= 20 || expected < 0, let rate = sending.perSecond(at: now) else {
+      return
+    }
+    lastReport = (block, now)
+    let loss = Double(Int(block.packetsLost) - Int(earlier.packetsLost)) / Double(expected)
+    if expected > 0 { estimator.reported(loss: loss.clamped(to: 0...1), sending: rate, at: now) }
+  }
+
+  /// The most video payload that may be sent, and why. Nil if nothing limits it.
+  func videoLimit(described: Int?, at now: Instant) -> (rate: Int, reason: BitrateLimit)? {
+    let limits: [(Int?, BitrateLimit)] = [
+      (estimate.map { $0 - (sendingBesidesVideo.perSecond(at: now) ?? 0) }, .network), (remoteEstimate, .server),
+      (described, .description),
+    ]
+    return limits.compactMap { rate, reason in rate.map { (rate: max($0, 0), reason: reason) } }.min {
+      $0.rate < $1.rate
+    }
+  }
+}

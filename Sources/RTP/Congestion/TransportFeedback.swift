@@ -1,0 +1,110 @@
+import Basics
+
+/// When each of a run of packets arrived (draft-holmer-rmcat-transport-wide-cc-extensions-01 §3.1).
+package struct TransportFeedback: Equatable, Sendable {
+  /// Arrival times count in these, on the receiver's own clock.
+  static let ticksPerSecond = 4000
+  static let mostPackets = 400
+  private static let longestRun = 4096
+
+  package var media: UInt32
+  package var firstSequence: UInt16
+  package var serial: UInt8
+  /// Nil for a packet that did not come.
+  package var arrivals: [Int64?]
+
+  package init(media: UInt32, firstSequence: UInt16, serial: UInt8, arrivals: [Int64?]) {
+    (self.media, self.firstSequence, self.serial, self.arrivals) = (media, firstSequence, serial, arrivals)
+  }
+
+  init?(body: Span<UInt8>) {
+    guard let media = body.bigEndian(UInt32.self, at: 4), let first = body.bigEndian(UInt16.self, at: 8),
+      let count = body.bigEndian(UInt16.self, at: 10).map(Int.init), count <= Self.longestRun,
+      let reference = body.bigEndian(UInt32.self, at: 12)
+    else { return nil }
+    var (symbols, offset) = ([UInt16](), 16)
+    while symbols.count < count {
+      guard let chunk = body.bigEndian(UInt16.self, at: offset) else { return nil }
+      offset += 2
+      switch chunk >> 14 {
+      case 2: symbols += (0..<14).map { chunk >> (13 - $0) & 1 }
+      case 3: symbols += (0..<7).map { chunk >> (12 - 2 * $0) & 3 }
+      default: symbols += repeatElement(chunk >> 13, count: Int(chunk & 0x1FFF))
+      }
+    }
+    self.init(media: media, firstSequence: first, serial: UInt8(truncatingIfNeeded: reference), arrivals: [])
+    var time = Int64(reference >> 8) * 256
+    for symbol in symbols.prefix(count) {
+      guard symbol == 1 || symbol == 2 else {
+        arrivals.append(nil)
+        continue
+      }
+      let delta =
+        symbol == 1
+        ? body.byte(at: offset).map(Int64.init)
+        : body.bigEndian(UInt16.self, at: offset).map { Int64(Int16(bitPattern: $0)) }
+      guard let delta else { return nil }
+      (time, offset) = (time + delta, offset + Int(symbol))
+      arrivals.append(time)
+    }
+  }
+
+  func write(to packet: inout [UInt8]) {
+    let reference = (arrivals.lazy.compactMap { $0 }.first ?? 0) >> 8
+    packet.append(bigEndian: media)
+    packet.append(bigEndian: UInt32(firstSequence) << 16 | UInt32(arrivals.count))
+    packet.append(bigEndian: UInt32(truncatingIfNeeded: reference) << 8 | UInt32(serial))
+    var (time, deltas) = (reference << 8, [UInt8]())
+    for start in stride(from: 0, to: arrivals.count, by: 7) {
+      var chunk: UInt16 = 0xC000
+      for (index, arrival) in arrivals[start...].prefix(7).enumerated() {
+        guard let delta = arrival.map({ Int16(clamping: $0 - time) }) else { continue }
+        let isSmall = (0...255).contains(delta)
+        chunk |= (isSmall ? 1 : 2) << (12 - 2 * index)
+        if isSmall { deltas.append(UInt8(delta)) } else { deltas.append(bigEndian: delta) }
+        time += Int64(delta)
+      }
+      packet.append(bigEndian: chunk)
+    }
+    packet += deltas
+  }
+}
+
+/// Notes arrivals, for the far end's congestion control.
+struct ArrivalLog {
+  private static let interval = Duration.milliseconds(80)
+
+  private var sequences = SequenceUnwrapper()
+  private var first: Int64?
+  private var arrivals: [Int64?] = []
+  private var serial: UInt8 = 0
+  private var media: UInt32 = 0
+  private(set) var deadline: Instant?
+
+  mutating func arrived(_ wrapped: UInt16, from ssrc: UInt32, at now: Instant) {
+    let sequence = sequences.unwrap(wrapped)
+    if first == nil || sequence - (first ?? 0) > 8 * TransportFeedback.mostPackets {
+      (first, arrivals) = (sequence, [])
+    }
+    guard let index = first.map({ Int(sequence - $0) }), index >= 0 else { return }
+    arrivals += repeatElement(nil, count: max(0, index + 1 - arrivals.count))
+    arrivals[index] = arrivals[index] ?? (now - .zero).ticks(rate: TransportFeedback.ticksPerSecond)
+    (media, deadline) = (ssrc, deadline ?? now + Self.interval)
+  }
+
+  mutating func takeFeedback(at now: Instant) -> TransportFeedback? {
+    guard let due = deadline, now >= due, let start = first else { return nil }
+    // A gap among the newest packets may be only reordering, so it waits for the next report.
+    let recent = (now - .zero - .milliseconds(25)).ticks(rate: TransportFeedback.ticksPerSecond)
+    let settled = (arrivals.lastIndex { $0.map { $0 <= recent } == true } ?? -1) + 1
+    let count = min(arrivals[settled...].firstIndex(of: nil) ?? arrivals.count, TransportFeedback.mostPackets)
+    let reported = Array(arrivals.prefix(count))
+    arrivals.removeFirst(count)
+    first = start + Int64(count)
+    deadline = arrivals.isEmpty ? nil : count == TransportFeedback.mostPackets ? now : now + Self.interval
+    guard reported.contains(where: { $0 != nil }) else { return nil }
+    serial &+= 1
+    return TransportFeedback(
+      media: media, firstSequence: UInt16(truncatingIfNeeded: start), serial: serial, arrivals: reported)
+  }
+}

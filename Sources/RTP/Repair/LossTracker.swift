@@ -1,0 +1,84 @@
+import Basics
+
+/// Knows which packets are missing, when to ask for each, and how long a gap is worth waiting for.
+struct LossTracker {
+  private struct Missing {
+    let sequence: Int64
+    let since: Instant
+    var due: Instant
+    var asked: Instant?
+    var tries = 0
+  }
+
+  private static let mostMissing = 512
+  private static let mostTries = 10
+
+  /// Whether the far end resends on request.
+  let canAsk: Bool
+  private var missing: [Missing] = []
+  /// From a request to its answer.
+  private var repairTime: Duration?
+  /// How late packets have come unasked. It rises at once and fades slowly.
+  private var lateness = Duration.zero
+  private var lastFade = Instant.zero
+
+  init(canAsk: Bool) { self.canAsk = canAsk }
+
+  private var retryInterval: Duration {
+    ((repairTime ?? .milliseconds(40)) * 1.1 + .milliseconds(10)).clamped(to: .milliseconds(20) ... .milliseconds(400))
+  }
+
+  /// How long packets behind a gap are held: the jitter buffer's depth. With no gap nothing is held at all.
+  var patience: Duration {
+    let reordering = (lateness * 1.5 + .milliseconds(10)).clamped(
+      to: .milliseconds(canAsk ? 20 : 60) ... .milliseconds(300))
+    return canAsk
+      ? (reordering + retryInterval * 8).clamped(to: .milliseconds(250) ... .milliseconds(1200)) : reordering
+  }
+
+  var deadline: Instant? { canAsk ? missing.lazy.filter { $0.tries < Self.mostTries }.map(\.due).min() : nil }
+
+  /// Returns whether the packet had been asked for.
+  mutating func arrived(_ sequence: Int64, after highest: Int64?, isRepair: Bool, at now: Instant) -> Bool {
+    if now - lastFade > .seconds(1) { (lateness, lastFade) = (lateness * 0.9, now) }
+    if let highest, sequence > highest + 1 {
+      let wait = min(lateness, .milliseconds(40))
+      missing += (max(highest + 1, sequence - Int64(Self.mostMissing))..<sequence).map {
+        Missing(sequence: $0, since: now, due: now + wait)
+      }
+      missing.removeFirst(max(0, missing.count - Self.mostMissing))
+    }
+    guard sequence < highest ?? .min, let index = missing.lastIndex(where: { $0.sequence == sequence }) else {
+      return false
+    }
+    let entry = missing.remove(at: index)
+    if let asked = entry.asked, isRepair {
+      // After several requests it is unknown which was answered, so the sample can only show that it takes longer.
+      let sample = now - asked
+      if entry.tries == 1 || sample > repairTime ?? .zero {
+        repairTime = repairTime.map { $0 + (sample - $0) / 4 } ?? sample
+      }
+      if entry.tries > 1, sample < (repairTime ?? .zero) / 2 { repairTime = repairTime.map { $0 * 1.2 } }
+    } else {
+      lateness = max(lateness, min(now - entry.since, .milliseconds(300)))
+    }
+    return entry.asked != nil
+  }
+
+  mutating func takeRequests(at now: Instant) -> [UInt16] {
+    guard let first = missing.first else { return [] }
+    // A packet that is not asked for is remembered for longer, to learn how late such packets come.
+    let memory = canAsk ? patience : .milliseconds(400)
+    if now - first.since > memory { missing.removeAll { now - $0.since > memory } }
+    guard canAsk else { return [] }
+    var requests: [UInt16] = []
+    for index in missing.indices
+    where missing[index].due <= now + .milliseconds(3) && missing[index].tries < Self.mostTries {
+      (missing[index].asked, missing[index].due) = (now, now + retryInterval)
+      missing[index].tries += 1
+      requests.append(UInt16(truncatingIfNeeded: missing[index].sequence))
+      if requests.count == 128 { break }
+    }
+    return requests
+  }
+}

@@ -1,0 +1,67 @@
+import Basics
+
+/// The packets that a stream sent lately, and those of them that are to be sent again.
+struct SendHistory {
+  struct Entry {
+    var header: RTPHeader
+    var stamp: HeaderExtensions.Stamp
+    /// Shared with every other connection that sent it.
+    var bytes: [UInt8]
+    var range: Range<Int>
+    var sent: Instant
+    var resent: Instant?
+    var isQueued = false
+  }
+
+  /// libsrtp's replay window is this long.
+  private static let capacity = 1000
+  private static let lifetime = Duration.milliseconds(1500)
+  /// Repairs may take this share of what the path carries. Unbudgeted, they are what sinks a narrow link.
+  private static let share = 0.4
+  private static let largestSaving = 0.5
+
+  private var entries = Queue<Entry>()
+  private var requests = Queue<UInt16>()
+  private var savedBits = 100_000.0
+  private var lastRefill: Instant?
+
+  var hasRequest: Bool { !requests.isEmpty }
+
+  mutating func remember(_ entry: Entry) {
+    while let first = entries.first, entries.count >= Self.capacity || entry.sent - first.sent > Self.lifetime {
+      entries.popFirst()
+    }
+    entries.append(entry)
+  }
+
+  /// Returns false if the budget ran out, in which case only a key frame can help the receiver.
+  mutating func request(_ sequences: [UInt16], pathRate: Int, roundTrip: Duration?, at now: Instant) -> Bool {
+    let allowance = Self.share * Double(max(pathRate, 100_000))
+    savedBits = min(
+      savedBits + allowance * (now - (lastRefill ?? now)).inSeconds, max(allowance * Self.largestSaving, 100_000))
+    lastRefill = now
+    for sequence in sequences {
+      guard let index = index(of: sequence), case let entry = entries[index], !entry.isQueued,
+        entry.resent.map({ now - $0 >= min((roundTrip ?? .zero) * 0.7, .milliseconds(100)) }) != false
+      else { continue }
+      guard savedBits > 0 else { return false }
+      savedBits -= Double(8 * entry.range.count)
+      entries[index].isQueued = true
+      requests.append(sequence)
+    }
+    return true
+  }
+
+  mutating func nextResend(at now: Instant) -> Entry? {
+    while let sequence = requests.popFirst() {
+      guard let index = index(of: sequence) else { continue }
+      (entries[index].resent, entries[index].isQueued) = (now, false)
+      return entries[index]
+    }
+    return nil
+  }
+
+  private func index(of sequence: UInt16) -> Int? {
+    entries.first.map { Int(sequence &- $0.header.sequence) }.flatMap { $0 < entries.count ? $0 : nil }
+  }
+}

@@ -1,0 +1,55 @@
+import Basics
+import Jobs
+import RTP
+
+// Statistics as `--json` prints them, under their W3C names where they have one.
+
+extension Publication.Status {
+  func json(event: String) -> JSONValue {
+    let source =
+      switch source {
+      case .playing: "playing"
+      case .paused: "paused"
+      case .noSignal: "noSignal"
+      }
+    return [
+      "event": .string(event), "state": .string(state.rawValue), "source": .string(source),
+      "position": JSONValue(position.inSeconds, places: 3),
+      "framesDropped": JSONValue(framesDropped), "connections": .array(connections.map(\.json)),
+    ]
+  }
+}
+
+extension MediaStatistics {
+  var json: JSONValue {
+    [
+      "audio": outbound[.audio]?.json ?? .null, "video": outbound[.video]?.json ?? .null,
+      "availableOutgoingBitrate": JSONValue(availableOutgoingBitrate), "limitedBy": JSONValue(videoLimitedBy?.rawValue),
+      "route": route?.json ?? .null,
+    ]
+  }
+}
+
+extension OutboundStatistics {
+  var json: JSONValue {
+    [
+      "codec": .string(codec.rawValue), "frameWidth": JSONValue(frameSize?.width),
+      "frameHeight": JSONValue(frameSize?.height),
+      "targetBitrate": JSONValue(targetBitrate), "framesSent": JSONValue(framesSent),
+      "keyFramesSent": JSONValue(keyFramesSent),
+      "packetsSent": JSONValue(packetsSent), "bytesSent": JSONValue(bytesSent), "packetsLost": JSONValue(packetsLost),
+      "retransmittedPacketsSent": JSONValue(retransmittedPacketsSent), "nackCount": JSONValue(nackCount),
+      "pliCount": JSONValue(pliCount),
+      "firCount": JSONValue(firCount), "roundTripTime": JSONValue(roundTripTime?.inSeconds, places: 4),
+    ]
+  }
+}
+
+extension Route {
+  var json: JSONValue {
+    func json(_ end: End) -> JSONValue {
+      ["candidateType": .string(end.candidateType), "address": .string(end.address), "port": JSONValue(end.port)]
+    }
+    return ["local": json(local), "remote": json(remote)]
+  }
+}
