@@ -13,7 +13,9 @@ let package = Package(
   name: "peerd",
   products: [
     .library(name: "PeerKit", targets: ["PeerKit"]),
+    .library(name: "PeerBasics", targets: ["Basics"]),
     .executable(name: "peerd", targets: ["peerd"]),
+    .executable(name: "peerd-gen", targets: ["peerd-gen"]),
   ],
   targets: [
     .systemLibrary(name: "CMedia", pkgConfig: "libsoup-3.0"),
@@ -21,6 +23,7 @@ let package = Package(
     library("Basics"),
     library("SDP"),
     library("RTP", ["Basics"]),
+    library("IDL", ["Basics"]),
     library("Interfaces", ["Basics"]),
     library("EventLoop", ["CMedia", "Basics"]),
     library("RPC", ["EventLoop"]),
@@ -32,6 +35,7 @@ let package = Package(
     library("Jobs", ["MediaIO", "RoomServer", "RoomSignaling"]),
     library("PeerKit", ["Jobs"]),
     .executableTarget(name: "peerd", dependencies: ["Jobs"], swiftSettings: strict),
+    .executableTarget(name: "peerd-gen", dependencies: ["IDL"], swiftSettings: strict),
     .executableTarget(
       name: "TestPeer", dependencies: ["PeerKit", "CMalloc"], path: "Tests/TestPeer", packageAccess: false,
       swiftSettings: strict),

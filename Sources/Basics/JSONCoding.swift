@@ -2,7 +2,12 @@ import FoundationEssentials
 
 extension JSONValue {
   public init(encoding value: some Encodable) throws {
-    try self.init(parsing: String(decoding: JSONEncoder().encode(value), as: UTF8.self))
+    // `JSONEncoder` would shuffle the fields.
+    if let value = value as? any JSONCodable {
+      self = value.encoded()
+    } else {
+      try self.init(parsing: String(decoding: JSONEncoder().encode(value), as: UTF8.self))
+    }
   }
 
   public func decoded<Value: Decodable>(as _: Value.Type = Value.self) throws(JSONShapeError) -> Value {
@@ -15,7 +20,7 @@ extension JSONValue {
     } catch DecodingError.typeMismatch(_, let context), DecodingError.dataCorrupted(let context) {
       throw .wrongType(path: Self.path(context.codingPath))
     } catch {
-      throw .wrongType(path: "")
+      throw error as? JSONShapeError ?? .wrongType(path: "")
     }
   }
 
@@ -28,11 +33,23 @@ extension JSONValue {
 public enum JSONShapeError: Error, Equatable, CustomStringConvertible {
   case missing(path: String)
   case wrongType(path: String)
+  case invalid(path: String, expected: String)
 
   public var description: String {
     switch self {
     case .missing(let path): "\(path.isEmpty ? "The value" : path.quoted) is missing"
     case .wrongType(let path): "\(path.isEmpty ? "The value" : path.quoted) has the wrong type"
+    case .invalid(let path, let expected): "\(path.isEmpty ? "The value" : path.quoted) must be \(expected)"
+    }
+  }
+
+  /// The same fault, as seen from the object or array that holds the value under `name`.
+  package func under(_ name: String) -> JSONShapeError {
+    func joined(_ path: String) -> String { path.isEmpty ? name : name + "." + path }
+    return switch self {
+    case .missing(let path): .missing(path: joined(path))
+    case .wrongType(let path): .wrongType(path: joined(path))
+    case .invalid(let path, let expected): .invalid(path: joined(path), expected: expected)
     }
   }
 }

@@ -12,6 +12,24 @@ extension JSONValue {
     var parser = JSONParser(bytes: Array(text.utf8))
     self = try parser.document()
   }
+
+  /// For files that people write. It refuses a repeated name, and gives the byte offset of every name and value, in
+  /// the order of the text.
+  package static func located(in bytes: [UInt8]) throws(JSONSyntaxError) -> (value: JSONValue, offsets: [Int]) {
+    var parser = JSONParser(bytes: bytes, offsets: [])
+    return (try parser.document(), parser.offsets ?? [])
+  }
+}
+
+/// Where a byte is, as an editor counts: from 1, in characters, with any kind of line end.
+package func lineAndColumn(of offset: Int, in bytes: [UInt8]) -> (line: Int, column: Int) {
+  var (line, column, previous) = (1, 1, UInt8(0))
+  for byte in bytes.prefix(offset) {
+    if byte == 0x0D || (byte == 0x0A && previous != 0x0D) { line += 1 }
+    if byte == 0x0D || byte == 0x0A { column = 1 } else if byte & 0xC0 != 0x80 { column += 1 }
+    previous = byte
+  }
+  return (line, column)
 }
 
 private struct JSONParser {
@@ -19,6 +37,7 @@ private struct JSONParser {
 
   let bytes: [UInt8]
   var position = 0
+  var offsets: [Int]?
 
   mutating func document() throws(JSONSyntaxError) -> JSONValue {
     _ = take("\u{FEFF}")
@@ -33,6 +52,7 @@ private struct JSONParser {
   private mutating func value(depth: Int) throws(JSONSyntaxError) -> JSONValue {
     guard depth <= Self.deepestNesting else { throw failure("at most \(Self.deepestNesting) levels of nesting") }
     skipSpace()
+    offsets?.append(position)
     if take("\"") { return .string(try restOfString()) }
     if take("{") { return .object(try restOfObject(depth: depth)) }
     if take("[") { return .array(try restOfArray(depth: depth)) }
@@ -47,7 +67,13 @@ private struct JSONParser {
     if takeToken("}") { return object }
     repeat {
       guard takeToken("\"") else { throw failure("a name in double quotes") }
+      let start = position - 1
+      offsets?.append(start)
       let name = try restOfString()
+      if offsets != nil, object[name] != nil {
+        position = start
+        throw failure("a name that this object does not have yet, and not \(name.quoted) again")
+      }
       guard takeToken(":") else { throw failure("':'") }
       object[name] = try value(depth: depth + 1)
     } while takeToken(",")
@@ -140,9 +166,7 @@ private struct JSONParser {
   }
 
   private func failure(_ expected: String) -> JSONSyntaxError {
-    let before = bytes[..<position]
-    let line = before[(before.lastIndex(of: 0x0A).map { $0 + 1 } ?? 0)...]
-    return JSONSyntaxError(
-      line: before.count { $0 == 0x0A } + 1, column: line.count { $0 & 0xC0 != 0x80 } + 1, expected: expected)
+    let (line, column) = lineAndColumn(of: position, in: bytes)
+    return JSONSyntaxError(line: line, column: column, expected: expected)
   }
 }

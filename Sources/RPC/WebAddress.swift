@@ -67,11 +67,3 @@ package struct WebURL: Sendable, Equatable, CustomStringConvertible {
 
   var withQuery: String { description + (query.map { "?" + $0 } ?? "") }
 }
-
-package func percentEncoded(_ text: String) -> String {
-  text.utf8.map { byte in
-    let character = Character(Unicode.Scalar(byte))
-    let isPlain = character.isASCII && (character.isLetter || character.isNumber || "-._~".contains(character))
-    return isPlain ? String(character) : "%" + byte.zeroPadded(to: 2, radix: 16)
-  }.joined()
-}
