@@ -1,10 +1,10 @@
 VENV := .build/venv
 CONDA := .build/conda
-SWIFT_FILES := Package.swift Sources Tests
+SWIFT_FILES := Package.swift Sources Tests Examples
 SHELL_FILES := .ci/run $(wildcard scripts/*) Tests/Devices/guest.sh
 ISOLATED := scripts/isolated
 
-.PHONY: run build test lint format unit-tests integration-tests test-devices test-tools clean
+.PHONY: run build test lint format generate unit-tests integration-tests test-devices test-tools clean
 .NOTPARALLEL:
 
 # Publishes the test pattern to the embedded room. Options go in ARGS, as in: make run ARGS='--listen 9000'
@@ -14,6 +14,7 @@ run: build
 build:
 	@scripts/install-packages build
 	swift build -c release --product peerd
+	swift build -c release --product peerd-gen
 
 test: lint unit-tests integration-tests
 
@@ -26,6 +27,11 @@ lint: test-tools
 format: test-tools
 	swift format --in-place --recursive $(SWIFT_FILES)
 	$(VENV)/bin/ruff format Tests
+
+# Brings the generated code and pages up to date with the descriptions.
+generate:
+	swift build --product peerd-gen
+	scripts/generate .build/debug/peerd-gen .
 
 unit-tests: test-tools
 	swift test

@@ -36,10 +36,12 @@ let package = Package(
     library("PeerKit", ["Jobs"]),
     .executableTarget(name: "peerd", dependencies: ["Jobs"], swiftSettings: strict),
     .executableTarget(name: "peerd-gen", dependencies: ["IDL"], swiftSettings: strict),
+    .target(name: "SampleAPIs", dependencies: ["Basics"], path: "Tests/SampleAPIs", swiftSettings: strict),
     .executableTarget(
-      name: "TestPeer", dependencies: ["PeerKit", "CMalloc"], path: "Tests/TestPeer", packageAccess: false,
+      name: "TestPeer", dependencies: ["PeerKit", "CMalloc", "SampleAPIs"], path: "Tests/TestPeer",
+      packageAccess: false,
       swiftSettings: strict),
     .systemLibrary(name: "CMalloc", path: "Tests/CMalloc"),
-    .testTarget(name: "UnitTests", dependencies: ["Jobs"], swiftSettings: strict),
+    .testTarget(name: "UnitTests", dependencies: ["Jobs", "IDL", "SampleAPIs"], swiftSettings: strict),
   ]
 )

@@ -11,8 +11,20 @@ extension JSONValue {
   }
 
   public func decoded<Value: Decodable>(as _: Value.Type = Value.self) throws(JSONShapeError) -> Value {
+    try decoded(as: Value.self, dates: .deferredToDate)
+  }
+
+  package func decoded<Value: Decodable>(as _: Value.Type, dates: JSONDecoder.DateDecodingStrategy)
+    throws(JSONShapeError) -> Value
+  {
+    // A decoder would lose the order of the members of a `raw` field.
+    if let generated = Value.self as? any JSONCodable.Type, let value = try generated.init(decoding: self) as? Value {
+      return value
+    }
+    let decoder = JSONDecoder()
+    decoder.dateDecodingStrategy = dates
     do {
-      return try JSONDecoder().decode(Value.self, from: Data(description.utf8))
+      return try decoder.decode(Value.self, from: Data(description.utf8))
     } catch DecodingError.keyNotFound(let key, let context) {
       throw .missing(path: Self.path(context.codingPath + [key]))
     } catch DecodingError.valueNotFound(_, let context) {

@@ -1,7 +1,7 @@
 /// Carries the calls of generated clients: over HTTP, a WebSocket, a Unix socket, or to a test's own code.
 public protocol CallTransport: Sendable {
   /// Returns the reply, or null if there is none.
-  nonisolated(nonsending) func send(_ call: RemoteCall) async throws -> JSONValue
+  func send(_ call: RemoteCall) async throws -> JSONValue
 }
 
 /// One call of a generated client.

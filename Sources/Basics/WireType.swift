@@ -64,33 +64,37 @@ extension JSONValue {
 
 extension WireType<Bool> {
   public static var bool: Self {
-    Self("true or false", read: { $0.unquoted.bool ?? $0.integer.flatMap { [0: false, 1: true][$0] } }) { .bool($0) }
+    Self(
+      "true or false", read: { $0.unquoted.bool ?? $0.integer.flatMap { [0: false, 1: true][$0] } },
+      write: { .bool($0) })
   }
 }
 
 extension WireType<Int32> {
-  public static var int32: Self { Self("a whole number of 32 bits", read: { $0.whole() }) { .integer(Int64($0)) } }
+  public static var int32: Self {
+    Self("a whole number of 32 bits", read: { $0.whole() }, write: { .integer(Int64($0)) })
+  }
 }
 
 extension WireType<Int64> {
-  public static var int64: Self { Self("a whole number of 64 bits", read: { $0.whole() }) { .integer($0) } }
+  public static var int64: Self { Self("a whole number of 64 bits", read: { $0.whole() }, write: { .integer($0) }) }
 }
 
 extension WireType<Double> {
-  public static var double: Self { Self("a number", read: { $0.unquoted.double }) { .double($0) } }
+  public static var double: Self { Self("a number", read: { $0.unquoted.double }, write: { .double($0) }) }
 }
 
 extension WireType<String> {
-  public static var string: Self { Self("a string", read: { $0.string }) { .string($0) } }
+  public static var string: Self { Self("a string", read: { $0.string }, write: { .string($0) }) }
 }
 
 extension WireType<JSONValue> {
-  public static var raw: Self { Self("JSON", read: { $0 }) { $0 } }
+  public static var raw: Self { Self("JSON", read: { $0 }, write: { $0 }) }
 
   public static var rawstr: Self {
-    Self("a string that holds JSON", read: { $0.string.flatMap { try? JSONValue(parsing: $0) } }) {
-      .string($0.description)
-    }
+    Self(
+      "a string that holds JSON", read: { $0.string.flatMap { try? JSONValue(parsing: $0) } },
+      write: { .string($0.description) })
   }
 }
 
@@ -144,14 +148,16 @@ extension WireType where Value: JSONCodable {
 extension WireType where Value: RawRepresentable & CaseIterable & Sendable, Value.RawValue == String {
   public static var enumeration: Self {
     let choices = Value.allCases.map(\.rawValue.quoted).joined(separator: ", ")
-    return Self("one of \(choices)", read: { $0.string.flatMap { Value(rawValue: $0) } }) { .string($0.rawValue) }
+    return Self(
+      "one of \(choices)", read: { $0.string.flatMap { Value(rawValue: $0) } }, write: { .string($0.rawValue) })
   }
 }
 
 extension WireType where Value: RawRepresentable & CaseIterable & Sendable, Value.RawValue == Int {
   public static var enumeration: Self {
     let choices = Value.allCases.map { String($0.rawValue) }.joined(separator: ", ")
-    return Self("one of \(choices)", read: { $0.whole().flatMap { Value(rawValue: $0) } }) { JSONValue($0.rawValue) }
+    return Self(
+      "one of \(choices)", read: { $0.whole().flatMap { Value(rawValue: $0) } }, write: { JSONValue($0.rawValue) })
   }
 }
 

@@ -61,7 +61,7 @@ enum Dialer {
     }
   }
 
-  private static func certificates(for trust: TLSTrust) throws(NetworkError) -> GObjectRef? {
+  static func certificates(for trust: TLSTrust) throws(NetworkError) -> GObjectRef? {
     guard case .caFile(let path) = trust else { return nil }
     let absolute = takeString(g_canonicalize_filename(path, nil)) ?? path
     let list: UnsafeMutablePointer<GList>?
@@ -82,12 +82,13 @@ enum Dialer {
 }
 
 /// Hears of a certificate that failed validation, and says why.
-private final class CertificateVerdict {
+final class CertificateVerdict {
   private let acceptsAny: Bool
   private(set) var complaint: String?
 
   init(acceptsAny: Bool) { self.acceptsAny = acceptsAny }
 
+  /// A TLS connection and a libsoup message have the same signal.
   func judge(for connection: GObjectRef) {
     let accept: @convention(c) (gpointer?, gpointer?, GTlsCertificateFlags, gpointer?) -> gboolean = {
       _, _, flags, data in

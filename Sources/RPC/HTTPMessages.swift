@@ -2,8 +2,11 @@ import Basics
 import CMedia
 import EventLoop
 
-package struct HTTPHeaders: Sendable {
-  package private(set) var fields: [(name: String, value: String)] = []
+/// Names are compared without regard to case.
+public struct HTTPHeaders: Sendable, ExpressibleByDictionaryLiteral {
+  public internal(set) var fields: [(name: String, value: String)] = []
+
+  public init(dictionaryLiteral fields: (String, String)...) { self.fields = fields }
 
   /// Copies libsoup's headers.
   init(_ headers: OpaquePointer?) {
@@ -15,8 +18,18 @@ package struct HTTPHeaders: Sendable {
     }
   }
 
-  /// `name` is in lower case.
-  package subscript(name: String) -> String? { fields.first { $0.name.lowercased() == name }?.value }
+  /// The first value under a name. Setting it replaces them all.
+  public subscript(name: String) -> String? {
+    get { values(name).first }
+    set {
+      fields.removeAll { $0.name.lowercased() == name.lowercased() }
+      if let newValue { fields.append((name, newValue)) }
+    }
+  }
+
+  public func values(_ name: String) -> [String] {
+    fields.filter { $0.name.lowercased() == name.lowercased() }.map(\.value)
+  }
 }
 
 package struct HTTPRequest: Sendable {

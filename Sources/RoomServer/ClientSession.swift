@@ -52,8 +52,8 @@ final class ClientSession {
     onEnd(id)
   }
 
-  func notify(_ method: String, _ params: JSONValue) {
-    socket?.send(JSONRPCMessage.notification(method: method, params: params).description)
+  func notify(_ notification: RoomAPINotification) {
+    socket?.send(JSONRPCMessage.notification(method: notification.method, params: notification.params).description)
   }
 
   func receive(id: JSONValue, method: String, params: JSONValue) {
@@ -61,7 +61,8 @@ final class ClientSession {
     switch method {
     case "ping":
       // The first ping arms the watchdog. A client that never pings is never expected to.
-      pingInterval = pingInterval ?? .milliseconds((params["interval"]?.integer ?? 20_000).clamped(to: 100...600_000))
+      let ping = (try? SessionAPIPingParams(decoding: params)) ?? SessionAPIPingParams()
+      pingInterval = pingInterval ?? .milliseconds(ping.interval.clamped(to: 100...600_000))
       end(after: (pingInterval ?? .zero) * 3 + Self.gracePeriod)
       reply(to: request, .success(["value": "pong"]))
     case "connect":

@@ -45,8 +45,7 @@ final class Member {
       { [self] in
         guard endpoints[name] === connection else { return }
         publication = relays.filter { tracks[$0.key] != nil }
-        let announcement = try? JSONValue(encoding: RoomMessage.Member(id: name, isPublishing: true))
-        room.notify("participantPublished", announcement ?? [:], except: self)
+        room.notify(.participantPublished(RoomMember(id: name, isPublishing: true)), except: self)
         follow(connection, endpoint: name)
       }
     )
@@ -56,7 +55,7 @@ final class Member {
     close(endpoint: name)
     guard publication.take() != nil else { return }
     for member in room.members { member.close(endpoint: name) }
-    room.notify("participantUnpublished", ["name": .string(name)], except: self)
+    room.notify(.participantUnpublished(RoomUser(name: name)), except: self)
   }
 
   func subscribe(to publisher: Member, offer: String) async throws -> Negotiated {
@@ -123,8 +122,7 @@ final class Member {
       for await event in connection.events where endpoints[endpoint] === connection {
         switch event {
         case .candidate(let candidate):
-          client?.notify(
-            "iceCandidate", try JSONValue(encoding: RoomMessage.Candidate(candidate, endpointName: endpoint)))
+          client?.notify(.iceCandidate(RoomCandidate(candidate, endpointName: endpoint)))
         case .state(let state) where state.isFinal || state == .disconnected:  // Room has no way to restart ICE.
           if case .failed(let error) = state { Log.debug("\(name.quoted), endpoint \(endpoint.quoted): \(error)") }
           if endpoint == name { unpublish() } else { close(endpoint: endpoint) }

@@ -7,16 +7,18 @@ import SDP
 
 /// Room's methods, for one client.
 @ControlActor
-final class RoomMethods {
+final class RoomMethods: RoomAPIServer {
   struct Outcome {
-    var result: JSONObject = [:]
+    let result: JSONObject
     /// What has to follow the reply, such as the candidates that belong to an answer.
-    var afterReply: (() -> Void)?
+    let afterReply: (() -> Void)?
   }
 
   private let rooms: Rooms
   private weak var client: ClientSession?
   private var member: Member?
+  /// Left by the method that is running. A session runs one at a time.
+  private var afterReply: (() -> Void)?
 
   init(rooms: Rooms, client: ClientSession) { (self.rooms, self.client) = (rooms, client) }
 
@@ -27,60 +29,45 @@ final class RoomMethods {
   }
 
   func run(_ method: String, params: JSONValue) async throws -> Outcome {
-    switch method {
-    case "joinRoom": return try join(params.decoded())
-    case "leaveRoom": return Outcome { [client] in client?.end() }
-    case "publishVideo":
-      let request = try params.decoded(as: RoomMessage.Publish.self)
-      return Self.answering(try await joined().publish(offer: request.sdpOffer, loopback: request.doLoopback ?? false))
-    case "unpublishVideo":
-      guard try joined().isPublishing else { throw JSONRPCError(.notStreaming, "You are not publishing.") }
-      member?.unpublish()
-    case "receiveVideoFrom":
-      let request = try params.decoded(as: RoomMessage.Subscription.self)
-      guard let offer = request.sdpOffer else { throw JSONShapeError.missing(path: "sdpOffer") }
-      return Self.answering(try await joined().subscribe(to: publisher(of: request), offer: offer))
-    case "unsubscribeFromVideo":
-      try joined().unsubscribe(from: publisher(of: params.decoded()).name)
-      return Outcome(result: ["sdpAnswer": ""])  // The iOS client reads one here.
-    case "onIceCandidate":
-      let request = try params.decoded(as: RoomMessage.Candidate.self)
-      try await joined().add(request.ice, endpoint: request.endpointName)
-    case "sendMessage": try send(params.decoded())
-    case "customRequest": throw JSONRPCError(.uncaughtException, "This server has no custom requests.")
-    default: throw JSONRPCError.methodNotFound(method)
-    }
-    return Outcome()
+    let result = try await dispatch(method, params: params)
+    return Outcome(result: result.object ?? [:], afterReply: afterReply.take())
   }
 
-  private func joined() throws(JSONRPCError) -> Member {
-    guard let member else { throw JSONRPCError(.userNotFound, "You are in no room. Send joinRoom first.") }
-    return member
-  }
-
-  private func join(_ request: RoomMessage.Join) throws -> Outcome {
+  func joinRoom(_ request: RoomAPIJoinRoomParams) throws -> RoomAPIJoinRoomResult {
     guard member == nil, let client else {
       throw JSONRPCError(.user, "You are in a room already. Use one socket for each room.")
     }
     let member = try rooms.add(user: request.user, to: request.room, client: client)
     self.member = member
     let others = member.room.members.filter { $0 !== member }
-    return Outcome(result: [
-      "value": try JSONValue(encoding: others.map { RoomMessage.Member(id: $0.name, isPublishing: $0.isPublishing) })
-    ])
+    return RoomAPIJoinRoomResult(value: others.map { RoomMember(id: $0.name, isPublishing: $0.isPublishing) })
   }
 
-  /// The stream's name is cut at its last underscore, so that a user with one in their name can be watched.
-  private func publisher(of request: RoomMessage.Subscription) throws(JSONRPCError) -> Member {
-    let (room, sender) = (try joined().room, request.sender)
-    let name = String(sender[..<(sender.lastIndex(of: "_") ?? sender.endIndex)])
-    guard let publisher = room.member(named: name) else {
-      throw JSONRPCError(.userNotFound, "There is no user \(name.quoted) in the room \(room.name.quoted).")
-    }
-    return publisher
+  func leaveRoom() { afterReply = { [client] in client?.end() } }
+
+  func publishVideo(_ request: RoomAPIPublishVideoParams) async throws -> String {
+    answer(try await joined().publish(offer: request.sdpOffer, loopback: request.doLoopback))
   }
 
-  private func send(_ request: RoomMessage.Send) throws(JSONRPCError) {
+  func unpublishVideo() throws {
+    guard try joined().isPublishing else { throw JSONRPCError(.notStreaming, "You are not publishing.") }
+    member?.unpublish()
+  }
+
+  func receiveVideoFrom(_ request: RoomAPIReceiveVideoFromParams) async throws -> String {
+    answer(try await joined().subscribe(to: publisher(of: request.sender), offer: request.sdpOffer))
+  }
+
+  func unsubscribeFromVideo(_ request: RoomAPIUnsubscribeFromVideoParams) throws -> String? {
+    try joined().unsubscribe(from: publisher(of: request.sender).name)
+    return ""  // The iOS client reads an answer here.
+  }
+
+  func onIceCandidate(_ request: RoomCandidate) async throws {
+    try await joined().add(request.ice, endpoint: request.endpointName)
+  }
+
+  func sendMessage(_ request: RoomAPISendMessageParams) throws {
     let member = try joined()
     guard request.userMessage == member.name else {
       throw JSONRPCError(.userNotFound, "userMessage must be your own name.")
@@ -91,13 +78,31 @@ final class RoomMethods {
     guard request.message.utf8.count <= Rooms.longestMessage else {
       throw JSONRPCError(.transportRequest, "A message may have at most \(Rooms.longestMessage) bytes.")
     }
-    member.room.notify(
-      "sendMessage",
-      ["room": .string(member.room.name), "user": .string(member.name), "message": .string(request.message)])
+    member.room.notify(.sendMessage(.init(room: member.room.name, user: member.name, message: request.message)))
   }
 
-  private static func answering(_ negotiated: (answer: String, start: () -> Void)) -> Outcome {
-    Outcome(result: ["sdpAnswer": .string(negotiated.answer)], afterReply: negotiated.start)
+  func customRequest(_: JSONValue) throws -> JSONValue {
+    throw JSONRPCError(.uncaughtException, "This server has no custom requests.")
+  }
+
+  private func joined() throws(JSONRPCError) -> Member {
+    guard let member else { throw JSONRPCError(.userNotFound, "You are in no room. Send joinRoom first.") }
+    return member
+  }
+
+  /// The stream's name is cut at its last underscore, so that a user with one in their name can be watched.
+  private func publisher(of sender: String) throws(JSONRPCError) -> Member {
+    let room = try joined().room
+    let name = String(sender[..<(sender.lastIndex(of: "_") ?? sender.endIndex)])
+    guard let publisher = room.member(named: name) else {
+      throw JSONRPCError(.userNotFound, "There is no user \(name.quoted) in the room \(room.name.quoted).")
+    }
+    return publisher
+  }
+
+  private func answer(_ negotiated: Member.Negotiated) -> String {
+    afterReply = negotiated.start
+    return negotiated.answer
   }
 }
 
@@ -107,7 +112,8 @@ extension JSONRPCError {
   init(refusing error: any Error) {
     switch error {
     case let error as JSONRPCError: self = error
-    case let error as JSONShapeError: self.init(.transportRequest, "\(error) in the request's params.")
+    case DispatchError.invalidParams: self.init(.transportRequest, "\(error)")
+    case let error as DispatchError: self.init(code: error.code, message: error.description)
     case is SDPError: self.init(.sdp, "\(error)")
     default: self.init(.media, "\(error)")
     }

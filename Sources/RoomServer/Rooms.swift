@@ -1,6 +1,7 @@
 import Basics
 import EventLoop
 import ICEAgent
+import Interfaces
 import PeerCore
 import RPC
 
@@ -14,8 +15,8 @@ final class Room {
 
   func member(named name: String) -> Member? { members.first { $0.name == name } }
 
-  func notify(_ method: String, _ params: JSONValue, except excluded: Member? = nil) {
-    for member in members where member !== excluded { member.client?.notify(method, params) }
+  func notify(_ notification: RoomAPINotification, except excluded: Member? = nil) {
+    for member in members where member !== excluded { member.client?.notify(notification) }
   }
 }
 
@@ -56,7 +57,7 @@ final class Rooms {
       throw JSONRPCError(.room, "The room has \(Self.mostMembers) participants, which is its limit")
     }
     let member = Member(name: user, room: room, rooms: self, client: client)
-    room.notify("participantJoined", ["id": .string(user)])
+    room.notify(.participantJoined(.init(id: user)))
     room.members.append(member)
     rooms[roomName] = room
     Log.debug("\(user.quoted) joined \(roomName.quoted)")
@@ -67,13 +68,13 @@ final class Rooms {
     let room = member.room
     room.members.removeAll { $0 === member }
     member.closeEndpoints()
-    room.notify("participantLeft", ["name": .string(member.name)])
+    room.notify(.participantLeft(RoomUser(name: member.name)))
     if room.members.isEmpty { rooms[room.name] = nil }
     Log.debug("\(member.name.quoted) left \(room.name.quoted)")
   }
 
   func announceClosing() {
-    for room in rooms.values { room.notify("roomClosed", ["room": .string(room.name)]) }
+    for room in rooms.values { room.notify(.roomClosed(.init(room: room.name))) }
   }
 
   func openConnection(_ plan: ConnectionPlan) throws(ConnectionError) -> PeerConnection {

@@ -55,7 +55,7 @@ public final class RoomClient {
     (self.room, self.user, self.configuration) = (room, user, configuration)
     (events, eventSink) = AsyncStream.makeStream(bufferingPolicy: .bufferingNewest(4096))
     rpc.onNotification = { [weak self] method, params in
-      if let event = RoomEvent(method: method, params: params ?? [:]) { self?.raise(event) }
+      if let event = RoomEvent(method: method, params: params) { self?.raise(event) }
     }
     rpc.onDisconnect = { [weak self] in self?.socketEnded($0) }
   }
@@ -71,15 +71,16 @@ public final class RoomClient {
   @discardableResult
   public func join() async throws -> [Participant] {
     try await rpc.connect()
-    let params = try JSONValue(encoding: RoomMessage.Join(user: user, room: room))
-    try await call("joinRoom", params, timeout: configuration.timeout) { [self] result in
-      guard let members = try? result["value"]?.decoded(as: [RoomMessage.Member].self) else {
+    // The roster is set as the reply is read, so that no notification can overtake it.
+    let joining = calls(timeout: configuration.timeout) { [self] result in
+      guard let joined = try? RoomAPIJoinRoomResult(decoding: result) else {
         throw RoomError.malformedReply(method: "joinRoom")
       }
-      guard members.count <= Roster.capacity else { throw RoomError.tooManyParticipants(limit: Roster.capacity) }
-      (roster, sessionID, negotiatedEndpoints) = (Roster(), result["sessionId"]?.string, [])
-      for member in members { roster.set(member.id, isPublishing: member.streams?.isEmpty == false) }
+      guard joined.value.count <= Roster.capacity else { throw RoomError.tooManyParticipants(limit: Roster.capacity) }
+      (roster, sessionID, negotiatedEndpoints) = (Roster(), joined.sessionId, [])
+      for member in joined.value { roster.set(member.id, isPublishing: !member.streams.isEmpty) }
     }
+    _ = try await RoomAPI(transport: joining).joinRoom(user: user, room: room)
     startPinging()
     return participants
   }
@@ -87,29 +88,30 @@ public final class RoomClient {
   /// Takes the session to a new socket, within the 10 s that the server keeps it. Error 40007 means: join afresh.
   public func resume() async throws {
     try await rpc.connect()
-    try await call("connect", ["sessionId": .string(sessionID ?? "")], timeout: configuration.timeout)
+    _ = try await SessionAPI(transport: calls(timeout: configuration.timeout)).connect(sessionId: sessionID ?? "")
     startPinging()
   }
 
   /// Returns the SDP answer. With `loopback` the media comes back on the same connection, so offer to receive too.
   public func publishVideo(offer: String, loopback: Bool = false) async throws -> String {
-    try await negotiate("publishVideo", RoomMessage.Publish(sdpOffer: offer, doLoopback: loopback), endpoint: user)
+    try await negotiate(endpoint: user) { try await api.publishVideo(sdpOffer: offer, doLoopback: loopback) }
   }
 
   public func unpublishVideo() async throws {
     forget(endpoint: user)
-    try await call("unpublishVideo", nil)
+    try await api.unpublishVideo()
   }
 
   /// Returns the SDP answer.
   public func receiveVideo(from publisher: String, offer: String) async throws -> String {
-    try await negotiate(
-      "receiveVideoFrom", RoomMessage.Subscription(user: publisher, sdpOffer: offer), endpoint: publisher)
+    try await negotiate(endpoint: publisher) {
+      try await api.receiveVideoFrom(sender: RoomStream.webcam.sender(publisher), sdpOffer: offer)
+    }
   }
 
   public func unsubscribe(from publisher: String) async throws {
     forget(endpoint: publisher)
-    try await call("unsubscribeFromVideo", JSONValue(encoding: RoomMessage.Subscription(user: publisher)))
+    _ = try await api.unsubscribeFromVideo(sender: RoomStream.webcam.sender(publisher))
   }
 
   /// `endpoint` is the publisher's name: your own when publishing.
@@ -121,30 +123,30 @@ public final class RoomClient {
       heldCandidates[endpoint] = heldCandidates[endpoint, default: []].suffix(63) + [candidate]
       return
     }
-    try await call("onIceCandidate", JSONValue(encoding: RoomMessage.Candidate(candidate, endpointName: endpoint)))
+    try await api.onIceCandidate(params: RoomCandidate(candidate, endpointName: endpoint))
   }
 
   public func sendMessage(_ text: String) async throws {
-    try await call("sendMessage", JSONValue(encoding: RoomMessage.Send(user: user, room: room, message: text)))
+    try await api.sendMessage(userMessage: user, roomMessage: room, message: text)
   }
 
   /// For a server that extends Room. The stock one refuses it.
   @discardableResult
   public func customRequest(_ params: JSONObject) async throws -> JSONValue {
-    try await call("customRequest", .object(params))
+    try await api.customRequest(params: .object(params))
   }
 
   /// Leaves the room and closes the socket. A server that does not answer is given a second.
-  public func leave() async { await end(with: "leaveRoom") }
+  public func leave() async { await end { try await RoomAPI(transport: $0).leaveRoom() } }
 
   /// Ends the session at once, ahead of any request that is queued at the server.
-  public func closeSession() async { await end(with: "closeSession") }
+  public func closeSession() async { await end { _ = try await SessionAPI(transport: $0).closeSession() } }
 
-  private func end(with method: String) async {
+  private func end(with farewell: @escaping @ControlActor (RoomCalls) async throws -> Void) async {
     pinger.take()?.cancel()
     rpc.onDisconnect = nil
     await uncancelled { @ControlActor [self] in
-      if sessionID.take() != nil, rpc.isConnected { _ = try? await call(method, nil, timeout: .seconds(1)) }
+      if sessionID.take() != nil, rpc.isConnected { try? await farewell(calls(timeout: .seconds(1))) }
       await rpc.close()
     }
     roster = Roster()
@@ -153,17 +155,18 @@ public final class RoomClient {
 
   /// Just after an unpublish, Kurento can fail with 303 or 304 because the new endpoint is not ready. Such a request
   /// did nothing, so a new one is safe.
-  private func negotiate(_ method: String, _ params: some Encodable, endpoint: String) async throws -> String {
-    var (result, triesLeft) = (JSONValue?.none, 3)
-    while result == nil {
-      do {
-        result = try await call(method, JSONValue(encoding: params))
-      } catch let error as RoomError where triesLeft > 1 && (error.code == .endpoint || error.code == .webRTCEndpoint) {
-        triesLeft -= 1
-        try await Task.sleep(for: .milliseconds(300))
-      }
+  private func negotiate(endpoint: String, triesLeft: Int = 3, _ request: @ControlActor () async throws -> String)
+    async throws -> String
+  {
+    let answer: String
+    do {
+      answer = try await request()
+    } catch let error as RoomError where triesLeft > 1 && (error.code == .endpoint || error.code == .webRTCEndpoint) {
+      try await Task.sleep(for: .milliseconds(300))
+      return try await negotiate(endpoint: endpoint, triesLeft: triesLeft - 1, request)
+    } catch CallError.malformedReply(let method, _) {
+      throw RoomError.malformedReply(method: method)
     }
-    guard let answer = result?["sdpAnswer"]?.string else { throw RoomError.malformedReply(method: method) }
     negotiatedEndpoints.insert(endpoint)
     for candidate in heldCandidates.removeValue(forKey: endpoint) ?? [] {
       Task { if negotiatedEndpoints.contains(endpoint) { try await send(candidate, endpoint: endpoint) } }
@@ -176,28 +179,20 @@ public final class RoomClient {
     heldCandidates[endpoint] = nil
   }
 
-  @discardableResult
-  private func call(
-    _ method: String, _ params: JSONValue?, timeout: Duration? = nil,
-    read: @escaping @ControlActor (JSONValue) throws -> Void = { _ in }
-  ) async throws -> JSONValue {
-    do {
-      return try await rpc.request(method, params: params, timeout: timeout ?? configuration.mediaTimeout, retries: 0) {
-        try read($0)
-        return $0
-      }
-    } catch let error as JSONRPCError {
-      throw RoomError.refused(method: method, error)
-    }
+  private var api: RoomAPI { RoomAPI(transport: calls(timeout: configuration.mediaTimeout)) }
+
+  private func calls(timeout: Duration, read: @escaping @ControlActor (JSONValue) throws -> Void = { _ in })
+    -> RoomCalls
+  {
+    RoomCalls(rpc: rpc, timeout: timeout, read: read)
   }
 
   private func startPinging() {
     pinger?.cancel()
     pinger = Task { [weak self, rpc, configuration] in
-      let params: JSONValue = ["interval": .integer(configuration.pingInterval.ticks(rate: 1000))]
       while !Task.isCancelled {
         do {
-          try await rpc.request("ping", params: params)
+          _ = try await SessionAPI(transport: rpc).ping(interval: configuration.pingInterval.ticks(rate: 1000))
         } catch RPCClientError.timedOut(let method, let wait) {
           await rpc.close()
           self?.socketEnded(RPCClientError.timedOut(method: method, after: wait))

@@ -22,23 +22,19 @@ public enum RoomEvent: Sendable {
   case disconnected(any Error)
 
   /// Nil for a notification that is unknown or malformed.
-  init?(method: String, params: JSONValue) {
-    let name = (params["id"] ?? params["name"])?.string
-    switch (method, name) {
-    case ("participantJoined", let name?): self = .participantJoined(name)
-    case ("participantLeft", let name?): self = .participantLeft(name)
-    case ("participantPublished", let name?): self = .participantPublished(name)
-    case ("participantUnpublished", let name?): self = .participantUnpublished(name)
-    case ("participantEvicted", _): self = .evicted
-    case ("roomClosed", _): self = .roomClosed
-    case ("mediaError", _): self = .mediaError(params["error"]?.string ?? "no reason given")
-    case ("iceCandidate", _):
-      guard let message = try? params.decoded(as: RoomMessage.Candidate.self) else { return nil }
-      self = .iceCandidate(message.ice, endpoint: message.endpointName)
-    case ("sendMessage", _):
-      guard let text = params["message"]?.string, let user = params["user"]?.string else { return nil }
-      self = .message(text, from: user)
-    default: return nil
-    }
+  init?(method: String, params: JSONValue?) {
+    guard let notification = try? RoomAPINotification(method: method, params: params) else { return nil }
+    self =
+      switch notification {
+      case .participantJoined(let user): .participantJoined(user.id)
+      case .participantLeft(let user): .participantLeft(user.name)
+      case .participantPublished(let member): .participantPublished(member.id)
+      case .participantUnpublished(let user): .participantUnpublished(user.name)
+      case .participantEvicted: .evicted
+      case .roomClosed: .roomClosed
+      case .mediaError(let report): .mediaError(report.error ?? "no reason given")
+      case .iceCandidate(let candidate): .iceCandidate(candidate.ice, endpoint: candidate.endpointName)
+      case .sendMessage(let chat): .message(chat.message, from: chat.user)
+      }
   }
 }

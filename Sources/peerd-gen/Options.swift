@@ -49,7 +49,9 @@ struct Options {
         throw Failure("There is no option \(name.quoted). \(fix)")
       }
       let value = typed == argument ? rest.popFirst() : String(argument.dropFirst(typed.count + 1))
-      guard let value, !value.isEmpty, !value.hasPrefix("--") else { throw Failure("\(typed) needs a value. See --help.") }
+      guard let value, !value.isEmpty, !value.hasPrefix("--") else {
+        throw Failure("\(typed) needs a value. See --help.")
+      }
       guard values.updateValue(value, forKey: name) == nil else { throw Failure("\(typed) is given twice. Keep one.") }
     }
     paths += rest

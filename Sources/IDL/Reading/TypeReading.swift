@@ -105,7 +105,9 @@ extension CatalogReader {
       name: name, type: try readMarkedType(node, place: place), isRequired: try node.flag("required"),
       defaultValue: node["default"]?.json, description: try node.prose())
     if let value = node["default"] {
-      guard !field.isRequired else { throw value.error("A required field never takes its default. Remove one of them.") }
+      guard !field.isRequired else {
+        throw value.error("A required field never takes its default. Remove one of them.")
+      }
       defaults.append((field.type, value))
     }
     return field

@@ -82,7 +82,8 @@ struct Reference {
     case .map(let element): return "map of " + name(of: element)
     case .named(let name):
       let home = catalog.interfaces.first { $0.name != interface.name && $0.typeNames.contains(name) }
-      let anchor = name.lowercased().filter { $0.isLetter || $0.isNumber || "_- ".contains($0) }.replacing(" ", with: "-")
+      let anchor = name.lowercased().filter { $0.isLetter || $0.isNumber || "_- ".contains($0) }.replacing(
+        " ", with: "-")
       return "[\(Self.plain(name))](\(home.map { percentEncoded($0.name) + ".md" } ?? "")#\(anchor))"
     }
   }
@@ -90,8 +91,11 @@ struct Reference {
   private func paragraph(_ text: String?) -> [String] { text.map { [Self.plain($0)] } ?? [] }
 
   private static func table(_ titles: [String], _ rows: [[String]]) -> String {
-    let lines = ([titles] + rows).map { "| " + $0.map { $0.replacing("|", with: "\\|") }.joined(separator: " | ") + " |" }
-    return ([lines[0], "|" + String(repeating: "---|", count: titles.count)] + lines.dropFirst()).joined(separator: "\n")
+    let lines = ([titles] + rows).map {
+      "| " + $0.map { $0.replacing("|", with: "\\|") }.joined(separator: " | ") + " |"
+    }
+    return ([lines[0], "|" + String(repeating: "---|", count: titles.count)] + lines.dropFirst()).joined(
+      separator: "\n")
   }
 
   /// One line that is never markup, but for the spans of code that it has.
@@ -100,7 +104,8 @@ struct Reference {
     let pieces = line.split(separator: "`", omittingEmptySubsequences: false)
     let hasSpans = pieces.count % 2 == 1 && !line.contains("``")
     return pieces.enumerated().map { index, piece in
-      hasSpans && index % 2 == 1 ? String(piece) : piece.map { "\\<>[]*_#&".contains($0) ? "\\\($0)" : "\($0)" }.joined()
+      hasSpans && index % 2 == 1
+        ? String(piece) : piece.map { "\\<>[]*_#&".contains($0) ? "\\\($0)" : "\($0)" }.joined()
     }.joined(separator: hasSpans ? "`" : "\\`")
   }
 

@@ -12,8 +12,10 @@ extension Generator {
     code.comment(interface.description)
     code.block("\(access)struct \(names(of: interface).client): Sendable") { code in
       code.line("\(access)let transport: any CallTransport")
-      code.gap()
-      code.block("\(access)init(transport: any CallTransport)") { $0.line("self.transport = transport") }
+      if !access.isEmpty {  // Else Swift writes it.
+        code.gap()
+        code.block("\(access)init(transport: any CallTransport)") { $0.line("self.transport = transport") }
+      }
       for method in methods {
         let verb = if case .http(let verb, _) = method.kind { verb } else { "" }
         code.gap()

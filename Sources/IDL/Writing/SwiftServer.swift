@@ -13,14 +13,15 @@ extension Generator {
       for (name, method) in methods {
         code.comment(method.description)
         code.signature(
-          "\(Self.function) \(name)", method.body.map { ["_ params: " + swiftType($0)] } ?? [], effects(of: method))
+          "func \(name)", method.body.map { ["_ params: " + swiftType($0)] } ?? [], effects(of: method))
       }
     }
     code.gap()
     code.block("extension \(server)") { code in
       code.comment("Runs the method, and returns its result or null. A call that does not fit throws `DispatchError`.")
       code.signature(
-        "\(access)\(Self.function) dispatch", ["_ method: String", "params: JSONValue?"], " async throws -> JSONValue {")
+        "\(access)\(Self.function) dispatch", ["_ method: String", "params: JSONValue?"], " async throws -> JSONValue {"
+      )
       code.body { code in
         code.line("switch method {")
         for (name, method) in methods {

@@ -45,7 +45,8 @@ extension Generator {
     let cases = namedCases(type)
     let head = "\(type.isAlwaysPublic ? "public " : access)enum \(swiftType(.named(type.name)))"
     code.comment(type.description)
-    code.block("\(head): \(cases.first?.value.value.string == nil ? "Int" : "String"), Codable, Sendable, CaseIterable") {
+    code.block("\(head): \(cases.first?.value.value.string == nil ? "Int" : "String"), Codable, Sendable, CaseIterable")
+    {
       for (name, value) in cases {
         $0.comment(value.description)
         let raw = value.value.string?.swiftLiteral ?? value.value.description
@@ -64,6 +65,8 @@ extension Generator {
         let wrapper = catalog.embeds(type.name, in: field.type) ? "@Indirect " : ""
         code.line("\(wrapper)\(access)var \(name): \(swiftType(of: field))")
       }
+      let isSynthesized = access.isEmpty && category != nil && properties.allSatisfy(\.field.isRequired)
+      guard !isSynthesized else { return }
       code.gap()
       code.signature(access + "init", properties.map(parameter), " {")
       code.body { code in for (name, _) in properties { code.line("self.\(name) = \(name)") } }
@@ -123,7 +126,8 @@ extension Generator {
       case .integer(let number): return Self.grouped(number)
       default: return value.string?.swiftLiteral ?? value.description
       }
-    case .array(let element): return "[" + (value.array ?? []).map { literal($0, as: element) }.joined(separator: ", ") + "]"
+    case .array(let element):
+      return "[" + (value.array ?? []).map { literal($0, as: element) }.joined(separator: ", ") + "]"
     case .map(let element):
       let kept = (value.object ?? [:]).filter { $0.value != .null || element == .scalar(.raw) }
       let entries = kept.map { "\($0.swiftLiteral): \(literal($1, as: element))" }

@@ -1,0 +1,142 @@
+// Written by peerd-gen from Depot.json. Change that file, and generate again.
+
+import Basics
+import FoundationEssentials
+
+extension Item: JSONCodable {
+  public init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .int64)
+    self.weightKg = try fields.optional("weight_kg", .double)
+  }
+
+  public func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .int64)
+    fields.add("weight_kg", self.weightKg, .double)
+    return fields.json
+  }
+}
+
+extension ParcelScansItemItem: JSONCodable {
+  public init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.by = try fields.optional("by", .string)
+  }
+
+  public func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("by", self.by, .string)
+    return fields.json
+  }
+}
+
+extension Parcel: JSONCodable {
+  public init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .int64)
+    self.weightKg = try fields.optional("weight_kg", .double)
+    self.`class` = try fields.optional("class", .int32)
+    self.fragile = try fields.optional("fragile", .bool)
+    self.speed = try fields.optional("speed", .enumeration) ?? Speed.none
+    self.floor = try fields.optional("floor", .enumeration)
+    self.sentAt = try fields.optional("sent_at", .date)
+    self.dueAt = try fields.optional("due_at", .isodate)
+    self.label = try fields.optional("label", .binary)
+    self.notes = try fields.optional("notes", .raw)
+    self.customs = try fields.optional("customs", .array(.rawstr))
+    self.stops = try fields.optional("stops", .map(.structure))
+    self.inner = try fields.optional("inner", .structure)
+    self.scans = try fields.optional("scans", .array(.array(.structure)))
+  }
+
+  public func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .int64)
+    fields.add("weight_kg", self.weightKg, .double)
+    fields.add("class", self.`class`, .int32)
+    fields.add("fragile", self.fragile, .bool)
+    fields.add("speed", self.speed, .enumeration)
+    fields.add("floor", self.floor, .enumeration)
+    fields.add("sent_at", self.sentAt, .date)
+    fields.add("due_at", self.dueAt, .isodate)
+    fields.add("label", self.label, .binary)
+    fields.add("notes", self.notes, .raw)
+    fields.add("customs", self.customs, .array(.rawstr))
+    fields.add("stops", self.stops, .map(.structure))
+    fields.add("inner", self.inner, .structure)
+    fields.add("scans", self.scans, .array(.array(.structure)))
+    return fields.json
+  }
+}
+
+extension StoreUrlParams: JSONCodable {
+  public init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.tags = try fields.optional("tags", .array(.string))
+    self.since = try fields.optional("since", .date)
+    self.speed = try fields.optional("speed", .enumeration)
+    self.id = try fields.optional("id", .int32)
+  }
+
+  public func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("tags", self.tags, .array(.string))
+    fields.add("since", self.since, .date)
+    fields.add("speed", self.speed, .enumeration)
+    fields.add("id", self.id, .int32)
+    return fields.json
+  }
+}
+
+extension StoreHeaders: JSONCodable {
+  public init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.xApiKey = try fields.optional("X-Api-Key", .string)
+  }
+
+  public func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("X-Api-Key", self.xApiKey, .string)
+    return fields.json
+  }
+}
+
+extension StoreInfo: JSONCodable {
+  public init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.shelf = try fields.optional("shelf", .string)
+  }
+
+  public func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("shelf", self.shelf, .string)
+    return fields.json
+  }
+}
+
+extension WeighRequest: JSONCodable {
+  public init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.optional("id", .int64)
+  }
+
+  public func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .int64)
+    return fields.json
+  }
+}
+
+extension DiscardAudit: JSONCodable {
+  public init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.reason = try fields.optional("reason", .string)
+  }
+
+  public func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("reason", self.reason, .string)
+    return fields.json
+  }
+}
