@@ -59,11 +59,27 @@ def every_combination():
         {"struct": "Shapes", "typedef": {f"f{n}": shape for n, shape in enumerate(shapes)}},
         {"struct": "Defaults", "typedef": {f"f{n}": {"@type": t, "default": v} for n, (t, v) in enumerate(defaults)}},
         {"struct": "Tree", "typedef": {"left": "Tree", "all": ["Tree"], "via": {"leaf": "Leaf"}}},
-        {"struct": "Leaf", "extends": "Tree", "typedef": {"left": "Leaf", "up": {"@type": "Tree", "required": True}}},
+        {
+            "struct": "Leaf",
+            "extends": "Tree",
+            "typedef": {"left": "Leaf", "json": "raw", "up": {"@type": "Tree", "required": True}},
+        },
         *({"struct": name, "typedef": {"a": "date"}} for name in ("String", "Date", "Type", "Error", "3d", "Every")),
         {"post": "words", "endpoint": "${self}/${class}/${self}" + HOSTILE, "request": dict.fromkeys(names, "bool")},
-        *({"rpc": name} for name in names),
-        *({"notification": name} for name in names),
+        *({"rpc": name} for name in names if name),
+        *({"notification": name} for name in names if name),
+    ]
+    long = "a_rather_long_name_of_the_kind_that_services_have"
+    wordy = {
+        long: {"@type": ["Word"], "default": ["self"], "description": long + " and so on" * 20},
+        "b": {"c": "bool"},
+    }
+    entries += [
+        {"get": long, "endpoint": f"projects/${{project}}/{long}/${{page}}", "url_params": wordy, "response": [wordy]},
+        {"get": long + "_too", "response": {"all": [wordy]}},
+        {"rpc": long, "params": wordy, "result": {long: "string"}},
+        {"rpc": long + "_too", "result": wordy},
+        {"notification": long, "params": wordy},
     ]
     sections = ["endpoint", "url_params", "request", "response", "custom_params"]
     subsets = [subset for size in range(6) for subset in itertools.combinations(sections, size)]
@@ -79,17 +95,19 @@ def every_combination():
             {"rpc": f"r{number}", "params": params, "result": shape},
             {"notification": f"n{number}", "params": params, "from": ["server", "client"][number % 2]},
         ]
-    return {"iface": entries}
+    return entries
 
 
-def test_every_combination_compiles_and_is_formatted(tmp_path):
-    (tmp_path / "Every.json").write_text(json.dumps(every_combination()))
-    run(PEERD_GEN, "Every.json", cwd=tmp_path)
-    written = tmp_path / "gen-swift/Every.swift"
+@pytest.mark.parametrize("options", [[], ["--category", "Coding", "--access", "internal", "--prefix", "XY"]])
+def test_every_combination_compiles_and_is_formatted(tmp_path, options):
+    # The options change nothing in a method, so one is enough with them.
+    entries = [each for each in every_combination() if not options or each.keys() & {"struct", "enum"}]
+    (tmp_path / "Every.json").write_text(json.dumps({"iface": [*entries, {"rpc": "last", "params": "Leaf"}]}))
+    written = run(PEERD_GEN, *options, "Every.json", cwd=tmp_path).stdout.splitlines()
     # No C module is on the search path.
-    options = ["-swift-version", "6", "-warnings-as-errors", "-parse-as-library", "-I", ROOT / ".build/release/Modules"]
-    run("swiftc", "-c", "-module-name", "App", *options, written, cwd=tmp_path)
-    run("swift", "format", "lint", "--strict", "--configuration", ROOT / ".swift-format", written)
+    strict = ["-swift-version", "6", "-warnings-as-errors", "-I", ROOT / ".build/release/Modules"]
+    run("swiftc", "-c", "-wmo", "-parse-as-library", "-module-name", "App", *strict, *written, cwd=tmp_path)
+    run("swift", "format", "lint", "--strict", "--configuration", ROOT / ".swift-format", *written, cwd=tmp_path)
 
 
 def test_options_and_their_mistakes(tmp_path):

@@ -32,6 +32,8 @@ import Testing
     (#"{"struct": "S", "typedef": {"a": "bool", ^"a": "bool"}}"#, "Remove or rename one"),
     (#"{"struct": "S", "typedef": {"a": "bool",^}}"#, "Remove the comma"),
     (#"{"struct": "S", "typedef": {}} ^{}"#, "Add a comma"),
+    (#"{"get": ^NaN}"#, "Put text in double quotes"),
+    (#"{"rpc": ^"add "}"#, "Write 'add'"),
     (#"^// A remark"#, "JSON has no comments"),
     (#"{^“struct”: "S"}"#, "straight double quotes"),
     (#"^{"struct": "S"}"#, #"Add "typedef""#),

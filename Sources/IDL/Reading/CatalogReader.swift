@@ -136,6 +136,9 @@ struct CatalogReader {
           fields.append(field)
         }
       }
+      guard fields.count <= Self.mostFields else {
+        throw node.error("A struct may have \(Self.mostFields) fields, with those that it inherits. Nest some of them.")
+      }
       catalog.types[name]?.fields = fields
     }
   }

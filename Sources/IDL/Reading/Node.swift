@@ -36,6 +36,9 @@ struct Node {
 
   func text(like example: String) throws(IDLError) -> String {
     guard let text = json.string, !text.trimmed.isEmpty else { throw mismatch("text, such as \"\(example)\"") }
+    guard text == text.trimmed else {
+      throw error("\(text.quoted) has spaces around it. Write \(text.trimmed.quoted).")
+    }
     return text
   }
 

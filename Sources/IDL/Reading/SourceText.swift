@@ -45,6 +45,9 @@ final class SourceText {
         "Add a comma before this."
       case "\"" where fault.expected.hasSuffix("again"): "Remove or rename one of the two."
       case let scalar? where !scalar.isASCII: "Remove the character U+\(scalar.value.zeroPadded(to: 4, radix: 16))."
+      case "`": "Remove the Markdown around the JSON."
+      case nil where bytes.allSatisfy({ $0 <= 0x20 }): "The file is empty. Start it with {\"iface\": []}."
+      case .some where wantsMore: "Put text in double quotes, and write a number in digits."
       default: "Write that here."
       }
     return IDLError(

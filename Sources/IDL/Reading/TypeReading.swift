@@ -1,7 +1,7 @@
 import Basics
 
 extension CatalogReader {
-  private static let mostFields = 1024
+  static let mostFields = 1024
 
   mutating func readStruct(_ entry: Node, named name: String) throws(IDLError) {
     try ignoreKeys(of: entry, outside: ["struct", "typedef", "extends", "description"])

@@ -49,6 +49,12 @@ struct Code {
     indented { $0.list(head, items, tail) }
   }
 
+  /// `target = value ?? fallback`.
+  mutating func assign(_ target: String, _ value: String, orElse fallback: String) {
+    let whole = "\(target) = \(value) ?? \(fallback)"
+    for text in fits(whole) ? [whole] : [target + " =", "  " + value, "  ?? " + fallback] { line(text) }
+  }
+
   /// A function's head, which opens a block if `tail` ends in a brace.
   mutating func signature(_ head: String, _ parameters: [String], _ tail: String) {
     guard parameters.isEmpty, !fits(head + "()" + tail) else { return list(head, parameters, tail) }
@@ -70,7 +76,13 @@ struct Code {
     body(write)
   }
 
-  mutating func indented(_ write: (inout Code) -> Void) {
+  /// One case of a `switch`.
+  mutating func branch(_ label: String, _ write: (inout Code) -> Void) {
+    line(label + ":")
+    indented(write)
+  }
+
+  private mutating func indented(_ write: (inout Code) -> Void) {
     indent += "  "
     write(&self)
     indent.removeLast(2)

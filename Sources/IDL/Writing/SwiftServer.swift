@@ -25,11 +25,9 @@ extension Generator {
       code.body { code in
         code.line("switch method {")
         for (name, method) in methods {
-          code.line("case \(method.name.swiftLiteral):")
-          code.indented { writeDispatch(method, named: name, to: &$0) }
+          code.branch("case " + method.name.swiftLiteral) { writeDispatch(method, named: name, to: &$0) }
         }
-        code.line("default:")
-        code.indented { code in
+        code.branch("default") { code in
           code.list("let known = ", methods.map(\.method.name.swiftLiteral), brackets: ("[", "]"))
           code.line("throw DispatchError.unknownMethod(method, known: known)")
         }
@@ -42,16 +40,6 @@ extension Generator {
     var scope = MemberNames(reserving: ["method", "params"])
     let cases = interface.methods.filter { $0.kind == .serverNotification }.map { (scope.claim($0.name), $0) }
     guard !cases.isEmpty else { return }
-    func writeSwitch(on subject: String, to code: inout Code, _ branch: (SwiftName, Method) -> (String, String)) {
-      code.line("switch \(subject) {")
-      for (pattern, statement) in cases.map(branch) {
-        code.line("case \(pattern):")
-        code.line("  " + statement)
-      }
-      if subject != "self" { for line in ["default:", "  return nil"] { code.line(line) } }
-      code.line("}")
-    }
-
     code.gap()
     code.comment("What a server of \(interface.name) sends unasked.")
     code.block("\(access)enum \(names(of: interface).notification): Sendable, Equatable") { code in
@@ -61,27 +49,42 @@ extension Generator {
       }
       code.gap()
       code.comment("Nil for a method that the description does not have.")
-      code.block("\(access)init?(method: String, params: JSONValue?) throws(DispatchError)") {
-        writeSwitch(on: "method", to: &$0) { name, method in
-          let payload = method.body.map { "(try \(fullWireType($0)).decodeParams(params))" }
-          return (method.name.swiftLiteral, "self = .\(name)\(payload ?? "")")
+      code.block("\(access)init?(method: String, params: JSONValue?) throws(DispatchError)") { code in
+        code.line("switch method {")
+        for (name, method) in cases {
+          code.branch("case " + method.name.swiftLiteral) { code in
+            writeParams(of: method, to: &code)
+            code.line("self = .\(name)" + (method.body == nil ? "" : "(params)"))
+          }
         }
+        code.branch("default") { $0.line("return nil") }
+        code.line("}")
       }
       code.gap()
-      code.block("\(access)var method: String") {
-        writeSwitch(on: "self", to: &$0) { (".\($0)", $1.name.swiftLiteral) }
+      code.block("\(access)var method: String") { code in
+        code.line("switch self {")
+        for (name, method) in cases { code.branch("case .\(name)") { $0.line(method.name.swiftLiteral) } }
+        code.line("}")
       }
       code.gap()
-      code.block("\(access)var params: JSONValue") {
-        writeSwitch(on: "self", to: &$0) { name, method in
-          method.body.map { (".\(name)(let params)", fullWireType($0) + ".encode(params)") } ?? (".\(name)", "[:]")
+      code.block("\(access)var params: JSONValue") { code in
+        code.line("switch self {")
+        for (name, method) in cases {
+          code.branch("case .\(name)" + (method.body == nil ? "" : "(let params)")) {
+            $0.line(method.body.map { fullWireType($0) + ".encode(params)" } ?? "[:]")
+          }
         }
+        code.line("}")
       }
     }
   }
 
+  private func writeParams(of method: Method, to code: inout Code) {
+    if let type = method.body { code.assign("let params", "try \(fullWireType(type)).decodeParams", ["params"]) }
+  }
+
   private func writeDispatch(_ method: Method, named name: SwiftName, to code: inout Code) {
-    if let params = method.body { code.list("let params = try \(fullWireType(params)).decodeParams", ["params"]) }
+    writeParams(of: method, to: &code)
     let call = "try await self.\(name)(\(method.body == nil ? "" : "params"))"
     guard let response = method.response else {
       code.line(call)

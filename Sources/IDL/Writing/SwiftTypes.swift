@@ -79,12 +79,21 @@ extension Generator {
     code.gap()
     code.block("\(access)init(decoding json: JSONValue) throws(JSONShapeError)") { code in
       code.line("\(properties.isEmpty ? "_" : "let fields") = try FieldReader(json)")
-      for (name, field) in properties {
-        code.list(
-          "self.\(name) = try fields.\(field.isRequired ? "required" : "optional")",
-          [field.name.swiftLiteral, wireType(field.type)],
-          field.defaultValue.map { " ?? " + literal($0, as: field.type) } ?? "")
+      // From another file, Swift cannot initialize an `@Indirect` property except through the struct's initializer.
+      let delegates = category != nil && properties.contains { catalog.embeds(type.name, in: $0.field.type) }
+      var scope = MemberNames(reserving: ["json", "fields"])
+      let locals = properties.map { scope.claim($0.field.name) }
+      for ((name, field), local) in zip(properties, locals) {
+        let target = delegates ? "let \(local): \(swiftType(of: field))" : "self.\(name)"
+        let read = "try fields." + (field.isRequired ? "required" : "optional")
+        let arguments = [field.name.swiftLiteral, wireType(field.type)]
+        if let fallback = field.defaultValue.map({ literal($0, as: field.type) }) {
+          code.assign(target, "\(read)(\(arguments.joined(separator: ", ")))", orElse: fallback)
+        } else {
+          code.assign(target, read, arguments)
+        }
       }
+      if delegates { code.list("self.init", zip(properties, locals).map { "\($0.name.label): \($1)" }) }
     }
     code.gap()
     code.block("\(access)func encoded() -> JSONValue") { code in

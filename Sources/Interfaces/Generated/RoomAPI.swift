@@ -611,23 +611,31 @@ package enum RoomAPINotification: Sendable, Equatable {
   package init?(method: String, params: JSONValue?) throws(DispatchError) {
     switch method {
     case "participantJoined":
-      self = .participantJoined(try WireType<RoomAPIParticipantJoinedEvent>.structure.decodeParams(params))
+      let params = try WireType<RoomAPIParticipantJoinedEvent>.structure.decodeParams(params)
+      self = .participantJoined(params)
     case "participantLeft":
-      self = .participantLeft(try WireType<RoomUser>.structure.decodeParams(params))
+      let params = try WireType<RoomUser>.structure.decodeParams(params)
+      self = .participantLeft(params)
     case "participantPublished":
-      self = .participantPublished(try WireType<RoomMember>.structure.decodeParams(params))
+      let params = try WireType<RoomMember>.structure.decodeParams(params)
+      self = .participantPublished(params)
     case "participantUnpublished":
-      self = .participantUnpublished(try WireType<RoomUser>.structure.decodeParams(params))
+      let params = try WireType<RoomUser>.structure.decodeParams(params)
+      self = .participantUnpublished(params)
     case "participantEvicted":
       self = .participantEvicted
     case "iceCandidate":
-      self = .iceCandidate(try WireType<RoomCandidate>.structure.decodeParams(params))
+      let params = try WireType<RoomCandidate>.structure.decodeParams(params)
+      self = .iceCandidate(params)
     case "sendMessage":
-      self = .sendMessage(try WireType<RoomAPISendMessageEvent>.structure.decodeParams(params))
+      let params = try WireType<RoomAPISendMessageEvent>.structure.decodeParams(params)
+      self = .sendMessage(params)
     case "roomClosed":
-      self = .roomClosed(try WireType<RoomAPIRoomClosedEvent>.structure.decodeParams(params))
+      let params = try WireType<RoomAPIRoomClosedEvent>.structure.decodeParams(params)
+      self = .roomClosed(params)
     case "mediaError":
-      self = .mediaError(try WireType<RoomAPIMediaErrorEvent>.structure.decodeParams(params))
+      let params = try WireType<RoomAPIMediaErrorEvent>.structure.decodeParams(params)
+      self = .mediaError(params)
     default:
       return nil
     }

@@ -79,7 +79,8 @@ public enum AbacusNotification: Sendable, Equatable {
   public init?(method: String, params: JSONValue?) throws(DispatchError) {
     switch method {
     case "overflowed":
-      self = .overflowed(try WireType<AbacusOverflowedEvent>.structure.decodeParams(params))
+      let params = try WireType<AbacusOverflowedEvent>.structure.decodeParams(params)
+      self = .overflowed(params)
     default:
       return nil
     }

@@ -34,20 +34,36 @@ extension ParcelScansItemItem: JSONCodable {
 extension Parcel: JSONCodable {
   public init(decoding json: JSONValue) throws(JSONShapeError) {
     let fields = try FieldReader(json)
-    self.id = try fields.required("id", .int64)
-    self.weightKg = try fields.optional("weight_kg", .double)
-    self.`class` = try fields.optional("class", .int32)
-    self.fragile = try fields.optional("fragile", .bool)
-    self.speed = try fields.optional("speed", .enumeration) ?? Speed.none
-    self.floor = try fields.optional("floor", .enumeration)
-    self.sentAt = try fields.optional("sent_at", .date)
-    self.dueAt = try fields.optional("due_at", .isodate)
-    self.label = try fields.optional("label", .binary)
-    self.notes = try fields.optional("notes", .raw)
-    self.customs = try fields.optional("customs", .array(.rawstr))
-    self.stops = try fields.optional("stops", .map(.structure))
-    self.inner = try fields.optional("inner", .structure)
-    self.scans = try fields.optional("scans", .array(.array(.structure)))
+    let id: Int64 = try fields.required("id", .int64)
+    let weightKg: Double? = try fields.optional("weight_kg", .double)
+    let `class`: Int32? = try fields.optional("class", .int32)
+    let fragile: Bool? = try fields.optional("fragile", .bool)
+    let speed: Speed = try fields.optional("speed", .enumeration) ?? Speed.none
+    let floor: Floor? = try fields.optional("floor", .enumeration)
+    let sentAt: Date? = try fields.optional("sent_at", .date)
+    let dueAt: Date? = try fields.optional("due_at", .isodate)
+    let label: Data? = try fields.optional("label", .binary)
+    let notes: JSONValue? = try fields.optional("notes", .raw)
+    let customs: [JSONValue]? = try fields.optional("customs", .array(.rawstr))
+    let stops: [String: Position]? = try fields.optional("stops", .map(.structure))
+    let inner: Parcel? = try fields.optional("inner", .structure)
+    let scans: [[ParcelScansItemItem]]? = try fields.optional("scans", .array(.array(.structure)))
+    self.init(
+      id: id,
+      weightKg: weightKg,
+      class: `class`,
+      fragile: fragile,
+      speed: speed,
+      floor: floor,
+      sentAt: sentAt,
+      dueAt: dueAt,
+      label: label,
+      notes: notes,
+      customs: customs,
+      stops: stops,
+      inner: inner,
+      scans: scans
+    )
   }
 
   public func encoded() -> JSONValue {
