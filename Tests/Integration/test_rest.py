@@ -130,6 +130,76 @@ async def test_a_file_that_shrinks_fails_the_upload(invoke, tmp_path):
             await invoke(url=f"http://127.0.0.1:{port}", method="post", arguments={"f": {"file": str(file)}})
 
 
+@pytest.mark.parametrize(
+    ("answer", "phrase"),
+    [
+        (b"", "broke off"),
+        (b"SSH-2.0-server\r\n\r\n", "broke off"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n12", "broke off"),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n12\r\n", "broke off"),
+        (b"HTTP/1.1 200 OK\r\nX: " + b"x" * 100_000, "broke off"),
+        (b"HTTP/1.1 302 Found\r\nLocation: http://[\xff\r\nContent-Length: 0\r\n\r\n", "which is not HTTP"),
+        (b"HTTP/1.1 400 No\r\nContent-Type: text/plain; charset=odd\r\nContent-Length: 9\r\n\r\nno", "400: 'no'"),
+    ],
+    ids=["nothing", "not HTTP", "cut", "cut chunks", "huge header", "bad location", "cut error"],
+)
+async def test_a_broken_answer_is_an_error(invoke, answer, phrase):
+    async def reply(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(answer)
+        writer.close()
+
+    async with await asyncio.start_server(reply, "127.0.0.1", port := free_port()):
+        with pytest.raises(Refused, match=phrase):
+            await invoke(url=f"http://127.0.0.1:{port}")
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+async def test_a_chunked_response_counts_only_when_it_is_whole(invoke, service, compressed):
+    async def chunks(request):
+        response = web.StreamResponse(status=int(request.query["status"]))
+        response.enable_chunked_encoding()
+        if compressed:
+            response.enable_compression(web.ContentCoding.gzip)
+        await response.prepare(request)
+        if response.status == 200 and request.query["end"] != "empty":
+            await response.write(b"12")
+        if request.query["end"] == "long":
+            await response.write(b" " * 300_000)
+        if request.query["end"] == "cut":
+            request.transport.close()
+        return response
+
+    service.routes["/chunks"] = chunks
+    for end in ("whole", "long"):
+        assert await invoke(path="chunks?status=200&end=" + end) == 12
+    assert await invoke(path="chunks?status=200&end=empty") is None
+    assert await invoke(path="chunks?status=204&end=whole") is None
+    with pytest.raises(Refused, match="broke off"):
+        await invoke(path="chunks?status=200&end=cut")
+
+
+async def test_an_upload_that_stalls_or_is_cut_leaves_nothing_open(invoke, driver, tmp_path):
+    (file := tmp_path / "file").touch()
+    os.truncate(file, 100 << 20)
+    await invoke(method="put", content="warm")
+    baseline, writers = descriptors(driver.pid), []
+
+    async def accept(reader, writer):
+        writers.append(writer)
+        if b"/cut" in await reader.readline():
+            writer.close()
+
+    async with await asyncio.start_server(accept, "127.0.0.1", port := free_port()):
+        options = {"url": f"http://127.0.0.1:{port}", "method": "post", "arguments": {"f": {"file": str(file)}}}
+        for path, timeout, phrase in [("stall", 0.3, "did not finish"), ("cut", 20, "broke off")]:
+            with pytest.raises(Refused, match=phrase):
+                await invoke(path=path, timeout=timeout, **options)
+        await until(lambda: descriptors(driver.pid) <= baseline)
+        for writer in writers:
+            writer.close()
+
+
 async def test_a_result_is_json_a_decodable_or_the_response(invoke, service):
     service.answer("/value", text='\ufeff{"name": "é", "at": 1500}')
     assert await invoke(path="value") == {"name": "é", "at": 1500}
@@ -249,10 +319,23 @@ async def test_https_is_verified_and_never_given_up(invoke, service, services, p
     )
     subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
     (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate := str(tmp_path / "c"), tmp_path / "k")
+    tls.set_alpn_protocols(["h2", "http/1.1"])  # aiohttp has no HTTP/2, so a client that offered it would fail.
     secure = await services(tls)
     with pytest.raises(Refused, match="self-signed"):
         await invoke(url=secure.url)
     assert (await invoke(url=secure.url, ca=certificate, method="post", arguments=ARGUMENTS))["form"] == PAIRS
+
+    async def chunks(request):
+        await (response := web.StreamResponse()).prepare(request)
+        await response.write(b"12")
+        if "cut" in request.query:
+            request.transport.close()
+        return response
+
+    secure.routes["/chunks"] = chunks
+    assert await invoke(url=secure.url, ca=certificate, path="chunks") == 12
+    with pytest.raises(Refused, match="broke off"):
+        await invoke(url=secure.url, ca=certificate, path="chunks?cut")
     secure.redirect("/down", 302, service.url)
     with pytest.raises(Refused, match="would drop TLS"):
         await invoke(url=secure.url, ca=certificate, path="down")

@@ -46,6 +46,7 @@ private final class WebExchange {
     for (name, value) in headers.fields {
       soup_message_headers_append(soup_message_get_request_headers(message), name, value)
     }
+    offerOnlyHTTP1()
     onSignal("starting", of: self.message.raw) { [weak self] in self?.isConnected = true }
   }
 
@@ -65,6 +66,18 @@ private final class WebExchange {
     } catch let error as GLibError {
       throw explain(error)
     }
+  }
+
+  /// Over HTTP/2, libsoup 3.2 aborts the process when it has to wait for an upload's bytes, and has no setting for it.
+  private func offerOnlyHTTP1() {
+    let restrict:
+      @convention(c) (gpointer?, GSocketClientEvent, UnsafeMutablePointer<GTlsConnection>?, gpointer?) -> Void = {
+        _, event, connection, _ in
+        guard event == G_SOCKET_CLIENT_TLS_HANDSHAKING else { return }
+        "http/1.1".withCString { g_tls_connection_set_advertised_protocols(connection, [$0, nil]) }
+      }
+    g_signal_connect_data(
+      message.raw, "network-event", unsafeBitCast(restrict, to: GCallback.self), nil, nil, GConnectFlags(rawValue: 0))
   }
 
   /// libsoup reads a body from one stream, and GIO has none that joins several. A socket pair does, with back-pressure.
@@ -95,10 +108,31 @@ private final class WebExchange {
         }
         content += bytes
       }
+      if status < 300, try await endedBetweenChunks(input) {
+        throw WebServiceError.interrupted(url: request.url.description, reason: "the response's last chunk is missing")
+      }
     } catch _ where status >= 300 && !Task.isCancelled {}
     return WebResponse(
       status: status, headers: HTTPHeaders(soup_message_get_response_headers(message.opaque)), content: content,
       url: request.url.withQuery)
+  }
+
+  /// libsoup takes a connection that ends between two chunks for the end of the body. But only after the true end does
+  /// its body stream stop turning to the socket, where a cancelled read fails.
+  private func endedBetweenChunks(_ input: GObjectRef) async throws -> Bool {
+    let encoding = soup_message_headers_get_encoding(soup_message_get_response_headers(message.opaque))
+    guard encoding == SOUP_ENCODING_CHUNKED else { return false }
+    var body = input
+    while String(cString: g_type_name_from_instance(body.pointer())) != "SoupBodyInputStream" {
+      guard g_type_check_instance_is_a(body.pointer(), g_filter_input_stream_get_type()) != 0 else { return false }
+      body = GObjectRef(sharing: g_filter_input_stream_get_base_stream(body.pointer()))
+    }
+    // A decompressor stops at its own end mark, before the last chunk.
+    while try await !readBytes(from: body, upTo: 4096).isEmpty {}
+    let cancelled = GObjectRef(owning: g_cancellable_new())
+    g_cancellable_cancel(cancelled.pointer())
+    var scrap = [UInt8](repeating: 0, count: 16)
+    return g_input_stream_read(body.pointer(), &scrap, gsize(scrap.count), cancelled.pointer(), nil) != 0
   }
 
   private func start() async throws -> GObjectRef {
