@@ -79,10 +79,13 @@ package func onSignal(_ name: String, of object: UnsafeMutableRawPointer, _ body
   connectSignal(name, of: object, owner: ControlCallback(body), handler)
 }
 
-/// Runs `body` as an object that lives on the control thread is freed.
+/// Runs `body` soon after an object is freed. That can happen on any thread, since GIO has workers of its own.
 package func whenFinalized(_ object: UnsafeMutableRawPointer, _ body: @escaping @ControlActor () -> Void) {
   g_object_weak_ref(
     object.assumingMemoryBound(to: GObject.self),
-    { data, _ in Unmanaged<ControlCallback>.fromOpaque(data!).takeRetainedValue().call() },
+    { data, _ in
+      let callback = Unmanaged<ControlCallback>.fromOpaque(data!).takeRetainedValue()
+      Task { await callback.body() }
+    },
     Unmanaged.passRetained(ControlCallback(body)).toOpaque())
 }

@@ -4,7 +4,7 @@ import EventLoop
 import Glibc
 import SDP
 
-/// Looks up the `.local` names behind which browsers hide their addresses, by one-shot multicast DNS (RFC 6762 §5.1).
+/// Looks up the `.local` names behind which browsers hide their addresses, by multicast DNS (RFC 6762).
 ///
 /// It waits before it asks, since the browser's own checks usually reveal the address first.
 final class LocalNameResolver {
@@ -38,18 +38,21 @@ final class LocalNameResolver {
 
   private func ask() {
     guard timer != nil, !waiting.isEmpty, tries < Self.mostTries else { return }
-    if descriptor < 0 {
-      descriptor = socket(AF_INET, Int32(SOCK_DGRAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue), 0)
-    }
     var group = sockaddr_in()
-    (group.sin_family, group.sin_port, group.sin_addr.s_addr) = (
-      sa_family_t(AF_INET), UInt16(5353).bigEndian, UInt32(0xE000_00FB).bigEndian
-    )
-    for query in waiting.compactMap({ MulticastDNS.query(for: $0.address) }) {
-      withUnsafeBytes(of: group) {
-        _ = sendto(
-          descriptor, query, query.count, 0, $0.baseAddress?.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count)
-        )
+    (group.sin_family, group.sin_port) = (sa_family_t(AF_INET), UInt16(5353).bigEndian)
+    group.sin_addr.s_addr = UInt32(0xE000_00FB).bigEndian
+    withUnsafeBytes(of: group) { bytes in
+      let (address, length) = (bytes.baseAddress?.assumingMemoryBound(to: sockaddr.self), socklen_t(bytes.count))
+      // Chromium answers only to the group, and only a query from its port.
+      if descriptor < 0 {
+        descriptor = socket(AF_INET, Int32(SOCK_DGRAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue), 0)
+        var (isShared, membership) = (Int32(1), ip_mreq(imr_multiaddr: group.sin_addr, imr_interface: in_addr()))
+        setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &isShared, 4)
+        setsockopt(descriptor, Int32(IPPROTO_IP), IP_ADD_MEMBERSHIP, &membership, socklen_t(MemoryLayout<ip_mreq>.size))
+        _ = bind(descriptor, address, length)
+      }
+      for query in waiting.compactMap({ MulticastDNS.query(for: $0.address) }) {
+        sendto(descriptor, query, query.count, 0, address, length)
       }
     }
     tries += 1
@@ -58,7 +61,7 @@ final class LocalNameResolver {
 
   private func takeAnswers() -> [Candidate] {
     var (found, buffer) = ([Candidate](), [UInt8](repeating: 0, count: 1500))
-    for _ in 0..<32 {
+    for _ in 0..<128 {
       guard descriptor >= 0, case let count = recv(descriptor, &buffer, buffer.count, 0), count > 0 else { break }
       for (name, address) in MulticastDNS.addresses(in: Array(buffer.prefix(count))) {
         while let index = waiting.firstIndex(where: { $0.address.lowercased() == name }) {
@@ -77,7 +80,7 @@ package enum MulticastDNS {
   package static func query(for name: String) -> [UInt8]? {
     let labels = name.lowercased().utf8.split(separator: UInt8(ascii: "."))
     guard labels.count == 2, labels[0].count < 64, labels[1].elementsEqual("local".utf8) else { return nil }
-    return [0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0] + labels.flatMap { [UInt8($0.count)] + $0 } + [0, 0, 1, 0x80, 1]
+    return [0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0] + labels.flatMap { [UInt8($0.count)] + $0 } + [0, 0, 1, 0, 1]
   }
 
   package static func addresses(in message: [UInt8]) -> [(name: String, address: String)] {

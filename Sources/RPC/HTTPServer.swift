@@ -13,7 +13,8 @@ package final class HTTPServer {
   private let certificate: GObjectRef?
   private let respond: (HTTPRequest) -> HTTPResponse
   /// By the client's address, while libsoup or a WebSocket holds the connection.
-  private var sockets: [String: UnsafeMutablePointer<GSocket>] = [:]
+  private var sockets: [String: (socket: UnsafeMutablePointer<GSocket>, serial: Int)] = [:]
+  private var lastSerial = 0
 
   /// `tls` names the PEM files of a certificate chain and its key.
   package init(
@@ -50,8 +51,11 @@ package final class HTTPServer {
     else { return }
     g_socket_set_timeout(socket, Self.idleSeconds)
     let key = Self.key(local: local.raw, remote: remote.raw)
-    sockets[key] = socket
-    whenFinalized(socket) { [weak self] in if self?.sockets[key] == socket { self?.sockets[key] = nil } }
+    lastSerial += 1
+    sockets[key] = (socket, lastSerial)
+    whenFinalized(socket) { [weak self, lastSerial] in
+      if self?.sockets[key]?.serial == lastSerial { self?.sockets[key] = nil }
+    }
     var stream = connection
     if let certificate {
       guard let secure = g_tls_server_connection_new(connection.pointer(), certificate.pointer(), nil) else { return }
@@ -104,7 +108,7 @@ package final class HTTPServer {
     let key = Self.key(
       local: soup_server_message_get_local_address(message.opaque),
       remote: soup_server_message_get_remote_address(message.opaque))
-    guard let socket = sockets[key].map({ GObjectRef(sharing: $0) }),
+    guard let socket = sockets[key].map({ GObjectRef(sharing: $0.socket) }),
       soup_websocket_server_process_handshake(message.opaque, nil, nil, nil, nil) != 0
     else { return }
     // The message holds this closure, so the closure must not hold the message.

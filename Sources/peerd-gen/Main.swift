@@ -7,7 +7,8 @@ enum Main {
   static func main() {
     let arguments = Array(CommandLine.arguments.dropFirst())
     if arguments.prefix(while: { $0 != "--" }).contains(where: ["-h", "--help"].contains) {
-      return writeAll(Options.help, to: STDOUT_FILENO)
+      _ = writeAll(Options.help, to: STDOUT_FILENO)
+      return
     }
     let options: Options
     do { options = try Options(arguments) } catch { fail("peerd-gen: \(error)", status: 2) }

@@ -55,7 +55,8 @@ struct BandwidthEstimator {
     }
     guard now >= due else { return }
     nextUpdate = now + Self.interval
-    let hasNewLoss = counts.received + counts.lost >= 60
+    // Light loss takes many packets to measure, and heavy loss few.
+    let hasNewLoss = counts.received + counts.lost >= (2 * counts.lost > counts.received ? 40 : 150)
     if hasNewLoss { (loss, counts) = (Double(counts.lost) / Double(counts.received + counts.lost), (0, 0)) }
     let queue = leastDelay.take().map { queueDelay(of: $0, at: now) }
     guard let throughput = delivered.perSecond(at: arrival).map(Double.init) else { return }
@@ -78,7 +79,12 @@ struct BandwidthEstimator {
     if let queue, queue > Self.congestedQueue, lastQueue > Self.calmQueue {
       if mayDecrease, queue > lastQueue - 0.01 { yield(toQueue: queue, throughput: throughput, at: now) }
     } else if loss > backgroundLoss + 0.12 {
-      if mayDecrease, hasNewLoss { yield(toLossAt: throughput, now: now) }
+      // A full path would show a queue too. If it has none to show, repairs soon take its loss past this.
+      if queue != nil, loss < 0.25 {
+        if hasNewLoss { backgroundLoss += (loss - backgroundLoss) / 8 }
+      } else if mayDecrease, hasNewLoss {
+        yield(toLossAt: throughput, now: now)
+      }
     } else if queue ?? 0 < Self.calmQueue {
       (futileDecreases, lossEpisode) = (0, hasNewLoss ? nil : lossEpisode)
       if hasNewLoss { backgroundLoss = min(backgroundLoss, backgroundLoss * 0.95 + loss * 0.05) }

@@ -6,7 +6,7 @@ struct Pacer {
   private static let tick: Int64 = 5_000_000
   private static let unlimitedRate = 60_000_000
 
-  /// What the path carries, if that is known. Packets leave a little faster, so that a frame need not wait for the next.
+  /// What the path carries, if that is known. Packets leave faster, so that a frame need not wait for the next.
   var pathRate: Int?
   /// When everything sent so far will have drained.
   private var drained = Instant.zero
@@ -16,7 +16,7 @@ struct Pacer {
   var nextOpening: Instant { Instant(nanoseconds: drained.nanoseconds / Self.tick * Self.tick) }
 
   mutating func sent(bytes: Int, at now: Instant) {
-    let rate = pathRate.map { min(max($0 / 2 * 3, 150_000), Self.unlimitedRate) } ?? Self.unlimitedRate
+    let rate = pathRate.map { min(max($0 / 2 * 5, 150_000), Self.unlimitedRate) } ?? Self.unlimitedRate
     // Sound never waits, so the debt that it can run up is bounded.
     drained = min(
       max(drained, now) + .nanoseconds(Int64(bytes) * 8_000_000_000 / Int64(rate)), now + .milliseconds(200))

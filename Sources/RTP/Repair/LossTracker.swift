@@ -6,6 +6,7 @@ struct LossTracker {
     let sequence: Int64
     let since: Instant
     var due: Instant
+    /// The first time.
     var asked: Instant?
     var tries = 0
   }
@@ -25,7 +26,7 @@ struct LossTracker {
   init(canAsk: Bool) { self.canAsk = canAsk }
 
   private var retryInterval: Duration {
-    ((repairTime ?? .milliseconds(40)) * 1.1 + .milliseconds(10)).clamped(to: .milliseconds(20) ... .milliseconds(400))
+    ((repairTime ?? .milliseconds(60)) * 1.1 + .milliseconds(10)).clamped(to: .milliseconds(20) ... .milliseconds(400))
   }
 
   /// How long packets behind a gap are held: the jitter buffer's depth. With no gap nothing is held at all.
@@ -53,12 +54,9 @@ struct LossTracker {
     }
     let entry = missing.remove(at: index)
     if let asked = entry.asked, isRepair {
-      // After several requests it is unknown which was answered, so the sample can only show that it takes longer.
+      // It is unknown which request was answered, so a sample may be too long, and short ones count for more.
       let sample = now - asked
-      if entry.tries == 1 || sample > repairTime ?? .zero {
-        repairTime = repairTime.map { $0 + (sample - $0) / 4 } ?? sample
-      }
-      if entry.tries > 1, sample < (repairTime ?? .zero) / 2 { repairTime = repairTime.map { $0 * 1.2 } }
+      repairTime = repairTime.map { $0 + (sample - $0) / (sample < $0 ? 3 : 16) } ?? min(sample, .milliseconds(200))
     } else {
       lateness = max(lateness, min(now - entry.since, .milliseconds(300)))
     }
@@ -74,7 +72,7 @@ struct LossTracker {
     var requests: [UInt16] = []
     for index in missing.indices
     where missing[index].due <= now + .milliseconds(3) && missing[index].tries < Self.mostTries {
-      (missing[index].asked, missing[index].due) = (now, now + retryInterval)
+      (missing[index].asked, missing[index].due) = (missing[index].asked ?? now, now + retryInterval)
       missing[index].tries += 1
       requests.append(UInt16(truncatingIfNeeded: missing[index].sequence))
       if requests.count == 128 { break }

@@ -6,13 +6,15 @@ import RPC
 extension Command {
   static let rooms = Command(
     name: "rooms", operands: "URL", summary: "List the open rooms of a Room server",
-    settings: Seat.settings.filter { $0.name == "ca-file" || $0.name == "insecure" },
+    settings: Seat.settings.filter { ["token", "token-file", "ca-file", "insecure"].contains($0.name) },
     examples: ["peerd rooms ws://127.0.0.1:8443/room", "peerd rooms https://example.org:8443 --json"]
   ) { settings, output in
     guard let address = settings.operands.first else { throw UsageError.required("The server's URL") }
     if let extra = settings.operands.dropFirst().first { throw UsageError.unexpectedOperand(extra) }
     var proxy = try WebServiceProxy(serverURL: directoryURL(of: address))
-    (proxy.trust, proxy.timeout) = (try Seat(settings).trust, .seconds(10))
+    let seat = try Seat(settings)
+    (proxy.trust, proxy.timeout) = (seat.trust, .seconds(10))
+    proxy.headers["Authorization"] = seat.token.map { "Bearer " + $0 }
     return { [proxy] in
       let names = try await RoomDirectory(transport: proxy).getAllRooms()
       if names.isEmpty { Log.info("No room is open.") }
