@@ -4,7 +4,7 @@ SWIFT_FILES := Package.swift Sources Tests Examples
 SHELL_FILES := .ci/run $(wildcard scripts/*) Tests/Devices/guest.sh
 ISOLATED := scripts/isolated
 
-.PHONY: run build test lint format generate unit-tests integration-tests test-devices test-tools clean
+.PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
 .NOTPARALLEL:
 
 # Publishes the test pattern to the embedded room. Options go in ARGS, as in: make run ARGS='--listen 9000'
@@ -44,6 +44,17 @@ integration-tests: test-tools
 	else \
 		PEERD_NO_NAMESPACE="$$reason" $(VENV)/bin/pytest $(ARGS); \
 	fi
+
+soak: build test-tools
+	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/soak.py $(ARGS)
+
+bench-network: build test-tools
+	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/bench_network.py $(ARGS)
+
+# Ten minutes for each target, unless told otherwise, as in: make fuzz SECONDS=60 ARGS=rtp
+fuzz:
+	@scripts/install-packages build
+	scripts/fuzz $(or $(SECONDS),600) $(ARGS)
 
 # Boots a kernel that has a camera and a sound card, under emulation.
 test-devices: build test-tools

@@ -45,3 +45,10 @@ let package = Package(
     .testTarget(name: "UnitTests", dependencies: ["Jobs", "IDL", "SampleAPIs"], swiftSettings: strict),
   ]
 )
+
+// It links only under `--sanitize fuzzer`, which scripts/fuzz passes.
+if Context.environment["PEERD_FUZZ"] != nil {
+  package.targets.append(
+    .executableTarget(
+      name: "Fuzz", dependencies: ["Jobs", "IDL"], path: "Tests/Fuzz", exclude: ["offer.sdp"], swiftSettings: strict))
+}

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from selenium import webdriver
 from support import marks
 from support.aiortc_peer import AiortcPeer
 from support.driver import Driver
+from support.hosts import HERE, Host
 from support.processes import ROOT, Processes, cannot_run, free_port, until_listening
 from support.room_socket import RoomSocket
 from support.scripted_server import ScriptedServer
@@ -51,6 +53,11 @@ def small_clip(media):
 async def processes():
     yield (started := Processes())
     await started.end_all()
+
+
+@pytest.fixture
+async def host(processes):
+    return await Host().attach(processes)
 
 
 @pytest.fixture
@@ -141,38 +148,76 @@ def receive(processes, far_end):
 
 @pytest.fixture
 def strict_room(processes, http):
-    async def start(*options, port=None):
-        port = port or free_port()
-        folder = ROOT / "Tests/Integration"
-        process = await processes.start(
-            sys.executable, "-m", "support.strict_room", "--port", port, *options, cwd=folder
+    async def start(*options, port=None, behind=None):
+        """`behind` is a host behind a NAT to run it on, which gets a forwarded port."""
+        port, address = (
+            port or free_port(),
+            options[options.index("--host") + 1] if "--host" in options else "127.0.0.1",
         )
-        await until_listening(port)
+        if behind:
+            behind.parent.rule("nat", "prerouting", f"iifname eth0 tcp dport {port} dnat ip to {behind.address}")
+            address = behind.outside
+        command = [*(behind.prefix if behind else []), sys.executable, "-m", "support.strict_room", "--port", port]
+        process = await processes.start(*command, *options, cwd=ROOT / "Tests/Integration")
+        await until_listening(port, address)
+        authority = f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
         async def report():
             scheme = "https" if "--tls" in options else "http"
-            return await (await http.get(f"{scheme}://127.0.0.1:{port}/report", ssl=False)).json()
+            return await (await http.get(f"{scheme}://{authority}/report", ssl=False)).json()
 
-        return SimpleNamespace(url=f"ws://127.0.0.1:{port}/room", port=port, report=report, process=process)
+        return SimpleNamespace(url=f"ws://{authority}/room", report=report, process=process)
 
     return start
 
 
-@pytest.fixture(scope="session")
-def chromium():
+@pytest.fixture
+def certificate(tmp_path):
+    command = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:{HERE}"
+    subprocess.run(
+        [*command.split(), "-keyout", "key.pem", "-out", "cert.pem"], cwd=tmp_path, check=True, capture_output=True
+    )
+    return tmp_path / "cert.pem"
+
+
+@pytest.fixture
+async def turn(processes, certificate):
+    """coturn's URLs."""
+    plain, secure, folder = free_port(), free_port(), certificate.parent
+    options = f"""-n --no-cli --no-dtls -L {HERE} -E {HERE} -p {plain} --tls-listening-port {secure}
+        -a -r test -u ana:s3cret
+        --cert cert.pem --pkey key.pem --pidfile pid -b users.db -l log --simple-log --relay-threads 1
+        --max-allocate-lifetime 60"""
+    await processes.start("turnserver", *options.split(), cwd=folder)
+    await until_listening(secure, HERE)
+    return {
+        "stun": f"stun:{HERE}:{plain}",
+        "udp": f"turn:ana:s3cret@{HERE}:{plain}",
+        "tcp": f"turn:ana:s3cret@{HERE}:{plain}?transport=tcp",
+        "tls": f"turns:ana:s3cret@{HERE}:{secure}",
+    }
+
+
+def start_chromium(*flags):
     if not shutil.which("chromedriver"):
         cannot_run("chromedriver is not installed")
     options = webdriver.ChromeOptions()
-    for flag in (
-        "headless=new",
-        "no-sandbox",
-        "use-fake-device-for-media-stream",
-        "use-fake-ui-for-media-stream",
-        "window-size=1280,800",
-    ):
+    for flag in ("headless=new", "no-sandbox", "window-size=1280,800", *flags):
         options.add_argument("--" + flag)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as started:
+    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with start_chromium("use-fake-device-for-media-stream", "use-fake-ui-for-media-stream") as started:
+        yield started
+
+
+@pytest.fixture
+def wary_browser(private_network):
+    """Without leave to use a camera, Chromium hides its addresses behind `.local` names."""
+    with start_chromium() as started:
         yield started
 
 

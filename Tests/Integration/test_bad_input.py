@@ -32,6 +32,11 @@ def assert_refused(outcome, status, *phrases):
         ("publish test --to ftp://me:secret@host/", ["'ftp://host/' is not a URL"]),
         ("publish test --to ws://127.0.0.1/room --listen 9000", ["--to and --listen"]),
         ("serve --listen nowhere", ["not an address", "127.0.0.1:8443"]),
+        ("publish test --ice-server turn:me:secret@", ["--ice-server cannot be"]),
+        ("publish test --relay-only", ["A TURN --ice-server"]),
+        ("serve --ports 9-1", ["50000-50100"]),
+        ("loopback --delay 50", ["a time with its unit"]),
+        ("record --from ws://127.0.0.1/room", ["--out FOLDER is missing"]),
         ("serve now", ["'now' is not expected"]),
     ],
 )
@@ -95,8 +100,7 @@ async def test_a_closed_room_is_reported(processes, server):
     publisher = await processes.peerd("publish", "test", "--to", server.url)
     await until(lambda: "Publishing" in publisher.err)
     (await server.stop()).passed()
-    outcome = await publisher.finish()
-    assert outcome.status == 1 and "closed the room 'lobby'" in outcome.err.splitlines()[-1]
+    await until(lambda: "Trying again. The server closed the room 'lobby'" in publisher.err)
 
 
 async def test_a_self_signed_server_needs_a_ca_file_or_insecure(processes, strict_room, tmp_path):

@@ -241,3 +241,32 @@ async def test_a_thousand_connections_half_abandoned_leave_nothing_behind(driver
     await until(lambda: descriptors(driver.pid) == files)
     _, threads_after, heap_after = await usage()
     assert len(driver.seen("failed")) == 500 and threads_after <= threads + 1 and heap_after < heap + 300_000
+
+
+async def test_a_client_hello_in_reversed_fragments_is_read(driver, aiortc):
+    peer, fragments = aiortc(), []
+    answer = peer.answer
+
+    async def answer_and_meddle(offer):
+        sdp = await answer(offer)
+        path = peer.transceiver("audio").sender.transport.transport
+        send = path._send
+
+        async def reverse_hello(datagram):
+            if (datagram[0], datagram[13]) != (22, 1):
+                return await send(datagram)
+            header, offset, body = datagram[13:19], int.from_bytes(datagram[19:22]), datagram[25:]
+            # Record numbers from 40 on are ones that this handshake will not reach.
+            for start, end in ((len(body) // 2, len(body)), (0, len(body) // 2)):
+                fragments.append(header + (offset + start).to_bytes(3) + (end - start).to_bytes(3) + body[start:end])
+                await send(
+                    datagram[:5] + (40 + len(fragments)).to_bytes(6) + len(fragments[-1]).to_bytes(2) + fragments[-1]
+                )
+
+        path._send = reverse_hello
+        return sdp
+
+    peer.answer = answer_and_meddle
+    await connect(driver, peer, send=True, receive=False)
+    await until(lambda: len(peer.pictures) > 5)
+    assert len(fragments) >= 2 and frame_number(peer.pictures[-1]) is not None

@@ -14,10 +14,9 @@ import av
 import numpy as np
 import pytest
 from aiortc import MediaStreamTrack
-from selenium.webdriver.common.by import By
 
 from support import files, marks
-from support.page import MARKED_CAMERA, open_page
+from support.page import open_page, share_marked_camera
 from support.processes import PEERD, until
 
 
@@ -116,10 +115,8 @@ def manifest_is_written(folder):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 async def test_chromium_is_recorded(server, record, browser, out, how):
     open_page(browser, server.page + "?room=lab&user=web")
-    browser.execute_script(MARKED_CAMERA)
     recorder = await record(server.url)
-    await until(lambda: browser.find_element(By.ID, "camera").is_enabled())
-    browser.find_element(By.ID, "camera").click()
+    await share_marked_camera(browser)
     await until(lambda: recordings(out))
     await asyncio.sleep(6)
     await recorder.stop(how)

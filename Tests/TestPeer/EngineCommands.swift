@@ -27,6 +27,7 @@ actor EngineCommands {
     case "peer.processOffer":
       return .string(
         try await peer.processOffer(command.text("sdp"), connectionID: id, sending: sent, receiving: kinds))
+    case "peer.restartICE": return .string(try await peer.restartICE(connectionID: id))
     case "peer.processAnswer": try await peer.processAnswer(command.text("sdp"), connectionID: id)
     case "peer.addCandidate": try await peer.addICECandidate(command.candidate, connectionID: id)
     case "peer.close": await peer.close(connectionID: id)

@@ -110,6 +110,13 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
     #expect(broadcast.decodedShare >= 0.9 && broadcast.bitrate(in: 30..<40) > 400_000)
   }
 
+  @Test func theRoundTripIsLearnedSoThatAPacketIsResentAboutOnce() {
+    let broadcast = Broadcast(.browser, path(loss: 0.05, delay: 60))
+    broadcast.run(to: 20)
+    let resent = broadcast.call.sender.statistics.outbound[.video]!.retransmittedPacketsSent
+    #expect(Double(resent) < 1.3 * Double(broadcast.call.receiver.statistics.inbound[.video]!.packetsLost))
+  }
+
   @Test func jitterAloneCostsNeitherFramesNorBitrate() {
     let broadcast = Broadcast(.browser, path(jitter: 40))
     broadcast.run(to: 20)
@@ -134,6 +141,19 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
     broadcast.forward.impairment.rate = nil
     broadcast.run(to: 60)
     #expect(broadcast.bitrate(in: 59..<60) >= 800_000 && broadcast.sent.last!.quarters == 4)
+  }
+
+  @Test func aPathThatDropsInsteadOfQueueingIsNotFlooded() {
+    let broadcast = Broadcast(.browser, path())
+    var (credit, last) = (0.0, at(0))
+    broadcast.call.path = { [call = broadcast.call] packet in
+      (credit, last) = (min(credit + 500_000 * (call.now - last).inSeconds, 100_000), call.now)
+      guard credit > 0 else { return nil }
+      credit -= Double(8 * (packet.count + 44))
+      return .milliseconds(10)
+    }
+    broadcast.run(to: 60)
+    #expect(broadcast.arrivals(.video, in: 20..<60).count > 40 * 24 && broadcast.call.report.videoLimit! < 600_000)
   }
 
   @Test func aLongerRouteIsNotTakenForAQueueForLong() {

@@ -1,8 +1,10 @@
 """Reading what Chromium shows and plays."""
 
 import numpy as np
+from selenium.webdriver.common.by import By
 
 from support.marks import BITS, Tally, number_in
+from support.processes import until
 
 # Runs before the page's own scripts, and samples the marks of every picture that a video element presents.
 WATCHER = """
@@ -31,6 +33,7 @@ document.addEventListener("loadstart", ({ target: video }) => {
 
 # Gives the page a camera that shows numbered pictures at 25 fps and beeps on each second, both from one clock.
 MARKED_CAMERA = """
+Object.defineProperty(navigator, "mediaDevices", { value: { enumerateDevices: async () => [] } });
 navigator.mediaDevices.getUserMedia = async () => {
   const tracks = ["audio", "video"].map((kind) => new MediaStreamTrackGenerator({ kind }));
   const [sound, pictures] = tracks.map((track) => track.writable.getWriter());
@@ -48,12 +51,32 @@ navigator.mediaDevices.getUserMedia = async () => {
         canvas.fillStyle = ((tick / 4) >> (block >> 1)) % 2 !== block % 2 ? "white" : "black";
         canvas.fillRect((block >> 1) * 24, (block % 2) * 24, 24, 24);
       }
+      // Chromium probes its path only behind packets of some size, which a still picture does not make.
+      for (let stripe = 0; stripe < 12; stripe++) {
+        canvas.fillStyle = `hsl(${(tick * 7 + stripe * 53) % 360} 80% 50%)`;
+        canvas.fillRect((tick * stripe) % 330, 60 + stripe * 15, 40, 12);
+      }
       pictures.write(new VideoFrame(canvas.canvas, { timestamp, alpha: "discard" }));
     }
   }, 4);
   return new MediaStream(tracks);
 };
 """.replace("BITS", str(BITS))
+
+
+# A bare peer that shows what it receives. `describe` takes the far end's description, and returns its own.
+BROWSER_PEER = """
+window.peer = new RTCPeerConnection({ bundlePolicy: "max-bundle" });
+const video = Object.assign(document.createElement("video"), { autoplay: true, muted: true });
+peer.ontrack = ({ streams }) => (video.srcObject = streams[0]);
+document.body.prepend(video);
+window.describe = async (type, sdp) => {
+  if (sdp) await peer.setRemoteDescription({ type, sdp });
+  if (type === "answer") return;
+  await peer.setLocalDescription();
+  await new Promise((done) => setTimeout(done, 200));
+  return peer.localDescription.sdp;
+};"""
 
 
 def open_page(browser, url):
@@ -70,10 +93,19 @@ def shown(browser):
     return tally
 
 
-def statistics(browser, kind, of="inbound-rtp"):
+async def share_marked_camera(browser):
+    browser.execute_script(MARKED_CAMERA)
+    await until(lambda: browser.find_element(By.ID, "camera").is_enabled())
+    browser.find_element(By.ID, "camera").click()
+
+
+def all_statistics(browser):
     """Of the page's latest connection."""
-    every = browser.execute_script("return connections.at(-1)?.getStats().then((report) => [...report.values()]) ?? []")
-    return next((each for each in every if each["type"] == of and each.get("kind") == kind), {})
+    return browser.execute_script("return connections.at(-1)?.getStats().then((report) => [...report.values()]) ?? []")
+
+
+def statistics(browser, kind, of="inbound-rtp"):
+    return next((each for each in all_statistics(browser) if each["type"] == of and each.get("kind") == kind), {})
 
 
 def texts(browser, selector):

@@ -41,10 +41,10 @@ async def until(condition, seconds=15):
         await asyncio.sleep(0.02)
 
 
-async def until_listening(port):
+async def until_listening(port, address="127.0.0.1"):
     def is_open():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+        with contextlib.suppress(OSError), socket.create_connection((address, port), 1):
+            return True
 
     await until(is_open)
 
@@ -69,6 +69,11 @@ class Process:
     def __init__(self, child):
         self.child, self.pid, self.out, self.err = child, child.pid, "", ""
         self._readers = [asyncio.create_task(self._collect(name)) for name in ("out", "err")]
+
+    @property
+    def statuses(self):
+        """Of `peerd publish --json`."""
+        return [each for each in map(json.loads, self.out.splitlines()) if each["event"] == "status"]
 
     async def _collect(self, name):
         stream = getattr(self.child, "std" + name)

@@ -13,14 +13,14 @@ class ScriptedServer:
     def __init__(self):
         self.replies, self.received, self.sockets = {}, [], []
         self.port = free_port()
-        self.url = f"ws://127.0.0.1:{self.port}/room"
 
-    async def start(self, tls=None):
+    async def start(self, tls=None, host="127.0.0.1"):
+        self.url = f"ws://{host}:{self.port}/room"
         app = web.Application()
         app.add_routes([web.get("/room", self._serve)])
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self.port, ssl_context=tls).start()
+        await web.TCPSite(self._runner, host, self.port, ssl_context=tls).start()
         return self
 
     async def stop(self):

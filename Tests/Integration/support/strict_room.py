@@ -23,6 +23,7 @@ from aiohttp import web
 from aiortc import (
     MediaStreamTrack,
     RTCConfiguration,
+    RTCIceServer,
     RTCPeerConnection,
     RTCSessionDescription,
     codecs,
@@ -93,9 +94,10 @@ class Endpoint:
     """One peer connection, answered the way Kurento Media Server answers."""
 
     forges_fingerprint = False
+    ice_servers: ClassVar[list[RTCIceServer]] = []
 
     def __init__(self) -> None:
-        self.connection = RTCPeerConnection(RTCConfiguration(iceServers=[]))
+        self.connection = RTCPeerConnection(RTCConfiguration(iceServers=self.ice_servers))
         self.poisoned = False
 
     async def answer(
@@ -120,7 +122,7 @@ class Endpoint:
             raise Refusal(302, f"SDP_END_POINT_PROCESS_OFFER_ERROR: {error}") from error
         sdp = self.connection.localDescription.sdp
         for index, mid in enumerate(re.findall(r"a=mid:(\S+)", sdp)):
-            for host in dict.fromkeys(re.findall(r"a=candidate:\S+ 1 udp \d+ (\S+ \d+) typ host", sdp)):
+            for host in dict.fromkeys(re.findall(r"a=candidate:\S+ 1 udp \d+ (\S+ \d+) typ (?:host|srflx)", sdp)):
                 unused = f"{host.split()[0]} 9 typ host"
                 for text in (
                     f"1 1 UDP 2015363327 {host} typ host",
@@ -385,12 +387,15 @@ def imitate_kurento(video_codec: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--stun", metavar="URL")
     parser.add_argument("--port", type=int, default=8443)
     parser.add_argument("--speaker", metavar="CLIP")
     parser.add_argument("--codec", choices=["VP8", "H264"], default="VP8")
     parser.add_argument("--tls", nargs=2, metavar=("CERTIFICATE", "KEY"))
     parser.add_argument("--forge-fingerprint", action="store_true")
     args = parser.parse_args()
+    Endpoint.ice_servers = [RTCIceServer(args.stun)] if args.stun else []
     Endpoint.forges_fingerprint = args.forge_fingerprint
     tls = args.tls and ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     if tls:
@@ -399,7 +404,7 @@ def main() -> None:
     imitate_kurento(args.codec)
     app = web.Application()
     app.add_routes([web.get("/room", serving(RoomSession)), web.get("/report", report)])
-    web.run_app(app, host="127.0.0.1", port=args.port, shutdown_timeout=0.2, ssl_context=tls)
+    web.run_app(app, host=args.host, port=args.port, shutdown_timeout=0.2, ssl_context=tls)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,122 @@
+import Basics
+import Glibc
+import ICEAgent
+import IDL
+import Jobs
+import MediaIO
+import RPC
+import RTP
+import SDP
+
+/// libFuzzer's entry. `FUZZ_TARGET` names what the bytes go to.
+@_cdecl("LLVMFuzzerTestOneInput")
+public func fuzz(_ start: UnsafeRawPointer?, _ count: Int) -> CInt {
+  target([UInt8](UnsafeRawBufferPointer(start: start, count: count)))
+  return 0
+}
+
+private let target: @Sendable ([UInt8]) -> Void =
+  switch getenv("FUZZ_TARGET").map({ String(cString: $0) }) {
+  case "sdp": negotiate
+  case "json": readJSON
+  case "websocket": readFrames
+  case "rtp": receivePackets
+  case "h264": normalize
+  case "lookups": readLookups
+  case "idl": readDescription
+  default: fatalError("Set FUZZ_TARGET to one of: sdp, json, websocket, rtp, h264, lookups, idl.")
+  }
+
+/// Each piece is a byte that a target may use as it likes, a length, and that many bytes.
+private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
+  var (rest, pieces) = (bytes[...], [(control: UInt8, bytes: [UInt8])]())
+  while let control = rest.popFirst(), let length = rest.popFirst().map(Int.init) {
+    pieces.append((control, Array(rest.prefix(length))))
+    rest = rest.dropFirst(length)
+  }
+  return pieces
+}
+
+@Sendable private func negotiate(_ bytes: [UInt8]) {
+  let text = String(decoding: bytes, as: UTF8.self)
+  _ = try? Candidate(parsing: text)
+  guard let description = try? SessionDescription(parsing: text) else { return }
+  let formats = [
+    "audio": PayloadFormat(type: 111, name: "opus", clockRate: 48_000),
+    "video": PayloadFormat(type: 96, name: "VP8", clockRate: 90_000),
+  ]
+  let media = ["audio", "video"].map { kind in
+    var local = LocalMedia(kind: kind, sendFormats: [formats[kind]!], receiveFormats: [formats[kind]!], ssrc: 1)
+    local.retransmissionSSRC = 2
+    return local
+  }
+  let credentials = ICECredentials(usernameFragment: "u", password: "p")
+  let session = LocalSession(
+    id: 1, streamName: "s", credentials: credentials, fingerprint: Fingerprint(algorithm: .sha1, digest: []),
+    media: media)
+  _ = try? session.accept(description)
+  guard let (answer, _) = try? session.answer(description) else { return }
+  precondition((try? SessionDescription(parsing: answer.description))?.sections.count == description.sections.count)
+}
+
+@Sendable private func readJSON(_ bytes: [UInt8]) {
+  let text = String(decoding: bytes, as: UTF8.self)
+  _ = (try? JSONRPCMessage(parsing: text))?.description
+  _ = (
+    ICEServer(text), WebURL(text), try? HostAndPort(parsing: text), withoutSecrets(text),
+    RecordingFolder.stem(for: text)
+  )
+  if let value = try? JSONValue(parsing: text) { precondition((try? JSONValue(parsing: value.description)) != nil) }
+}
+
+@Sendable private func readFrames(_ bytes: [UInt8]) {
+  var framing = WebSocketFraming(isClient: bytes.count % 2 == 0, largestMessage: 300)
+  for (_, piece) in pieces(of: bytes) where (try? framing.receive(piece)) == nil { return }
+}
+
+/// A session that sends and receives both kinds, with everything that follows a receiver.
+@Sendable private func receivePackets(_ bytes: [UInt8]) {
+  var now = Instant.zero + .seconds(100)
+  let streams = [(Codec.opus, 111), (bytes.count % 2 == 0 ? .vp8 : .h264, 96)].map { codec, type in
+    let format = StreamParameters.Format(codec: codec, payloadType: UInt8(type), repairType: codec == .opus ? nil : 97)
+    var stream = StreamParameters(localSSRC: UInt32(type), remoteSSRC: 0, format: format, sends: true, receives: true)
+    (stream.hasNACK, stream.hasREMB, stream.localRepairSSRC) = (codec != .opus, true, 2)
+    (stream.extensions, stream.firstSequence, stream.timestampOffset) = (
+      HeaderExtensions(sendTime: 3, transportSequence: 5), 1, 0
+    )
+    return stream
+  }
+  var session = RTPSession(streams: streams, name: "fuzz", ntp: NTPClock(wallTime: .zero, at: now), at: now)
+  var (assembler, cache, output) = (FrameAssembler(), PictureGroupCache(), [UInt8]())
+  for (control, packet) in pieces(of: bytes) {
+    now += .milliseconds(Int(control) * Int(control) / 16)
+    session.receive(packet.span, at: now)
+    for case .received(let batch) in session.takeEvents(at: now) {
+      _ = assembler.assemble(batch).map { ($0.soundDuration, VP8.size(of: $0.data.span)) }
+      cache.add(batch)
+      session.send(batch, at: now)
+    }
+    while session.writeNextPacket(to: &output, at: now) { precondition(output.count <= 1200) }
+    precondition(session.deadline! > now, "The loop would spin")
+  }
+  _ = (cache.replay(), session.statistics)
+}
+
+@Sendable private func normalize(_ bytes: [UInt8]) {
+  let packets = pieces(of: bytes).map(\.bytes)
+  var (normalizer, packetizer) = (H264Normalizer(setup: packets.first ?? []), Packetizer(kind: .video, start: .zero))
+  for picture in packets.compactMap({ normalizer.normalize($0) }) {
+    _ = packetizer.packetize(
+      EncodedFrame(codec: .h264, data: picture.data, isKeyFrame: picture.isKeyFrame, captureTime: .zero))
+  }
+}
+
+@Sendable private func readLookups(_ bytes: [UInt8]) {
+  _ = (MulticastDNS.addresses(in: bytes), MulticastDNS.query(for: String(decoding: bytes, as: UTF8.self)))
+  _ = UDPProbe.mappedAddress(in: bytes, answering: Array(bytes.prefix(20)))
+}
+
+@Sendable private func readDescription(_ bytes: [UInt8]) {
+  guard let catalog = try? Catalog(reading: ["Fuzz.json"], open: { _ in ("Fuzz.json", bytes) }) else { return }
+  _ = (Generator(catalog).swiftFiles, Generator(catalog).referenceFiles)
+}

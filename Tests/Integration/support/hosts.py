@@ -1,0 +1,81 @@
+"""Further hosts, each a network namespace that lives as long as its test."""
+
+import itertools
+import os
+import subprocess
+
+from support.processes import PEERD, until
+
+HERE = "10.77.0.1"
+NUMBERS = itertools.count(1)
+
+
+class Host:
+    """`Host()` is the namespace that the tests run in."""
+
+    def __init__(self, processes=None, pid=None):
+        self.processes, self.pid = processes, pid
+        self.prefix = ["nsenter", "--target", str(pid), "--net"] if pid else []
+
+    def sh(self, script):
+        return subprocess.run([*self.prefix, "sh", "-ec", script], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    async def attach(self, processes):
+        """A new host whose default route leads here. `gateway` is this end's address, and `link` its interface."""
+        holder = await processes.start("unshare", "--net", "sleep", "infinity")
+        await until(lambda: os.readlink(f"/proc/{holder.pid}/ns/net") != os.readlink("/proc/self/ns/net"))
+        host, number = Host(processes, holder.pid), next(NUMBERS)
+        host.parent, host.link, host.gateway, host.address = (
+            self,
+            f"to{number}",
+            f"10.78.{number}.1",
+            f"10.78.{number}.2",
+        )
+        self.sh(f"""ip link add {host.link} type veth peer name eth0 netns {holder.pid}
+            sysctl -qw net.ipv6.conf.{host.link}.disable_ipv6=1 net.ipv4.ip_forward=1
+            ip addr add {host.gateway}/24 dev {host.link}; ip link set {host.link} up""")
+        host.sh(f"""sysctl -qw net.ipv6.conf.eth0.disable_ipv6=1; ip link set lo up
+            ip addr add {host.address}/24 dev eth0; ip link set eth0 up; ip route add default via {host.gateway}""")
+        await until(lambda: "LOWER_UP" in host.sh("ip link show eth0") and "state UP" in host.sh("ip link show eth0"))
+        return host
+
+    async def attach_behind_nat(self, processes):
+        router = await self.attach(processes)
+        host = await router.attach(processes)
+        router.rule("nat", "postrouting", "oifname eth0 masquerade")
+        router.rule("filter", "input", "iifname eth0 drop")
+        host.outside = router.address
+        return host
+
+    def rule(self, kind, hook, rule):
+        self.sh(f"nft 'add table inet t; add chain inet t {hook} {{ type {kind} hook {hook} priority 0; }}'")
+        self.sh(f"nft 'add rule inet t {hook} {rule}'")
+
+    async def vanish_and_move(self, meanwhile):
+        """Drops every packet until `meanwhile` is done, and comes back at another address."""
+        for hook in ("input", "output"):
+            self.rule("filter", hook, "drop")
+        await meanwhile
+        self.address += "0"
+        self.sh(f"""ip addr flush eth0; ip addr add {self.address}/24 dev eth0
+            ip route add default via {self.gateway}; nft delete table inet t""")
+
+    def lose(self, percent):
+        """UDP, each way. Outgoing packets are dropped at the next hop, where the sender cannot tell."""
+        chance = f"meta l4proto udp numgen random mod 100 < {percent} drop"
+        self.rule("filter", "input", f"iifname eth0 {chance}")
+        self.parent.rule("filter", "prerouting", f"iifname {self.link} {chance}")
+
+    def narrow(self, rate):
+        """What this host sends. None widens it again."""
+        self.sh(
+            f"tc qdisc replace dev eth0 root tbf rate {rate} burst 4k latency 300ms"
+            if rate
+            else "tc qdisc del dev eth0 root"
+        )
+
+    async def peerd(self, *arguments, **options):
+        return await self.processes.start(*self.prefix, PEERD, *arguments, **options)
+
+    async def run_peerd(self, *arguments):
+        return await (await self.peerd(*arguments)).finish()
