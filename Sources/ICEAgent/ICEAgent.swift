@@ -43,9 +43,11 @@ package final class ICEAgent {
     (self.network, self.servers) = (network, servers)
     guest = GuestContext(on: loop)
     guest.afterDispatch = onActivity
-    let options = NICE_AGENT_OPTION_ICE_TRICKLE.rawValue | NICE_AGENT_OPTION_CONSENT_FRESHNESS.rawValue
     agent = GObjectRef(
-      owning: nice_agent_new_full(guest.context, NICE_COMPATIBILITY_RFC5245, NiceAgentOption(rawValue: options)))
+      owning: nice_agent_new_full(guest.context, NICE_COMPATIBILITY_RFC5245, NICE_AGENT_OPTION_ICE_TRICKLE))
+    // libnice's consent freshness checks every 5 s, never repeats a check, and gives up after 10 s, so one lost packet
+    // can end a call. This sends the same checks, and gives up after 50 s.
+    shim_object_set_int(agent.raw, "keepalive-conncheck", 1)
     shim_object_set_int(agent.raw, "upnp", 0)
     shim_object_set_int(agent.raw, "ice-tcp", 0)
     shim_object_set_int(agent.raw, "controlling-mode", isControlling ? 1 : 0)

@@ -5,7 +5,7 @@ public enum ConnectionState: Sendable, Equatable {
   case negotiating
   case connecting
   case connected
-  /// The path is dead. Unless ICE is restarted within 15 s, the connection fails.
+  /// The path is dead. Unless it returns or ICE is restarted within 15 s, the connection fails.
   case disconnected
   /// Final, like `closed`. The connection's sockets are released.
   case failed(ConnectionError)
@@ -56,7 +56,7 @@ public enum ConnectionError: Error, Sendable, Equatable, CustomStringConvertible
     case .noNetwork: "No UDP socket could be opened. Bring up a network interface; loopback is enough for local use."
     case .noPath(let wait):
       "ICE found no path to the other side in \(wait.spoken). Open UDP between the two, or name a TURN server with --ice-server."
-    case .pathLost: "The other side stopped answering ICE checks. Check that it is running, and the network between."
+    case .pathLost: "Nothing comes from the other side any more. Check that it is running, and the network between."
     case .handshakeTimedOut(let wait):
       "The DTLS handshake did not finish in \(wait.spoken). Check that the path carries UDP packets of 1232 bytes."
     case .handshakeFailed(let reason):

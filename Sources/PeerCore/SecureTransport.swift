@@ -9,7 +9,7 @@ final class SecureTransport {
   enum Event {
     case candidate(Candidate)
     case gatheringFinished
-    /// Also after a restart.
+    /// Also after a restart, or when a silent far end is heard again.
     case connected
     case disconnected
     /// The buffer given to `next` holds a decrypted packet.
@@ -19,6 +19,8 @@ final class SecureTransport {
 
   private static let pathTimeout = Duration.seconds(15)
   private static let handshakeTimeout = Duration.seconds(10)
+  /// Every WebRTC stack sends reports more often than this, so silence shows a dead path sooner than ICE can.
+  private static let longestSilence = Duration.seconds(9)
   private static let mostEarlyDatagrams = 64
 
   /// Carries the packets.
@@ -32,6 +34,8 @@ final class SecureTransport {
   private var hasBegunHandshake = false
   private var giveUp: (time: Instant, error: ConnectionError)?
   private var repeatTime: Instant?
+  /// When the far end will have been silent for too long. Nil until it has sent something.
+  private var silenceTime: Instant?
   /// A ClientHello can beat the answer, and media can beat the handshake's last flight.
   private var earlyHandshake = Queue<[UInt8]>()
   private var earlyMedia = Queue<[UInt8]>()
@@ -48,7 +52,9 @@ final class SecureTransport {
   var srtpProfile: String? { srtp?.profile.rawValue }
 
   var deadline: Instant? {
-    earliest(earliest(giveUp?.time, repeatTime), earliest(impaired?.outgoing.deadline, impaired?.incoming.deadline))
+    earliest(
+      earliest(giveUp?.time ?? silenceTime, repeatTime),
+      earliest(impaired?.outgoing.deadline, impaired?.incoming.deadline))
   }
 
   func start(_ agreement: Agreement, at now: Instant) {
@@ -67,7 +73,7 @@ final class SecureTransport {
   func next(into packet: inout [UInt8], at now: Instant) throws(ConnectionError) -> Event? {
     while true {
       if let event = successor?.nextEvent() {
-        if let reported = handleSuccessor(event) { return reported }
+        if let reported = handleSuccessor(event, at: now) { return reported }
       } else if let event = ice.nextEvent() {
         if let reported = handle(event, at: now) { return reported }
       } else if hasPath, dtls != nil, !hasBegunHandshake || !earlyHandshake.isEmpty {
@@ -77,7 +83,11 @@ final class SecureTransport {
         packet = early
         if srtp.unprotect(&packet) { return .packet }
       } else if nextDatagram(into: &packet, at: now) {
-        if sort(&packet) { return .packet }
+        guard sort(&packet) else { continue }
+        silenceTime = now + Self.longestSilence
+        return giveUp.take() == nil ? .packet : .connected
+      } else if giveUp == nil, let silenceTime, now >= silenceTime {
+        return handle(.failed, at: now)
       } else {
         try checkTimers(at: now)
         return nil
@@ -128,7 +138,7 @@ final class SecureTransport {
     }
   }
 
-  private func handleSuccessor(_ event: ICEAgent.Event) -> Event? {
+  private func handleSuccessor(_ event: ICEAgent.Event, at now: Instant) -> Event? {
     switch event {
     case .candidate(let candidate): return .candidate(candidate)
     case .gatheringFinished: return .gatheringFinished
@@ -136,7 +146,7 @@ final class SecureTransport {
     case .connected:
       guard let successor = successor.take() else { return nil }
       ice.close {}
-      (ice, giveUp) = (successor, nil)
+      (ice, giveUp, silenceTime) = (successor, nil, now + Self.longestSilence)
       return .connected
     }
   }

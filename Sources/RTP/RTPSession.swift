@@ -27,6 +27,7 @@ package struct RTPSession {
   private var sendControl = SendControl()
   private var receiveControl = ReceiveControl()
   private let feedbackStream: Int?
+  private var offeredVideo = RateMeter(window: .seconds(2))
   private var path = PathReport()
   private var limitReason: BitrateLimit?
   private var nextPathReport = Instant.zero
@@ -62,6 +63,7 @@ package struct RTPSession {
   }
 
   package mutating func send(_ batch: PacketBatch, at now: Instant) {
+    if batch.codec.kind == .video { offeredVideo.add(8 * batch.bytes.count, at: now) }
     for index in streams.indices where streams[index].kind == batch.codec.kind {
       // A report ahead of the first packet lets the receiver align the tracks from the start.
       let hadStarted = streams[index].sender?.hasStarted
@@ -168,6 +170,7 @@ package struct RTPSession {
   private mutating func reviewPath(at now: Instant) -> PathReport? {
     nextPathReport = now + .milliseconds(100)
     pacer.pathRate = sendControl.estimate
+    pacer.isOverloaded = (offeredVideo.perSecond(at: now) ?? 0) > sendControl.estimate ?? .max
     let limit = sendControl.videoLimit(
       described: streams.last { $0.kind == .video }?.parameters.bandwidthLimit, at: now)
     let loss = streams.first?.sender?.statistics.fractionLost ?? 0

@@ -32,7 +32,7 @@ async def start(sender, receiver, host, processes, media, request, strict_room):
     clip = media("bench.mp4", "-preset", "veryfast", seconds=90, size="640x480")
     if receiver == "Chromium":
         browser, room = request.getfixturevalue("browser"), await ScriptedServer().start(host=host.gateway)
-        open_page(browser, f"http://{host.gateway}:{room.port}/")
+        open_page(browser, "data:text/html,<body>")
         browser.execute_script(BROWSER_PEER)
 
         async def answer(call):

@@ -69,3 +69,12 @@ async def test_a_dead_path_is_noticed_and_a_new_address_is_used(host, strict_roo
     await until(lambda: publisher.err.count("Publishing") == 2 and publisher.statuses[-1]["state"] == "live", 40)
     assert publisher.statuses[-1]["connections"][0]["route"]["local"]["address"] == host.address
     marks.assert_in_order((await room.report())["publications"][1] | {"wentBack": 0}, at_least=5)
+
+
+async def test_lost_ice_checks_do_not_end_a_call_whose_media_flows(host, strict_room, small_clip):
+    room = await strict_room("--host", host.gateway)
+    publisher = await host.peerd("publish", small_clip, "--duration", "11.5", "--to", room.url)
+    await until(lambda: "Publishing" in publisher.err)
+    host.rule("filter", "input", "meta l4proto udp @th,64,16 0x0101 drop")  # STUN success responses.
+    assert "Trying again" not in (await publisher.finish()).passed().err
+    marks.assert_in_order((await room.report())["publications"][0], at_least=335)

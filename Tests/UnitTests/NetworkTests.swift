@@ -16,6 +16,8 @@ private final class Broadcast {
 
   let call: SimulatedCall
   var forward: ImpairedLink
+  /// The encoder goes no lower, as when other viewers share it.
+  var floor = 0
   private var backward: ImpairedLink
   private var adapter = RateAdapter()
   private var throttle = KeyFrameThrottle()
@@ -58,7 +60,9 @@ private final class Broadcast {
   private func sendPicture() {
     if call.keyFrameRequests > seenRequests { throttle.request() }
     seenRequests = call.keyFrameRequests
-    guard let plan = adapter.plan(fullRate: 1_000_000, frameRate: 30, limit: call.report.videoLimit, at: call.now)
+    guard
+      let plan = adapter.plan(
+        fullRate: 1_000_000, frameRate: 30, limit: call.report.videoLimit.map { max($0, floor) }, at: call.now)
     else { return }
     let isKey = throttle.poll(at: call.now) || plan.quarters != sent.last?.quarters
     let header = bytes(isKey ? "10 02 00 9d012a 8002 e001" : "11 02 00")
@@ -154,6 +158,16 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
     }
     broadcast.run(to: 60)
     #expect(broadcast.arrivals(.video, in: 20..<60).count > 40 * 24 && broadcast.call.report.videoLimit! < 600_000)
+  }
+
+  @Test func aViewerThatCannotTakeTheStreamKeepsTheSoundAndTriesVideoAgain() {
+    let broadcast = Broadcast(.browser, path())
+    (broadcast.floor, broadcast.forward.impairment.rate) = (500_000, 160_000)
+    broadcast.run(to: 60)
+    #expect(broadcast.arrivals(.audio, in: 10..<60).count > 50 * 50 * 9 / 10)
+    broadcast.forward.impairment.rate = nil
+    broadcast.run(to: 105)
+    #expect(broadcast.arrivals(.video, in: 100..<105).count >= 145)
   }
 
   @Test func aLongerRouteIsNotTakenForAQueueForLong() {
