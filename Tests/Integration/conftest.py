@@ -12,7 +12,7 @@ from selenium import webdriver
 from support import marks
 from support.aiortc_peer import AiortcPeer
 from support.driver import Driver
-from support.hosts import HERE, Host
+from support.hosts import HERE, Host, remove_links
 from support.processes import ROOT, Processes, cannot_run, free_port, until_listening
 from support.room_socket import RoomSocket
 from support.scripted_server import ScriptedServer
@@ -23,6 +23,8 @@ def private_network():
     if not os.environ.get("PEERD_ISOLATED"):
         cause = os.environ.get("PEERD_NO_NAMESPACE", "run it with 'make integration-tests'")
         cannot_run(f"this test needs a network namespace of its own ({cause})")
+    yield
+    remove_links()
 
 
 @pytest.fixture(scope="session")

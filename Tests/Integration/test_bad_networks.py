@@ -57,13 +57,27 @@ async def test_the_server_repairs_what_chromium_publishes(host, browser, driver)
     await until(lambda: server.out)
     open_page(browser, f"http://{host.address}:8443/?room=lab&user=web")
     await share_marked_camera(browser)
-    # Chromium's estimate rises far above its start only if it understands peerd's transport-cc feedback.
-    await until(lambda: any(each.get("availableOutgoingBitrate", 0) > 900_000 for each in all_statistics(browser)), 5)
     host.lose(5)
     await driver.watch(f"ws://{host.address}:8443/room", "lab", "web")
     await until(lambda: len(driver.seen("picture")) > 150)
     assert_in_order(driver.tally("viewer").summary(), at_least=150)
     assert statistics(browser, "video", "outbound-rtp")["retransmittedPacketsSent"] > 0
+
+
+async def test_chromium_reads_a_queue_from_the_servers_feedback(host, browser):
+    server = await host.peerd("serve", "--listen", "0.0.0.0:8443")
+    await until(lambda: server.out)
+    open_page(browser, f"http://{host.address}:8443/?room=lab&user=web")
+    await share_marked_camera(browser)
+
+    def estimate():
+        return max((each.get("availableOutgoingBitrate", 0) for each in all_statistics(browser)), default=0)
+
+    await until(lambda: estimate() > 250_000 and statistics(browser, "video", "remote-inbound-rtp"))
+    # This link queues and loses nothing, so only transport-cc can tell Chromium that it is narrow.
+    host.parent.sh(f"tc qdisc add dev {host.link} root tbf rate 130kbit burst 2k latency 30s")
+    await until(lambda: 0 < estimate() < 150_000)
+    assert statistics(browser, "video", "remote-inbound-rtp")["packetsLost"] == 0
 
 
 async def test_a_copied_stream_is_encoded_to_fit_a_narrowed_link(host, browser, media):

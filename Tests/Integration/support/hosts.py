@@ -2,12 +2,21 @@
 
 import itertools
 import os
+import re
+import socket
 import subprocess
 
 from support.processes import PEERD, until
 
 HERE = "10.77.0.1"
 NUMBERS = itertools.count(1)
+
+
+def remove_links():
+    """A host's namespace outlives it while sockets linger, and its link would give later tests another address."""
+    for _, name in socket.if_nameindex():
+        if re.fullmatch(r"to\d+", name):
+            subprocess.run(["ip", "link", "delete", name], capture_output=True)
 
 
 class Host:
