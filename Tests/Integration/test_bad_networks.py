@@ -60,8 +60,10 @@ async def test_the_server_repairs_what_chromium_publishes(host, browser, driver)
     host.lose(5)
     await driver.watch(f"ws://{host.address}:8443/room", "lab", "web")
     await until(lambda: len(driver.seen("picture")) > 150)
-    assert_in_order(driver.tally("viewer").summary(), at_least=150)
-    assert statistics(browser, "video", "outbound-rtp")["retransmittedPacketsSent"] > 0
+    # Chromium skips pictures of its own accord when it is busy. A loss that was not repaired would show as a PLI.
+    seen, sent = driver.tally("viewer").summary(), statistics(browser, "video", "outbound-rtp")
+    assert (seen["unreadable"], seen["wentBack"]) == (0, 0)
+    assert sent["retransmittedPacketsSent"] > 0 and sent["pliCount"] <= 3
 
 
 async def test_chromium_reads_a_queue_from_the_servers_feedback(host, browser):
