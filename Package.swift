@@ -3,8 +3,36 @@ import PackageDescription
 
 let strict: [SwiftSetting] = [.treatAllWarnings(as: .error)]
 
-func library(_ name: String, _ dependencies: [Target.Dependency] = [], resources: [Resource]? = nil) -> Target {
-  .target(name: name, dependencies: dependencies, resources: resources, swiftSettings: strict)
+/// What each target imports itself.
+let imports: [String: [String]] = [
+  "RTP": ["Basics"],
+  "IDL": ["Basics"],
+  "Interfaces": ["Basics"],
+  "EventLoop": ["CMedia", "Basics"],
+  "RPC": ["EventLoop"],
+  "ICEAgent": ["RPC", "SDP"],
+  "PeerCore": ["ICEAgent", "RTP"],
+  "MediaIO": ["CFFmpeg", "Basics"],
+  "RoomSignaling": ["RPC", "Interfaces"],
+  "RoomServer": ["PeerCore", "RPC", "Interfaces"],
+  "Jobs": ["MediaIO", "RoomServer", "RoomSignaling"],
+  "PeerKit": ["Jobs"],
+  "peerd": ["Jobs"],
+  "peerd-gen": ["IDL"],
+]
+
+/// An incremental build renews a target only when a dependency that it lists changes, so each lists the indirect ones too.
+func using(_ names: [String]) -> [Target.Dependency] {
+  func closure(_ name: String) -> [String] { [name] + imports[name, default: []].flatMap(closure) }
+  return Set(names.flatMap(closure)).sorted().map { .target(name: $0) }
+}
+
+func library(_ name: String, resources: [Resource]? = nil) -> Target {
+  .target(name: name, dependencies: using(imports[name, default: []]), resources: resources, swiftSettings: strict)
+}
+
+func program(_ name: String) -> Target {
+  .executableTarget(name: name, dependencies: using(imports[name, default: []]), swiftSettings: strict)
 }
 
 let page: [Resource] = ["index.html", "style.css", "app.js", "room.js", "tile.js"].map { .embedInCode("Page/\($0)") }
@@ -22,27 +50,27 @@ let package = Package(
     .systemLibrary(name: "CFFmpeg"),
     library("Basics"),
     library("SDP"),
-    library("RTP", ["Basics"]),
-    library("IDL", ["Basics"]),
-    library("Interfaces", ["Basics"]),
-    library("EventLoop", ["CMedia", "Basics"]),
-    library("RPC", ["EventLoop"]),
-    library("ICEAgent", ["RPC", "SDP"]),
-    library("PeerCore", ["ICEAgent", "RTP"]),
-    library("MediaIO", ["CFFmpeg", "Basics"]),
-    library("RoomSignaling", ["RPC", "Interfaces"]),
-    library("RoomServer", ["PeerCore", "RPC", "Interfaces"], resources: page),
-    library("Jobs", ["MediaIO", "RoomServer", "RoomSignaling"]),
-    library("PeerKit", ["Jobs"]),
-    .executableTarget(name: "peerd", dependencies: ["Jobs"], swiftSettings: strict),
-    .executableTarget(name: "peerd-gen", dependencies: ["IDL"], swiftSettings: strict),
+    library("RTP"),
+    library("IDL"),
+    library("Interfaces"),
+    library("EventLoop"),
+    library("RPC"),
+    library("ICEAgent"),
+    library("PeerCore"),
+    library("MediaIO"),
+    library("RoomSignaling"),
+    library("RoomServer", resources: page),
+    library("Jobs"),
+    library("PeerKit"),
+    program("peerd"),
+    program("peerd-gen"),
     .target(name: "SampleAPIs", dependencies: ["Basics"], path: "Tests/SampleAPIs", swiftSettings: strict),
     .executableTarget(
-      name: "TestPeer", dependencies: ["PeerKit", "CMalloc", "SampleAPIs"], path: "Tests/TestPeer",
+      name: "TestPeer", dependencies: using(["PeerKit", "CMalloc", "SampleAPIs"]), path: "Tests/TestPeer",
       packageAccess: false,
       swiftSettings: strict),
     .systemLibrary(name: "CMalloc", path: "Tests/CMalloc"),
-    .testTarget(name: "UnitTests", dependencies: ["Jobs", "IDL", "SampleAPIs"], swiftSettings: strict),
+    .testTarget(name: "UnitTests", dependencies: using(["Jobs", "IDL", "SampleAPIs"]), swiftSettings: strict),
   ]
 )
 
@@ -50,5 +78,6 @@ let package = Package(
 if Context.environment["PEERD_FUZZ"] != nil {
   package.targets.append(
     .executableTarget(
-      name: "Fuzz", dependencies: ["Jobs", "IDL"], path: "Tests/Fuzz", exclude: ["offer.sdp"], swiftSettings: strict))
+      name: "Fuzz", dependencies: using(["Jobs", "IDL"]), path: "Tests/Fuzz", exclude: ["offer.sdp"],
+      swiftSettings: strict))
 }

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from support.marks import assert_in_order
-from support.processes import ROOT
+from support.processes import BUILD, ROOT
 from support.web_service import WebService
 
-PEERD_GEN = ROOT / ".build/release/peerd-gen"
+PEERD_GEN = BUILD / "peerd-gen"
 VERBS = ["procedure", "get", "head", "post", "put", "delete", "patch", "options", "trace"]
 SCALARS = ["int32", "int64", "bool", "double", "string", "raw", "rawstr", "date", "isodate", "binary"]
 # Swift's keywords, what generated code names itself, and what is no identifier at all.
@@ -105,7 +105,7 @@ def test_every_combination_compiles_and_is_formatted(tmp_path, options):
     (tmp_path / "Every.json").write_text(json.dumps({"iface": [*entries, {"rpc": "last", "params": "Leaf"}]}))
     written = run(PEERD_GEN, *options, "Every.json", cwd=tmp_path).stdout.splitlines()
     # No C module is on the search path.
-    strict = ["-swift-version", "6", "-warnings-as-errors", "-I", ROOT / ".build/release/Modules"]
+    strict = ["-swift-version", "6", "-warnings-as-errors", "-I", BUILD / "Modules"]
     run("swiftc", "-c", "-wmo", "-parse-as-library", "-module-name", "App", *strict, *written, cwd=tmp_path)
     run("swift", "format", "lint", "--strict", "--configuration", ROOT / ".swift-format", *written, cwd=tmp_path)
 

@@ -8,7 +8,7 @@ import json
 import numpy as np
 
 from support.marks import Tally, number_in
-from support.processes import ROOT, until
+from support.processes import BUILD, until
 
 
 class Refused(Exception):
@@ -29,7 +29,7 @@ class Driver:
         pipe = asyncio.subprocess.PIPE
         return cls(
             await asyncio.create_subprocess_exec(
-                ROOT / ".build/release/TestPeer", stdin=pipe, stdout=pipe, limit=1 << 24
+                BUILD / "TestPeer", stdin=pipe, stdout=pipe, limit=1 << 24
             )
         )
 

@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
-PEERD = ROOT / ".build/release/peerd"
+BUILD = ROOT / ".build" / os.environ.get("PEERD_BUILD", "release")
+PEERD = BUILD / "peerd"
 ISOLATED = ROOT / "scripts/isolated"
 
 
