@@ -17,7 +17,9 @@ let imports: [String: [String]] = [
   "RoomServer": ["PeerCore", "RPC", "Interfaces"],
   "Jobs": ["MediaIO", "RoomServer", "RoomSignaling"],
   "PeerKit": ["Jobs"],
-  "peerd": ["Jobs"],
+  "Daemon": ["CSystem", "Jobs", "IDL"],
+  "Console": ["CEdit", "RPC", "IDL", "Interfaces"],
+  "peerd": ["Daemon", "Console"],
   "peerd-gen": ["IDL"],
 ]
 
@@ -48,6 +50,8 @@ let package = Package(
   targets: [
     .systemLibrary(name: "CMedia", pkgConfig: "libsoup-3.0"),
     .systemLibrary(name: "CFFmpeg"),
+    .systemLibrary(name: "CSystem"),
+    .systemLibrary(name: "CEdit"),
     library("Basics"),
     library("SDP"),
     library("RTP"),
@@ -62,6 +66,8 @@ let package = Package(
     library("RoomServer", resources: page),
     library("Jobs"),
     library("PeerKit"),
+    library("Daemon"),
+    library("Console"),
     program("peerd"),
     program("peerd-gen"),
     .target(name: "SampleAPIs", dependencies: ["Basics"], path: "Tests/SampleAPIs", swiftSettings: strict),
@@ -70,7 +76,7 @@ let package = Package(
       packageAccess: false,
       swiftSettings: strict),
     .systemLibrary(name: "CMalloc", path: "Tests/CMalloc"),
-    .testTarget(name: "UnitTests", dependencies: using(["Jobs", "IDL", "SampleAPIs"]), swiftSettings: strict),
+    .testTarget(name: "UnitTests", dependencies: using(["Daemon", "Console", "SampleAPIs"]), swiftSettings: strict),
   ]
 )
 
@@ -78,6 +84,6 @@ let package = Package(
 if Context.environment["PEERD_FUZZ"] != nil {
   package.targets.append(
     .executableTarget(
-      name: "Fuzz", dependencies: using(["Jobs", "IDL"]), path: "Tests/Fuzz", exclude: ["offer.sdp"],
+      name: "Fuzz", dependencies: using(["Daemon"]), path: "Tests/Fuzz", exclude: ["offer.sdp"],
       swiftSettings: strict))
 }
