@@ -38,6 +38,10 @@ package struct Interface: Sendable {
   package let name: String
   package let fileName: String
   package var description: String?
+  /// The JSON-RPC method that a client calls before any other.
+  package var opening: String?
+  /// The whole file.
+  var text = ""
   /// The names of interfaces.
   package var imports: [String] = []
   package var typeNames: [String] = []

@@ -23,7 +23,15 @@ enum Main {
     let catalog = try Catalog(reading: options.paths, open: Files.open)
     for warning in catalog.warnings { writeAll("\(warning)\n", to: STDERR_FILENO) }
     let generator = Generator(catalog, prefix: options.prefix, category: options.category, access: options.access)
-    var files = generator.swiftFiles.map { (path: options.output + "/" + $0.name, text: $0.text) }
+    var swiftFiles = generator.swiftFiles
+    if let name = options.embedding {
+      let file = generator.embeddingFile(named: name)
+      guard !swiftFiles.contains(where: { $0.name == file.name }), catalog.types[name] == nil else {
+        throw Failure("\(name.quoted) is the name of a description or a type already. Give --embed another.")
+      }
+      swiftFiles.append(file)
+    }
+    var files = swiftFiles.map { (path: options.output + "/" + $0.name, text: $0.text) }
     if let folder = options.reference { files += generator.referenceFiles.map { (folder + "/" + $0.name, $0.text) } }
     for file in files { try Files.checkReplaceable(file.path) }
     for file in files {

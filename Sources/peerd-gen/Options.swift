@@ -18,13 +18,14 @@ struct Options {
       --category C         Put the coding members into NAME+C.swift
       --access LEVEL       public, package or internal (default: public)
       --reference FOLDER   Also write a Markdown reference there
+      --embed NAME         Also write an enum NAME that holds the descriptions' text
 
     Examples:
       peerd-gen -o Sources/App Places.json
       peerd-gen --prefix GP --category Coding --reference docs Places.json Billing.json
 
     """
-  private static let names = ["--output", "--prefix", "--category", "--access", "--reference"]
+  private static let names = ["--output", "--prefix", "--category", "--access", "--reference", "--embed"]
 
   private(set) var paths: [String] = []
   private(set) var access = Generator.Access.public
@@ -34,6 +35,7 @@ struct Options {
   var prefix: String { values["--prefix"] ?? "" }
   var category: String? { values["--category"] }
   var reference: String? { values["--reference"] }
+  var embedding: String? { values["--embed"] }
 
   init(_ arguments: [String]) throws(Failure) {
     var rest = arguments[...]
@@ -60,7 +62,7 @@ struct Options {
 
   private mutating func check() throws(Failure) {
     guard !paths.isEmpty else { throw Failure("No description is named. Give at least one IDL file, or see --help.") }
-    for name in ["--prefix", "--category"] {
+    for name in ["--prefix", "--category", "--embed"] {
       guard let value = values[name] else { continue }
       guard value.first?.isLetter == true, value.allSatisfy({ $0.isASCII && ($0.isLetter || $0.isNumber || $0 == "_") })
       else { throw Failure("\(name) cannot be \(value.quoted). Give letters and digits, and start with a letter.") }

@@ -67,6 +67,16 @@ import Testing
     #expect(error.message.contains(phrase))
   }
 
+  @Test func theOpeningRequestMustBeDescribed() throws {
+    func opening(_ name: String) throws(IDLError) -> String? {
+      let text = #"{"opening": "\#(name)", "iface": [{"rpc": "logIn"}, {"notification": "kicked"}]}"#
+      return try read(bytes: ["A.json": Array(text.utf8)]).interfaces.last?.opening
+    }
+    #expect(try opening("logIn") == "logIn")
+    #expect(#expect(throws: IDLError.self) { try opening("login") }?.message.hasSuffix("mean 'logIn'?") == true)
+    #expect(throws: IDLError.self) { try opening("kicked") }
+  }
+
   @Test func aDiamondIsGeneratedOnce() throws {
     let catalog = try read(
       #"{"import": "B.json"}, {"import": "sub\\C.json"}, {"struct": "Top", "typedef": {"a": "Base"}}"#,

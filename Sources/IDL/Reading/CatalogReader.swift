@@ -33,8 +33,10 @@ struct CatalogReader {
     for document in documents {
       interface = Interface(name: document.name, fileName: document.fileName, description: try document.root.prose())
       interface.imports = document.imports.map { documents[$0].name }
-      try ignoreKeys(of: document.root, outside: ["iface", "description"])
+      try ignoreKeys(of: document.root, outside: ["iface", "description", "opening"])
       for entry in document.entries { try read(entry) }
+      interface.opening = try readOpening(of: document)
+      interface.text = document.root.fileText
       catalog.interfaces.append(interface)
     }
     try inheritFields()
@@ -103,6 +105,18 @@ struct CatalogReader {
     case "rpc", "notification": try readRPCMethod(entry, kind: kind, named: name, at: node)
     default: try readHTTPMethod(entry, kind: kind, named: name)
     }
+  }
+
+  private func readOpening(of document: Document) throws(IDLError) -> String? {
+    guard let node = document.root["opening"] else { return nil }
+    let name = try node.text(like: "logIn")
+    let imported = catalog.interfaces.enumerated().filter { document.reach.contains($0.offset) }.map(\.element)
+    let requests = (imported + [interface]).flatMap(\.methods).filter { $0.kind == .request }.map(\.name)
+    guard requests.contains(name) else {
+      let fix = suggestion(for: name, among: requests, otherwise: "Name an \"rpc\" of this file or its imports.")
+      throw node.error("There is no JSON-RPC method \(name.quoted) to open with. \(fix)")
+    }
+    return name
   }
 
   private mutating func readUnknown(_ entry: Node) throws(IDLError) {

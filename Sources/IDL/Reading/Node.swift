@@ -32,6 +32,8 @@ struct Node {
   /// Null counts as absent.
   subscript(name: String) -> Node? { members.first { $0.name == name && $0.value.json != .null }?.value }
 
+  var fileText: String { String(decoding: file.bytes, as: UTF8.self) }
+
   func error(_ message: String) -> IDLError { file.error(at: offset, message) }
 
   func text(like example: String) throws(IDLError) -> String {

@@ -8,6 +8,7 @@ struct Reference {
   var text: String {
     var blocks = ["<!-- \(Generator.mark). Change the description, and generate again. -->"]
     blocks += ["# " + Self.plain(interface.name)] + paragraph(interface.description)
+    if let opening = interface.opening { blocks.append("A client opens with \(Self.code(opening)).") }
     if !interface.imports.isEmpty {
       let links = interface.imports.map { "[\(Self.plain($0))](\(percentEncoded($0)).md)" }
       blocks.append("It imports " + links.joined(separator: ", ") + ".")
