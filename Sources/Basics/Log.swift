@@ -4,12 +4,18 @@ import Synchronization
 /// Lines for a person, on standard error. It also owns the live status line, so that the two never garble each other.
 package enum Log {
   package enum Level: Int, Sendable {
-    case debug, info, warning
+    case debug, info, warning, error
   }
+
+  package typealias Sink = @Sendable (Level, _ job: String?, _ message: String) -> Void
+
+  /// The daemon's job that this task or thread works for.
+  @TaskLocal package static var job: String?
 
   private struct State {
     var threshold = Level.warning
     var status = ""
+    var sink: Sink?
   }
 
   private static let state = Mutex(State())
@@ -17,9 +23,13 @@ package enum Log {
 
   package static func show(from level: Level) { state.withLock { $0.threshold = level } }
 
+  /// Sends messages there, in place of standard error.
+  package static func redirect(to sink: @escaping Sink) { state.withLock { $0.sink = sink } }
+
   package static func debug(_ message: @autoclosure () -> String) { write(.debug, message) }
   package static func info(_ message: @autoclosure () -> String) { write(.info, message) }
-  package static func warning(_ message: @autoclosure () -> String) { write(.warning) { "warning: " + message() } }
+  package static func warning(_ message: @autoclosure () -> String) { write(.warning, message) }
+  package static func error(_ message: @autoclosure () -> String) { write(.error, message) }
 
   /// Replaces the live line at the foot of the terminal. An empty text removes it.
   package static func setStatus(_ text: String) {
@@ -31,7 +41,10 @@ package enum Log {
 
   private static func write(_ level: Level, _ message: () -> String) {
     guard state.withLock({ level.rawValue >= $0.threshold.rawValue }) else { return }
-    let line = message().printable + "\n"
+    let text = Secrets.mask(message()).printable
+    if let sink = state.withLock({ $0.sink }) { return sink(level, job, text) }
+    let line =
+      (level.rawValue >= Level.warning.rawValue ? "\(level): " : "") + (job.map { "[\($0)] " } ?? "") + text + "\n"
     _ = state.withLock { writeAll(($0.status.isEmpty ? "" : clearLine) + line + $0.status, to: STDERR_FILENO) }
   }
 }

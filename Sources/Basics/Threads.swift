@@ -8,7 +8,8 @@ package func startThread(named name: String, _ body: @escaping @Sendable () -> V
     init(name: String, body: @escaping @Sendable () -> Void) { (self.name, self.body) = (name, body) }
   }
   var thread = pthread_t()
-  let start = Unmanaged.passRetained(Start(name: name, body: body)).toOpaque()
+  let start = Unmanaged.passRetained(Start(name: name) { [job = Log.job] in Log.$job.withValue(job, operation: body) })
+    .toOpaque()
   let status = pthread_create(
     &thread, nil,
     { pointer in

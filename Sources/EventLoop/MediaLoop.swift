@@ -12,7 +12,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
     case closure(@Sendable () -> Void)
   }
 
-  private static let pool = (0..<(processorCount / 2).clamped(to: 1...8)).map { MediaLoop(name: "media-\($0)") }
+  package static let pool = (0..<(processorCount / 2).clamped(to: 1...8)).map { MediaLoop(name: "media-\($0)") }
   private static let turn = Atomic(0)
 
   /// The loop for a new connection.

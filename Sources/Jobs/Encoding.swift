@@ -3,7 +3,7 @@ import MediaIO
 import PeerCore
 
 /// How a job's media goes out. Nil leaves a property as the source has it, or as suits it.
-public struct Encoding: Sendable {
+public struct Encoding: Sendable, Equatable {
   /// The picture is scaled to fit, and keeps its aspect. Without it, a file that is encoded keeps its size up to 720p.
   public var size: VideoSize?
   public var frameRate: Double?
@@ -45,22 +45,25 @@ public struct Encoding: Sendable {
     return options
   }
 
-  var configuration: MediaConfiguration {
+  package var configuration: MediaConfiguration {
     var configuration = MediaConfiguration()
     (configuration.videoBitrate, configuration.h264) = (videoBitrate, .ffmpeg(encoder: videoEncoder))
     configuration.audioBitrate = audioBitrate ?? configuration.audioBitrate
     return configuration
   }
 
-  /// Offers the codec that costs least first, and the other for a far end that lacks it.
   func makeStream(for programme: Programme) throws -> LocalStream {
+    LocalStream(kinds: programme.kinds, videoCodecs: try videoCodecs(for: programme), configuration: configuration)
+  }
+
+  /// The codec that costs least comes first, and the other is for a far end that lacks it.
+  func videoCodecs(for programme: Programme) throws -> [Codec] {
     if chosenCodec == .h264, programme.copiedVideoCodec != .h264 {
       // An encoder that cannot work is reported now, before anything is joined.
       _ = try configuration.h264?.makeEncoder(
         VideoEncoderSettings(size: configuration.size, frameRate: 30, bitrate: 1_000_000))
     }
     let only = chosenCodec ?? (copy == .always ? programme.copiedVideoCodec : nil)
-    let codecs = only.map { [$0] } ?? (programme.copiedVideoCodec == .h264 ? [.h264, .vp8] : [.vp8, .h264])
-    return LocalStream(kinds: programme.kinds, videoCodecs: codecs, configuration: configuration)
+    return only.map { [$0] } ?? (programme.copiedVideoCodec == .h264 ? [.h264, .vp8] : [.vp8, .h264])
   }
 }

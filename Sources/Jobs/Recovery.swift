@@ -5,6 +5,9 @@ import RoomSignaling
 
 /// Spaces attempts to reconnect: doubling, with jitter so that a crowd does not return in step.
 package struct Backoff {
+  /// Hears why each attempt of this task failed.
+  @TaskLocal package static var onRetry: (@Sendable (any Error) async -> Void)?
+
   private var firstFailure: Instant?
   private var ceiling = Duration.milliseconds(125)
 
@@ -37,6 +40,7 @@ func recovering(waits: Bool, _ attempt: (_ works: @escaping @Sendable () -> Void
       guard mayRetry, !Task.isCancelled, !isFinal(error) else { throw error }
       if "\(error)" != lastComplaint { Log.warning("Trying again. \(error)") }
       lastComplaint = "\(error)"
+      await Backoff.onRetry?(error)
       try await Task.sleep(for: backoff.nextWait(at: .now, using: &random))
     }
   }

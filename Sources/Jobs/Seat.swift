@@ -13,6 +13,7 @@ public struct Seat: Sendable {
   public var trust = TLSTrust.system
   public var token: String?
   public var network = NetworkConfiguration()
+  package var presence: Presence?
 
   /// The user defaults to this host's name.
   public init(room: String = "lobby", user: String? = nil) { (self.room, self.user) = (room, user ?? Self.hostName) }
@@ -41,8 +42,13 @@ public struct Seat: Sendable {
     var configuration = RoomClient.Configuration()
     (configuration.trust, configuration.token, configuration.resumesAutomatically) = (trust, token, resumes)
     let client = try await RoomClient(url: url, room: room, user: user, configuration: configuration)
-    return try await withCleanUp(client.leave) {
+    let leave: @Sendable () async -> Void = {
+      await presence?.leave(with: client)
+      await client.leave()
+    }
+    return try await withCleanUp(leave) {
       try await client.join()
+      await presence?.enter(with: client)
       return try await body(client)
     }
   }

@@ -33,7 +33,7 @@ public final class RoomClient {
   public var participants: [Participant] { roster.participants }
 
   /// Sees each event before the next message is handled.
-  var observers: [ObjectIdentifier: (RoomEvent) -> Void] = [:]
+  package var observers: [ObjectIdentifier: (RoomEvent) -> Void] = [:]
 
   private let rpc: JSONRPCClient
   private let configuration: Configuration

@@ -38,16 +38,20 @@ public actor Publication {
   /// Lets the last packets arrive before the far end is told that the stream is over.
   private static let linger = Duration.milliseconds(300)
 
-  private let job: PublishJob
-  private var state = State.opening
-  private var stream: LocalStream?
-  private var player: Player?
-  private var destinations: [Destination] = []
-  private var next: Programme?
-  private var isPaused = false
-  private var mutedKinds: Set<MediaKind> = []
+  private static let longestWaitForOthers = Duration.seconds(5)
 
-  public init(_ job: PublishJob) { self.job = job }
+  private var job: PublishJob
+  private let pool: SourcePool
+  private var state = State.opening
+  private var playout: Playout?
+  private var destinations: [Destination] = []
+  private var controls = Playout.Controls()
+  /// Settles once the sources are open.
+  package nonisolated let opened = Promise<Void>()
+
+  public init(_ job: PublishJob) { self.init(job, sources: SourcePool(sharing: false)) }
+
+  package init(_ job: PublishJob, sources pool: SourcePool) { (self.job, self.pool) = (job, pool) }
 
   public var status: Status {
     get async {
@@ -57,11 +61,12 @@ public actor Publication {
         connections.append(statistics)
         isHeard = isHeard && statistics.outbound.values.contains { $0.packetsLost != nil }
       }
+      let (media, dropped) = (await playout?.status, await playout?.stream.framesDropped)
       let progress: State = destinations.allSatisfy(\.isUp) ? (isHeard ? .live : .sending) : .reconnecting
       return Status(
-        state: state == .sending ? progress : state, source: player?.status.state ?? .playing,
-        position: player?.status.position ?? .zero,
-        length: player?.status.length, connections: connections, framesDropped: stream?.framesDropped ?? 0)
+        state: state == .sending ? progress : state, source: media?.source ?? .playing,
+        position: media?.position ?? .zero,
+        length: media?.length, connections: connections, framesDropped: dropped ?? 0)
     }
   }
 
@@ -69,21 +74,33 @@ public actor Publication {
   ///
   /// The tracks and their codecs stay as they were negotiated.
   public func replaceSources(with sources: [Source], audioFrom: Source? = nil) async throws {
-    next = try await Programme(sources, soundFrom: audioFrom, options: job.encoding.sourceOptions)
-    player?.stop()
+    try await playout?.follow(sources: sources, audioFrom: audioFrom)
+    (job.sources, job.audioFrom) = (sources, audioFrom)
   }
 
   /// While paused, viewers keep the last picture. A file keeps its place.
-  public func setPaused(_ isPaused: Bool) {
-    self.isPaused = isPaused
-    player?.setPaused(isPaused)
+  public func setPaused(_ isPaused: Bool) async {
+    controls.isPaused = isPaused
+    await applyControls()
   }
 
   /// Sends silence or black in place of a track, while the source plays on.
-  public func setMuted(_ isMuted: Bool, _ kind: MediaKind) {
-    if isMuted { mutedKinds.insert(kind) } else { mutedKinds.remove(kind) }
-    stream?.setMuted(isMuted, kind)
+  public func setMuted(_ isMuted: Bool, _ kind: MediaKind) async {
+    if isMuted { controls.muted.insert(kind) } else { controls.muted.remove(kind) }
+    await applyControls()
   }
+
+  package func set(_ controls: Playout.Controls, videoBitrate: Int?) async {
+    (self.controls, job.encoding.videoBitrate) = (controls, videoBitrate)
+    await applyControls()
+  }
+
+  package func snapshot() async throws -> Snapshot {
+    guard let playout, state != .ended else { throw SnapshotError.notPlaying }
+    return try await Snapshot(awaiting: playout.nextPicture)
+  }
+
+  private func applyControls() async { await playout?.follow(controls, videoBitrate: job.encoding.videoBitrate) }
 
   /// Publishes until the sources end. Cancelling the task leaves the room cleanly, and is not an error.
   ///
@@ -91,56 +108,57 @@ public actor Publication {
   public func run(onHosting: @Sendable (RoomServer) async -> Void = { _ in }) async throws {
     defer { state = .ended }
     do {
-      let programme = try await Programme(job.sources, soundFrom: job.audioFrom, options: job.encoding.sourceOptions)
-      if job.loops && !programme.canLoop { Log.warning("A pipe can be read only once, so --loop does nothing.") }
-      let stream = try job.encoding.makeStream(for: programme)
-      for kind in mutedKinds { stream.setMuted(true, kind) }
-      (self.stream, state) = (stream, .connecting)
-      guard job.destinations.isEmpty else {
-        return try await publish(programme, on: stream, to: job.destinations, as: job.seat)
-      }
-      try await job.hosting.whileServing { @Sendable server in
-        await onHosting(server)
-        // The network options are for the room's viewers. The way to it is inside this machine.
-        var seat = Seat(room: job.seat.room, user: job.seat.user)
-        (seat.trust, seat.token, seat.network.interfaces) = (
-          .insecure, job.hosting.token, job.hosting.network.interfaces
-        )
-        try await self.publish(programme, on: stream, to: [await server.url], as: seat)
+      let asked = job
+      let playout = try await Playout(asked, from: pool)
+      (self.playout, state) = (playout, .connecting)
+      try await withCleanUp({ await playout.close() }) {
+        if job.playlist != asked.playlist { try await playout.follow(sources: job.sources, audioFrom: job.audioFrom) }
+        await applyControls()
+        guard asked.destinations.isEmpty else {
+          opened.succeed(())
+          return try await publish(playout, to: asked.destinations, as: asked.seat)
+        }
+        try await asked.hosting.whileServing { @Sendable server in
+          await onHosting(server)
+          self.opened.succeed(())
+          // The network options are for the room's viewers. The way to it is inside this machine.
+          var seat = Seat(room: asked.seat.room, user: asked.seat.user)
+          (seat.trust, seat.token, seat.presence) = (.insecure, asked.hosting.token, asked.seat.presence)
+          seat.network.interfaces = asked.hosting.network.interfaces
+          try await self.publish(playout, to: [await server.url], as: seat)
+        }
       }
     } catch {
       guard Task.isCancelled else { throw error }
     }
   }
 
-  /// Plays once every destination is up, so that none misses the start.
-  private func publish(_ programme: Programme, on stream: LocalStream, to urls: [String], as seat: Seat) async throws {
+  /// Plays once every destination is up, so that none misses the start, but does not wait long for a straggler.
+  private func publish(_ playout: Playout, to urls: [String], as seat: Seat) async throws {
     let firstUp = urls.map { _ in Promise<Void>() }
     destinations = urls.map { _ in Destination() }
-    var plan = ConnectionPlan(feeds: stream.feeds, receiving: [], configuration: job.encoding.configuration)
+    var plan = ConnectionPlan(feeds: playout.feeds, receiving: [], configuration: job.encoding.configuration)
     plan.network = seat.network
     let keepers = urls.indices.map { [plan] index -> @Sendable () async throws -> Void in
-      {
-        try await self.keep(
-          plan, at: urls[index], as: seat, index: index, programme: programme, firstUp: firstUp[index])
-      }
+      { try await self.keep(plan, at: urls[index], as: seat, index: index, firstUp: firstUp[index]) }
     }
     let playing: @Sendable () async throws -> Void = {
-      for destination in firstUp { try await destination.value }
-      try await self.play(programme, on: stream)
+      try await race(firstUp.map { destination in { @Sendable in try await destination.value } })
+      _ = try await within(Self.longestWaitForOthers) { for destination in firstUp { try await destination.value } }
+      try await self.play(playout)
     }
     try await race(keepers + [playing])
   }
 
   /// Publishes to one destination, again whenever the connection is lost.
   private nonisolated func keep(
-    _ plan: ConnectionPlan, at url: String, as seat: Seat, index: Int, programme: Programme, firstUp: Promise<Void>
+    _ plan: ConnectionPlan, at url: String, as seat: Seat, index: Int, firstUp: Promise<Void>
   ) async throws {
-    try await recovering(waits: job.waits) { works in
+    try await recovering(waits: await job.waits) { works in
       try await seat.whileJoined(at: url, resumes: true) { client in
         try await Link.run(plan, over: RoomEndpoint(.publisher(loopback: false), in: client)) { link in
           try await link.connected.value
-          await add(link, at: index, url: url, programme: firstUp.result == nil ? programme : nil)
+          await add(link, at: index, url: url, isFirst: firstUp.result == nil)
           works()
           firstUp.succeed(())
           do {
@@ -156,12 +174,12 @@ public actor Publication {
 
   private func markLost(_ index: Int) { destinations[index].isUp = false }
 
-  /// `programme` is given the first time, when its tracks are explained.
-  private func add(_ link: Link, at index: Int, url: String, programme: Programme?) async {
+  private func add(_ link: Link, at index: Int, url: String, isFirst: Bool) async {
     destinations[index] = Destination(connection: link.connection, isUp: true)
     let codecs = await link.connection.sentCodecs
     Log.info("Publishing to \(withoutSecrets(url)) as \(job.seat.user.quoted) in the room \(job.seat.room.quoted).")
-    for track in programme?.tracks ?? [] {
+    guard isFirst else { return }
+    for track in await playout?.tracks ?? [] {
       if let codec = codecs.first(where: { $0.kind == track.kind }) {
         Log.info("  " + track.explanation(sentAs: codec))
       } else {
@@ -170,17 +188,9 @@ public actor Publication {
     }
   }
 
-  private func play(_ programme: Programme, on stream: LocalStream) async throws {
-    defer { player?.stop() }
-    let start = Instant.now
-    (next, state) = (next ?? programme, .sending)
-    while let programme = next.take() {
-      let player = Player(
-        programme, into: stream, kinds: Set(stream.feeds.keys), loops: job.loops,
-        limit: job.duration.map { self.player == nil ? $0 : $0 - (.now - start) }, isPaused: isPaused)
-      self.player = player
-      try await player.finished.value(unless: [stream.failure])
-    }
+  private func play(_ playout: Playout) async throws {
+    state = .sending
+    try await playout.play()
     try await Task.sleep(for: Self.linger)
   }
 }

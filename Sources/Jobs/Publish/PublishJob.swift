@@ -24,6 +24,10 @@ public struct PublishJob: Sendable {
     (self.sources, self.destinations, self.seat) = (sources, destinations, seat)
   }
 
+  var playlist: Playlist {
+    Playlist(sources: sources, audioFrom: audioFrom, options: encoding.sourceOptions, loops: loops)
+  }
+
   private static let to = Setting("to", "URL", repeatable: true, "A Room server, such as wss://example.org:8443/room")
   private static let loop = Setting("loop", "Start again at the end")
 

@@ -10,6 +10,8 @@ public struct RecordJob: Sendable {
   public var seat: Seat
   /// The users to record. Empty means everyone.
   public var only: [String] = []
+  /// Users who are never recorded.
+  public var except: [String] = []
   public var isAudioOnly = false
   /// Decodes the sound into WAV files, and leaves out the video.
   public var wave: WaveFormat?
@@ -29,6 +31,7 @@ public struct RecordJob: Sendable {
   private static let from = Setting("from", "URL", "The Room server")
   private static let out = Setting("out", "FOLDER", "Where the files go")
   private static let only = Setting("only", "USER", repeatable: true, "Record only this user")
+  private static let except = Setting("except", "USER", repeatable: true, "Do not record this user")
   private static let segment = Setting("segment", "SECONDS", "Start a new file at the first key frame after this long")
   private static let keep = Setting("keep", "TIME", "Delete this room's recordings after this long, such as 7d")
   private static let maxSize = Setting(
@@ -41,7 +44,7 @@ public struct RecordJob: Sendable {
 
   package static let settings =
     [from, out] + Seat.settings + [
-      .wait, only, segment, keep, maxSize, .duration, audioOnly, wav, sampleRate, sampleWidth, channels,
+      .wait, only, except, segment, keep, maxSize, .duration, audioOnly, wav, sampleRate, sampleWidth, channels,
     ]
 
   package init(_ settings: Settings) throws {
@@ -50,6 +53,7 @@ public struct RecordJob: Sendable {
     _ = try WebURL(webSocket: url)
     self.init(from: url, to: folder, seat: try Seat(settings, role: "recorder"))
     (only, isAudioOnly, waits) = (settings.all(Self.only), try settings.isOn(Self.audioOnly), try settings.isOn(.wait))
+    except = settings.all(Self.except)
     (segment, keep, duration) = (
       try settings.duration(Self.segment), try settings.duration(Self.keep), try settings.duration(.duration)
     )

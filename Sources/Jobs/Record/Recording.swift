@@ -1,6 +1,7 @@
 import Basics
 import MediaIO
 import PeerCore
+import RTP
 import RoomSignaling
 
 /// A record job at work: one subscription and one recorder for each publisher.
@@ -11,6 +12,13 @@ public actor Recording {
     case deleted(path: String)
   }
 
+  private struct Audience {
+    let only: [String]
+    let except: [String]
+
+    func includes(_ user: String) -> Bool { (only.isEmpty || only.contains(user)) && !except.contains(user) }
+  }
+
   private static let mostPublishers = 256
   private static let retryInterval = Duration.seconds(2)
   private static let sweepInterval = Duration.seconds(30)
@@ -19,7 +27,47 @@ public actor Recording {
   private let failure = Promise<Never>()
   private var followers: [String: Task<Void, Never>] = [:]
 
-  public init(_ job: RecordJob) { self.job = job }
+  private var connections: [String: PeerConnection] = [:]
+  private var audience: Audience
+  private var seated: (client: RoomClient, report: @Sendable (Event) -> Void)?
+  private var hasJoined = false
+  /// Settles once the folder is there.
+  package nonisolated let opened = Promise<Void>()
+
+  public init(_ job: RecordJob) { (self.job, audience) = (job, Audience(only: job.only, except: job.except)) }
+
+  package var state: Publication.State { seated != nil ? .live : hasJoined ? .reconnecting : .connecting }
+
+  /// By user.
+  package var statistics: [String: MediaStatistics] {
+    get async {
+      var all: [String: MediaStatistics] = [:]
+      for (user, connection) in connections { all[user] = await connection.statistics }
+      return all
+    }
+  }
+
+  /// Returns once the files of those who are left out are finished.
+  package func choose(only: [String], except: [String]) async {
+    audience = Audience(only: only, except: except)
+    for (user, follower) in followers where !audience.includes(user) {
+      follower.cancel()
+      await follower.value
+    }
+    if let (client, report) = seated { await followEveryone(in: client, report: report) }
+  }
+
+  /// Without a name, of the first user who sends video.
+  package func snapshot(of user: String?) async throws -> Snapshot {
+    for (name, connection) in connections.sorted(by: { $0.key < $1.key }) where user ?? name == name {
+      guard let track = await connection.remoteTracks[.video] else { continue }
+      return try await Snapshot {
+        for await case .video(let picture) in track.decodedFrames() { return picture }
+        throw SnapshotError.noVideo
+      }
+    }
+    throw SnapshotError.noVideo
+  }
 
   /// Records until the job's duration is over or the task is cancelled, and then finishes every file.
   ///
@@ -27,6 +75,7 @@ public actor Recording {
   public func run(report: @escaping @Sendable (Event) -> Void = { _ in }) async throws {
     let sweeper = Sweeper(
       job, folder: try RecordingFolder(creating: job.folder), every: Self.sweepInterval, report: report)
+    opened.succeed(())
     let notify: @Sendable (Event) -> Void = { event in
       report(event)
       if case .closed = event { sweeper.sweepSoon() }
@@ -53,9 +102,9 @@ public actor Recording {
 
   private func record(_ client: RoomClient, report: @escaping @Sendable (Event) -> Void) async throws {
     Log.info("Recording the room \(job.seat.room.quoted) into \(job.folder.quoted).")
-    for participant in await client.participants where participant.isPublishing {
-      follow(participant.name, in: client, report: report)
-    }
+    (seated, hasJoined) = ((client, report), true)
+    defer { seated = nil }
+    await followEveryone(in: client, report: report)
     let lost = Promise<Never>()
     let watcher = Task {
       for await event in client.events {
@@ -72,6 +121,12 @@ public actor Recording {
     try await Promise<Void>().value(unless: [failure, lost])
   }
 
+  private func followEveryone(in client: RoomClient, report: @escaping @Sendable (Event) -> Void) async {
+    for participant in await client.participants where participant.isPublishing {
+      follow(participant.name, in: client, report: report)
+    }
+  }
+
   private func stopFollowing() async {
     while let (user, follower) = followers.first {
       for follower in followers.values { follower.cancel() }
@@ -82,7 +137,7 @@ public actor Recording {
 
   /// Records `user` for as long as they publish. One publisher's trouble does not disturb the others.
   private func follow(_ user: String, in client: RoomClient, report: @escaping @Sendable (Event) -> Void) {
-    guard followers[user] == nil, job.only.isEmpty || job.only.contains(user), !Task.isCancelled else { return }
+    guard followers[user] == nil, audience.includes(user), seated?.client === client else { return }
     guard followers.count < Self.mostPublishers else {
       return Log.warning(
         "\(user.quoted) is not recorded, because \(Self.mostPublishers) others are. Narrow the job with --only.")
@@ -114,21 +169,16 @@ public actor Recording {
     var plan = ConnectionPlan(feeds: [:], receiving: job.kinds, configuration: Encoding().configuration)
     plan.network = job.seat.network
     try await Link.run(plan, over: RoomEndpoint(.subscriber(to: user), in: client)) { link in
-      let tracks = await link.connection.remoteTracks
-      let recorder = Recorder(job.options(for: user, codecs: tracks.values.map(\.codec))) { event in
-        switch event {
-        case .opened(let path): report(.opened(path: path, user: user))
-        case .closed(let path, let manifest):
-          report(.closed(path: path, user: user, duration: manifest.duration, bytes: manifest.byteCount ?? 0))
-        case .needsKeyFrame: tracks[.video]?.requestKeyFrame()
-        }
-      }
-      for track in tracks.values { _ = track.onEncodedFrame(recorder.add, ending: {}) }
+      let tracks = Array(await link.connection.remoteTracks.values)
+      let recorder = Recorder(tracks, options: job.options(for: user, codecs: tracks.map(\.codec)), report: report)
+      await note(link.connection, for: user)
       let ending = await Result(awaiting: { try await recorder.finished.value(unless: [link.lost]) })
+      await note(nil, for: user)
       await link.connection.close()
-      recorder.close()
-      try await Task { try await recorder.finished.value }.value
+      try await recorder.finish()
       try ending.get()
     }
   }
+
+  private func note(_ connection: PeerConnection?, for user: String) { connections[user] = connection }
 }

@@ -50,9 +50,9 @@ package final class Player: Sendable {
   /// `kinds` are those that the connection sends.
   package init(
     _ programme: Programme, into outlet: any MediaOutlet, kinds: Set<MediaKind>, loops: Bool, limit: Duration?,
-    isPaused: Bool = false, pace: Pace = .realTime
+    pace: Pace = .realTime
   ) {
-    (self.programme, shared) = (programme, Monitor(Status(isPaused: isPaused)))
+    (self.programme, shared) = (programme, Monitor(Status()))
     for (index, feed) in programme.feeds.enumerated() {
       let stage = Stage(
         index: index, feed: feed, outlet: outlet, kinds: kinds.intersection(feed.options.kinds),

@@ -33,11 +33,14 @@ package struct RecordingFolder: Sendable {
     return stem.isEmpty ? "_" : stem
   }
 
+  static func stem(for user: String, start: Duration) -> String {
+    stem(for: user) + "-" + utcText(start).prefix(19).filter { $0 != "-" && $0 != ":" } + "Z"
+  }
+
   /// Creates a new file, and an empty manifest that reserves its name too.
-  func createRecording(user: String, start: Duration, extension ending: String) throws(RecordingError) -> (
+  func createRecording(stem base: String, extension ending: String) throws(RecordingError) -> (
     name: String, descriptor: Int32
   ) {
-    let base = Self.stem(for: user) + "-" + utcText(start).prefix(19).filter { $0 != "-" && $0 != ":" } + "Z"
     for attempt in 1... {
       let stem = base + (attempt == 1 ? "" : "-\(attempt)")
       guard let manifest = try create(stem + Manifest.suffix) else { continue }

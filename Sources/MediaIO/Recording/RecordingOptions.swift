@@ -21,6 +21,8 @@ package struct RecordingOptions: Sendable {
   /// The tracks that were negotiated. Any of them may be late, or never come.
   package var codecs: [Codec]
   package var wave: WaveFormat?
+  /// In place of the user, the time and the usual extension.
+  package var fileName: (stem: String, extension: String)?
   package var longestFile: Duration?
   package var largestFile: Int?
   /// The wall clock, as time since 1970, at a moment on the monotonic clock.

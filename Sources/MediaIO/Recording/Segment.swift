@@ -28,7 +28,8 @@ final class Segment {
   {
     let start = options.wallTime(origin)
     let (name, descriptor) = try folder.createRecording(
-      user: options.user, start: start, extension: options.fileExtension)
+      stem: options.fileName?.stem ?? RecordingFolder.stem(for: options.user, start: start),
+      extension: options.fileName?.extension ?? options.fileExtension)
     (self.folder, self.origin) = (folder, origin)
     manifest = Manifest(file: name, room: options.room, user: options.user, start: start, layout: layout)
     if let wave = options.wave {

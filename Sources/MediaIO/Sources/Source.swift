@@ -71,6 +71,21 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     }
   }
 
+  package var isStoredFile: Bool {
+    guard case .file(let path) = location else { return false }
+    var status = stat()
+    return stat(path, &status) != 0 || status.st_mode & S_IFMT == S_IFREG
+  }
+
+  /// A device or a pipe, which two readers cannot both have.
+  package var isExclusive: Bool {
+    switch location {
+    case .camera, .microphone, .standardInput: true
+    case .file: !isStoredFile
+    case .test, .rtsp: false
+    }
+  }
+
   /// Blocks until the source's tracks are known.
   func open(_ options: SourceOptions, interrupter: Interrupter) throws(SourceError) -> any SourceReader {
     switch location {

@@ -9,7 +9,7 @@ public enum CopyPolicy: String, Sendable, CaseIterable {
 }
 
 /// What is asked of a source. Nil leaves a property as the source has it.
-package struct SourceOptions: Sendable {
+package struct SourceOptions: Sendable, Equatable {
   package var size: VideoSize?
   package var frameRate: Double?
   package var videoCodec: Codec?

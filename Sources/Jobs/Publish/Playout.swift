@@ -1,0 +1,109 @@
+import Basics
+import MediaIO
+import PeerCore
+
+/// One job's media: its share of a capture, behind feeds that stay the same through every change.
+package actor Playout {
+  /// What can be changed while it plays.
+  package struct Controls: Sendable, Equatable {
+    package var isPaused = false
+    package var muted: Set<MediaKind> = []
+
+    package init() {}
+  }
+
+  package nonisolated let feeds: [MediaKind: SwitchedFeed]
+
+  private let pool: SourcePool
+  private let duration: Duration?
+  private var playlist: Playlist
+  private var shape: Capture.Shape
+  private var capture: Capture
+  private var user: Int
+  private var isPaused = false
+  private var isClosed = false
+  private var start: Instant?
+  private var changed = Promise<Void>()
+  /// The encoders in use.
+  package private(set) var stream: LocalStream
+
+  package init(_ job: PublishJob, from pool: SourcePool) async throws {
+    let playlist = job.playlist
+    let capture = try await pool.open(playlist, kinds: nil)
+    do {
+      let codecs = try job.encoding.videoCodecs(for: capture.programme)
+      let shape = Capture.Shape(encoding: job.encoding, kinds: capture.programme.kinds, videoCodecs: codecs, muted: [])
+      let user = capture.addUser()
+      let stream = capture.stream(shape, for: user)
+      feeds = stream.feeds.mapValues { SwitchedFeed(codecs: $0.codecs) }
+      (self.pool, duration, self.playlist, self.shape) = (pool, job.duration, playlist, shape)
+      (self.capture, self.user, self.stream) = (capture, user, stream)
+      for (kind, feed) in feeds { feed.change(to: stream.feeds[kind]) }
+    } catch {
+      pool.release(capture)
+      throw error
+    }
+  }
+
+  var tracks: [SourceSummary.Track] { capture.programme.tracks }
+
+  var status: (source: SourceState, position: Duration, length: Duration?) {
+    let status = capture.status
+    let state = status?.state == .paused ? nil : status?.state
+    return (isPaused ? .paused : state ?? .playing, status?.position ?? .zero, status?.length)
+  }
+
+  /// Returns when the sources end, or the job's duration is over.
+  package func play() async throws {
+    start = .now
+    capture.setPlaying(!isPaused, for: user, limit: duration)
+    while true {
+      let (capture, stream, changed, left) = (capture, stream, changed, capture.isShared ? timeLeft : nil)
+      let ends: [@Sendable () async throws -> Void] = [
+        { try await capture.finished.value(unless: [stream.failure]) }, { try await changed.value },
+        { try await Task.sleep(for: left ?? .seconds(Int32.max)) },
+      ]
+      try await race(ends)
+      if changed.result == nil { return }
+    }
+  }
+
+  package func close() {
+    guard !isClosed else { return }
+    isClosed = true
+    for feed in feeds.values { feed.change(to: nil) }
+    capture.removeUser(user)
+    pool.release(capture)
+  }
+
+  /// If the new sources cannot be opened, this throws and the old ones play on.
+  func follow(sources: [Source], audioFrom: Source?) async throws {
+    var wanted = playlist
+    (wanted.sources, wanted.audioFrom) = (sources, audioFrom)
+    let opened = try await pool.open(wanted, kinds: shape.kinds)
+    guard !isClosed else { return pool.release(opened) }
+    let previous = (capture: capture, user: user)
+    (playlist, capture, user) = (wanted, opened, opened.addUser())
+    reroute()
+    previous.capture.removeUser(previous.user)
+    pool.release(previous.capture)
+  }
+
+  func follow(_ controls: Controls, videoBitrate: Int?) {
+    let before = (shape, isPaused)
+    (shape.muted, shape.encoding.videoBitrate, isPaused) = (controls.muted, videoBitrate, controls.isPaused)
+    if !isClosed, before != (shape, isPaused) { reroute() }
+  }
+
+  func nextPicture() async throws -> VideoFrame { try await capture.nextPicture() }
+
+  private var timeLeft: Duration? { duration.map { $0 - (.now - (start ?? .now)) } }
+
+  private func reroute() {
+    stream = capture.stream(shape, for: user)
+    for (kind, feed) in feeds { feed.change(to: isPaused ? nil : stream.feeds[kind]) }
+    capture.setPlaying(start != nil && !isPaused, for: user, limit: timeLeft)
+    changed.succeed(())
+    changed = Promise()
+  }
+}

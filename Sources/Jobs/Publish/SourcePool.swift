@@ -1,0 +1,78 @@
+import Basics
+import MediaIO
+import Synchronization
+
+/// What a job wants played.
+package struct Playlist: Sendable, Equatable {
+  package var sources: [Source]
+  var audioFrom: Source?
+  var options: SourceOptions
+  var loops: Bool
+
+  /// Files that play once are not shared, since a job that came later would miss their start.
+  var canBeShared: Bool { loops || !sources.allSatisfy(\.isStoredFile) }
+
+  /// A device can be opened only once, so the options of the first job hold for all.
+  func isServed(by other: Playlist) -> Bool {
+    self == other || (sources == other.sources && audioFrom == other.audioFrom && sources.allSatisfy(\.isExclusive))
+  }
+}
+
+/// Opens sources for jobs, once for all that name the same.
+package final class SourcePool: Sendable {
+  private final class Entry: Sendable {
+    let playlist: Playlist
+    let capture = Promise<Capture>()
+    let opening: Task<Void, Never>
+    let holders = Atomic(0)
+
+    init(_ playlist: Playlist, kinds: Set<MediaKind>?, isShared: Bool) {
+      self.playlist = playlist
+      opening = Task { [capture] in
+        capture.settle(await Result { try await Capture(playlist, kinds: kinds, isShared: isShared) })
+      }
+    }
+
+    var isUsable: Bool { capture.result.map { (try? $0.get()).map { $0.finished.result == nil } ?? false } ?? true }
+  }
+
+  private let isSharing: Bool
+  private let entries = Mutex<[Entry]>([])
+
+  package init(sharing: Bool = true) { isSharing = sharing }
+
+  /// `kinds` are the tracks that a running job has negotiated. Release the capture when done.
+  func open(_ playlist: Playlist, kinds: Set<MediaKind>?) async throws -> Capture {
+    let isShared = isSharing && playlist.canBeShared
+    let entry = entries.withLock { entries in
+      let known = isShared ? entries.first { playlist.isServed(by: $0.playlist) && $0.isUsable } : nil
+      let entry = known ?? Entry(playlist, kinds: kinds, isShared: isShared)
+      if known == nil { entries.append(entry) }
+      entry.holders.add(1, ordering: .relaxed)
+      return entry
+    }
+    if (entry.playlist.options.size, entry.playlist.options.frameRate) != (
+      playlist.options.size, playlist.options.frameRate
+    ) {
+      Log.warning(
+        "Another job has \(playlist.sources[0].description.quoted) open, so its size and frame rate hold here too.")
+    }
+    do {
+      return try await entry.capture.value
+    } catch {
+      release { $0 === entry }
+      throw error
+    }
+  }
+
+  func release(_ capture: Capture) { release { (try? $0.capture.result?.get()) === capture } }
+
+  private func release(where isMeant: (Entry) -> Bool) {
+    let unused = entries.withLock { entries -> Entry? in
+      guard let index = entries.firstIndex(where: isMeant) else { return nil }
+      return entries[index].holders.subtract(1, ordering: .relaxed).newValue == 0 ? entries.remove(at: index) : nil
+    }
+    unused?.opening.cancel()
+    try? unused?.capture.result?.get().stop()
+  }
+}

@@ -1,0 +1,26 @@
+import Basics
+import MediaIO
+import PeerCore
+
+extension Recorder {
+  /// Writes one sender's tracks from now on.
+  package convenience init(
+    _ tracks: [RemoteTrack], options: RecordingOptions, report: @escaping @Sendable (Recording.Event) -> Void
+  ) {
+    self.init(options) { event in
+      switch event {
+      case .opened(let path): report(.opened(path: path, user: options.user))
+      case .closed(let path, let manifest):
+        report(.closed(path: path, user: options.user, duration: manifest.duration, bytes: manifest.byteCount ?? 0))
+      case .needsKeyFrame: for track in tracks { track.requestKeyFrame() }
+      }
+    }
+    for track in tracks { _ = track.onEncodedFrame(add, ending: {}) }
+  }
+
+  /// Returns once the last file is whole, even in a task that was cancelled.
+  package func finish() async throws {
+    close()
+    try await Task { try await finished.value }.value
+  }
+}
