@@ -10,6 +10,7 @@ package struct ConnectionPlan: Sendable {
   package var configuration: MediaConfiguration
   package var network = NetworkConfiguration()
   package var impairment: Impairment?
+  package var dataChannels = DataChannelMode.off
 
   package init(feeds: [MediaKind: any TrackFeed], receiving kinds: Set<MediaKind>, configuration: MediaConfiguration) {
     (self.feeds, self.configuration) = (feeds, configuration)
@@ -28,8 +29,12 @@ package struct ConnectionPlan: Sendable {
       local.bandwidthLimit = kind == .audio ? configuration.audioBandwidthLimit : configuration.videoBandwidthLimit
       return local
     }
-    return LocalSession(
+    var session = LocalSession(
       id: .random(in: 1 ... .max), streamName: randomToken(length: 16), credentials: credentials,
       fingerprint: DTLSIdentity.shared.fingerprint, media: media)
+    if dataChannels != .off {
+      session.data = DataSection(isLegacy: dataChannels == .legacy, largestMessage: SCTPMessage.largest)
+    }
+    return session
   }
 }

@@ -8,6 +8,8 @@ public enum PeerEvent: Sendable {
   case gatheringFinished(connectionID: String)
   case stateChanged(ConnectionState, connectionID: String)
   case remoteTrack(RemoteTrack, connectionID: String)
+  /// The other side opened it. Keep it, or it closes.
+  case dataChannel(DataChannel, connectionID: String)
 }
 
 /// The engine: WebRTC connections by id, for any signaling.
@@ -41,9 +43,12 @@ public actor Peer {
 
   /// Opens a connection, and returns its SDP offer. Any number of connections can send one stream.
   public func generateOffer(
-    connectionID: String, sending stream: LocalStream? = nil, receiving kinds: Set<MediaKind> = [.audio, .video]
+    connectionID: String, sending stream: LocalStream? = nil, receiving kinds: Set<MediaKind> = [.audio, .video],
+    dataChannels: DataChannelMode = .off
   ) async throws -> String {
-    try await open(connectionID, sending: stream, receiving: kinds) { try await $0.makeOffer() }
+    try await open(connectionID, sending: stream, receiving: kinds, dataChannels: dataChannels) {
+      try await $0.makeOffer()
+    }
   }
 
   /// An answer that is refused leaves the connection waiting for a better one.
@@ -55,12 +60,21 @@ public actor Peer {
   /// to be an ICE restart.
   public func processOffer(
     _ sdp: String, connectionID: String, sending stream: LocalStream? = nil,
-    receiving kinds: Set<MediaKind> = [.audio, .video]
+    receiving kinds: Set<MediaKind> = [.audio, .video], dataChannels: DataChannelMode = .off
   ) async throws -> String {
     if let (connection, _) = connections[connectionID], await connection.state != .negotiating {
       return try await connection.answer(offer: sdp)
     }
-    return try await open(connectionID, sending: stream, receiving: kinds) { try await $0.answer(offer: sdp) }
+    return try await open(connectionID, sending: stream, receiving: kinds, dataChannels: dataChannels) {
+      try await $0.answer(offer: sdp)
+    }
+  }
+
+  /// For a connection whose offer and answer both have data channels. It need not be up yet: messages wait until it is.
+  public func openDataChannel(
+    _ label: String, options: DataChannel.Options = DataChannel.Options(), connectionID: String
+  ) async throws -> DataChannel {
+    try await connection(connectionID).openChannel(label, options: options)
   }
 
   /// Looks for a new path, as after a change of network, and returns the offer. Pass its answer to `processAnswer`.
@@ -93,7 +107,7 @@ public actor Peer {
   }
 
   private func open(
-    _ id: String, sending stream: LocalStream?, receiving kinds: Set<MediaKind>,
+    _ id: String, sending stream: LocalStream?, receiving kinds: Set<MediaKind>, dataChannels: DataChannelMode,
     negotiate: (PeerConnection) async throws -> String
   ) async throws -> String {
     guard connections[id] == nil else { throw ConnectionError.connectionExists(id: id) }
@@ -101,7 +115,7 @@ public actor Peer {
       throw ConnectionError.tooManyConnections(limit: Self.mostConnections)
     }
     var plan = ConnectionPlan(feeds: stream?.feeds ?? [:], receiving: kinds, configuration: configuration)
-    plan.network = network
+    (plan.network, plan.dataChannels) = (network, dataChannels)
     let connection = PeerConnection(plan)
     let relay = Task { [weak self] in
       for await event in connection.events { await self?.relay(event, from: id) }
@@ -120,6 +134,7 @@ public actor Peer {
     case .candidate(let candidate): eventSink.yield(.localCandidate(candidate, connectionID: id))
     case .gatheringFinished: eventSink.yield(.gatheringFinished(connectionID: id))
     case .remoteTrack(let track): eventSink.yield(.remoteTrack(track, connectionID: id))
+    case .dataChannel(let channel): eventSink.yield(.dataChannel(channel, connectionID: id))
     case .state(let state):
       if state.isFinal { connections[id] = nil }
       eventSink.yield(.stateChanged(state, connectionID: id))

@@ -75,7 +75,9 @@ extension PeerConnection {
 
   private func open(asOfferer: Bool) async throws(ConnectionError) -> LocalSession {
     guard state == .negotiating, transport == nil else { throw .closed }
-    guard !plan.feeds.isEmpty || !plan.receivedCodecs.isEmpty else { throw .nothingToNegotiate }
+    guard !plan.feeds.isEmpty || !plan.receivedCodecs.isEmpty || plan.dataChannels != .off else {
+      throw .nothingToNegotiate
+    }
     let agent = try await makeAgent(asOfferer: asOfferer)
     let local = plan.session(credentials: agent.credentials)
     (transport, self.local) = (
@@ -158,6 +160,7 @@ extension PeerConnection {
       eventSink.yield(.remoteTrack(track))
     }
     self.agreement = agreement
+    channels = agreement.data.map { ChannelTable(isDTLSClient: agreement.isDTLSClient, remoteLimit: $0.largestMessage) }
     transport?.start(agreement, at: .now)
     useEarlyCandidates()
   }

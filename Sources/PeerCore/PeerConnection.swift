@@ -10,11 +10,12 @@ package actor PeerConnection {
     case gatheringFinished
     case state(ConnectionState)
     case remoteTrack(RemoteTrack)
+    case dataChannel(DataChannel)
   }
 
   private static let ntp = NTPClock(wallTime: wallClockTime(), at: .now)
 
-  /// A connection raises a few dozen events in its life. The stream ends after a final state.
+  /// A connection raises a few dozen events, and one for each data channel. The stream ends after a final state.
   package nonisolated let events: AsyncStream<Event>
   package private(set) var state = ConnectionState.negotiating
   package internal(set) var remoteTracks: [MediaKind: RemoteTrack] = [:]
@@ -33,6 +34,9 @@ package actor PeerConnection {
   var awaitsAnswer = false
   var isOpeningAgent = false
   var streams: [StreamParameters] = []
+  var channels: ChannelTable?
+  var sctp: SCTPSocket?
+  var isSCTPEstablished = false
   private var session: RTPSession?
   private var subscriptions: [Subscription] = []
   var candidateSection: (mid: String?, index: Int) = ("0", 0)
@@ -75,6 +79,7 @@ package actor PeerConnection {
       plan.feeds[codec.kind]?.subscribe(to: codec, on: loop) { batch in self.assumeIsolated { $0.send(batch) } }
     }
     change(to: .connected)
+    startChannels()
   }
 
   private func resumeMedia() {
@@ -97,10 +102,14 @@ package actor PeerConnection {
   func drive() {
     guard let transport else { return }
     let now = Instant.now
+    var hasData = false
     do {
       while let event = try transport.next(into: &packet, at: now) {
         switch event {
         case .packet: session?.receive(packet.span, at: now)
+        case .data:
+          sctp?.receive(packet)
+          hasData = true
         case .connected: if session == nil { startMedia(at: now) } else { resumeMedia() }
         case .disconnected: change(to: .disconnected)
         case .candidate(let candidate):
@@ -116,8 +125,11 @@ package actor PeerConnection {
     }
     deliverSessionEvents(at: now)
     while session?.writeNextPacket(to: &packet, at: now) == true { transport.send(&packet) }
-    timer?.set(to: earliest(transport.deadline, session?.deadline))
+    if hasData { exchangeWithSCTP() }
+    setTimer()
   }
+
+  func setTimer() { timer?.set(to: earliest(transport?.deadline, session?.deadline)) }
 
   private func deliverSessionEvents(at now: Instant) {
     for event in session?.takeEvents(at: now) ?? [] {
@@ -145,6 +157,7 @@ package actor PeerConnection {
     for subscription in subscriptions { subscription.cancel() }
     subscriptions = []
     for track in remoteTracks.values { track.end() }
+    endChannels()
     if let transport = transport.take() {
       lastRoute = transport.route
       for var goodbye in session?.goodbyes(at: .now) ?? [] { transport.send(&goodbye) }

@@ -4,7 +4,7 @@ import ICEAgent
 import RTP
 import SDP
 
-/// ICE, DTLS and SRTP as one pipe for plain RTP and RTCP packets. It is used only on its loop.
+/// ICE, DTLS and SRTP as one pipe for plain RTP, RTCP and SCTP packets. It is used only on its loop.
 final class SecureTransport {
   enum Event {
     case candidate(Candidate)
@@ -14,12 +14,14 @@ final class SecureTransport {
     case disconnected
     /// The buffer given to `next` holds a decrypted packet.
     case packet
+    /// It holds an SCTP packet.
+    case data
     case closedByPeer
   }
 
   private static let pathTimeout = Duration.seconds(15)
   private static let handshakeTimeout = Duration.seconds(10)
-  /// Every WebRTC stack sends reports more often than this, so silence shows a dead path sooner than ICE can.
+  /// Every WebRTC stack sends reports, or answers SCTP's heartbeats, more often than this, so silence shows a dead path sooner than ICE can.
   private static let longestSilence = Duration.seconds(9)
   private static let mostEarlyDatagrams = 64
 
@@ -30,6 +32,7 @@ final class SecureTransport {
   private let allowsDTLS10: Bool
   private var dtls: DTLSTransport?
   private var srtp: SRTPSession?
+  private var carriesMedia = true
   private var hasPath = false
   private var hasBegunHandshake = false
   private var giveUp: (time: Instant, error: ConnectionError)?
@@ -60,6 +63,8 @@ final class SecureTransport {
   func start(_ agreement: Agreement, at now: Instant) {
     dtls = DTLSTransport(
       isClient: agreement.isDTLSClient, expecting: agreement.remote.fingerprints, allowsDTLS10: allowsDTLS10)
+    carriesMedia = !agreement.media.isEmpty
+    dtls?.keepsData = agreement.data != nil
     giveUp = (now + Self.pathTimeout, .noPath(after: Self.pathTimeout))
     ice.setRemote(agreement.remote)
   }
@@ -76,6 +81,9 @@ final class SecureTransport {
         if let reported = handleSuccessor(event, at: now) { return reported }
       } else if let event = ice.nextEvent() {
         if let reported = handle(event, at: now) { return reported }
+      } else if let data = dtls?.takeData() {
+        packet = data
+        return noteLife(at: now) ?? .data
       } else if hasPath, dtls != nil, !hasBegunHandshake || !earlyHandshake.isEmpty {
         hasBegunHandshake = true
         if let reported = try handshake(earlyHandshake.popFirst(), at: now) { return reported }
@@ -84,8 +92,7 @@ final class SecureTransport {
         if srtp.unprotect(&packet) { return .packet }
       } else if nextDatagram(into: &packet, at: now) {
         guard sort(&packet) else { continue }
-        silenceTime = now + Self.longestSilence
-        return giveUp.take() == nil ? .packet : .connected
+        return noteLife(at: now) ?? .packet
       } else if giveUp == nil, let silenceTime, now >= silenceTime {
         return handle(.failed, at: now)
       } else {
@@ -99,12 +106,22 @@ final class SecureTransport {
     if srtp?.protect(&packet) == true { transmit(packet) }
   }
 
+  func sendData(_ packet: [UInt8]) {
+    dtls?.send(packet)
+    for datagram in dtls?.takeOutgoing() ?? [] { transmit(datagram) }
+  }
+
   func close(completion: @escaping () -> Void) {
     impaired = nil
     dtls?.close()
     flushHandshake(at: .now)
     successor.take()?.close {}
     ice.close(completion: completion)
+  }
+
+  private func noteLife(at now: Instant) -> Event? {
+    silenceTime = now + Self.longestSilence
+    return giveUp.take() == nil ? nil : .connected
   }
 
   private func transmit(_ datagram: [UInt8]) {
@@ -132,7 +149,7 @@ final class SecureTransport {
       return nil
     case .failed:
       // Before there is a path, a candidate that is still to come may yet give one.
-      guard srtp != nil, giveUp == nil else { return nil }
+      guard dtls?.isEstablished == true, giveUp == nil else { return nil }
       giveUp = (now + Self.pathTimeout, .pathLost)
       return .disconnected
     }
@@ -167,7 +184,11 @@ final class SecureTransport {
     defer { flushHandshake(at: now) }
     switch try dtls?.receive(datagram) {
     case .established(let keys):
-      (srtp, giveUp) = (try SRTPSession(keys), nil)
+      if carriesMedia {
+        guard let keys else { throw .noSRTPProfile }
+        srtp = try SRTPSession(keys)
+      }
+      giveUp = nil
       return .connected
     case .closedByPeer: return .closedByPeer
     case nil: return nil

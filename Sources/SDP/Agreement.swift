@@ -12,6 +12,8 @@ package struct Agreement: Sendable {
   }
 
   package var media: [Media]
+  /// The other side's section for data channels, if both sides have one.
+  package var data: DataSection?
   package var remote: RemoteTransport
   package var isDTLSClient: Bool
   /// The section that local candidates belong to.
@@ -51,7 +53,10 @@ package struct RemoteTransport: Sendable {
     guard !values("fingerprint").isEmpty else { throw .missingAttribute("fingerprint") }
     fingerprints = Fingerprint.strongest(of: values("fingerprint"))
     guard !fingerprints.isEmpty else { throw .invalidAttribute(name: "fingerprint") }
-    guard sections.contains(where: { $0.lines.has("rtcp-mux") }) else { throw .missingAttribute("rtcp-mux") }
+    let media = sections.filter { $0.media != DataSection.media }
+    guard media.isEmpty || media.contains(where: { $0.lines.has("rtcp-mux") }) else {
+      throw .missingAttribute("rtcp-mux")
+    }
     let listed = sections.lazy.map { $0.lines.values(of: "candidate") }.first { !$0.isEmpty } ?? []
     candidates = listed.compactMap { try? Candidate(parsing: $0) }
     isLite = description.lines.has("ice-lite")

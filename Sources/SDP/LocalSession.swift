@@ -26,6 +26,7 @@ package struct LocalSession: Sendable {
   package var credentials: ICECredentials
   package var fingerprint: Fingerprint
   package var media: [LocalMedia]
+  package var data: DataSection?
 
   package init(
     id: UInt32, streamName: String, credentials: ICECredentials, fingerprint: Fingerprint, media: [LocalMedia]
@@ -35,11 +36,14 @@ package struct LocalSession: Sendable {
   }
 
   package func offer() -> SessionDescription {
-    let sections = media.enumerated().map { index, local in
+    var sections = media.enumerated().map { index, local in
       let offered = Agreement.Media(
         kind: local.kind, direction: local.direction, formats: local.offeredFormats,
         headerExtensions: local.headerExtensions)
       return section(offered, from: local, mid: String(index), transport: "UDP/TLS/RTP/SAVPF", setup: "actpass")
+    }
+    if let data {
+      sections.append(section(data, mid: String(sections.count), transport: data.transport, setup: "actpass"))
     }
     return description(sections, bundle: sections.compactMap(\.mid))
   }
@@ -54,6 +58,20 @@ package struct LocalSession: Sendable {
   }
 
   /// Transport attributes stay out of the session level, which Kurento would echo as its own.
+  private func transportAttributes(mid: String?, setup: String) -> [String] {
+    (mid.map { ["mid:\($0)"] } ?? []) + [
+      "ice-ufrag:\(credentials.usernameFragment)", "ice-pwd:\(credentials.password)", "ice-options:trickle",
+      "fingerprint:\(fingerprint)", "setup:\(setup)",
+    ]
+  }
+
+  func section(_ data: DataSection, mid: String?, transport: String, setup: String) -> MediaSection {
+    var section = MediaSection(media: DataSection.media, port: 9, transport: transport, formats: [data.format])
+    section.lines.all = [.noAddress]
+    for attribute in transportAttributes(mid: mid, setup: setup) + data.attributes { section.lines.add(attribute) }
+    return section
+  }
+
   func section(_ agreed: Agreement.Media, from local: LocalMedia, mid: String?, transport: String, setup: String)
     -> MediaSection
   {
@@ -61,11 +79,7 @@ package struct LocalSession: Sendable {
     var section = MediaSection(
       media: local.kind, port: 9, transport: transport, formats: agreed.formats.map { String($0.type) })
     section.lines.all = [.noAddress] + (local.bandwidthLimit.map { [SDPLine("b", "AS:\(max($0 / 1000, 1))")] } ?? [])
-    var attributes = mid.map { ["mid:\($0)"] } ?? []
-    attributes += [
-      "ice-ufrag:\(credentials.usernameFragment)", "ice-pwd:\(credentials.password)", "ice-options:trickle",
-      "fingerprint:\(fingerprint)", "setup:\(setup)", agreed.direction.rawValue, "rtcp-mux",
-    ]
+    var attributes = transportAttributes(mid: mid, setup: setup) + [agreed.direction.rawValue, "rtcp-mux"]
     attributes += agreed.headerExtensions.sorted { $0.value < $1.value }.map { "extmap:\($0.value) \($0.key)" }
     attributes += agreed.formats.flatMap(\.attributes)
     // Kurento routes RTCP by declared source, so a section that only receives declares one too.

@@ -4,6 +4,7 @@ import ICEAgent
 import IDL
 import Jobs
 import MediaIO
+import PeerCore
 import RPC
 import RTP
 import SDP
@@ -24,7 +25,8 @@ private let target: @Sendable ([UInt8]) -> Void =
   case "h264": normalize
   case "lookups": readLookups
   case "idl": readDescription
-  default: fatalError("Set FUZZ_TARGET to one of: sdp, json, websocket, rtp, h264, lookups, idl.")
+  case "channels": useChannels
+  default: fatalError("Set FUZZ_TARGET to one of: sdp, json, websocket, rtp, h264, lookups, idl, channels.")
   }
 
 /// Each piece is a byte that a target may use as it likes, a length, and that many bytes.
@@ -51,9 +53,10 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
     return local
   }
   let credentials = ICECredentials(usernameFragment: "u", password: "p")
-  let session = LocalSession(
+  var session = LocalSession(
     id: 1, streamName: "s", credentials: credentials, fingerprint: Fingerprint(algorithm: .sha1, digest: []),
     media: media)
+  if bytes.count % 2 == 0 { session.data = DataSection(isLegacy: false, largestMessage: 1) }
   _ = try? session.accept(description)
   guard let (answer, _) = try? session.answer(description) else { return }
   precondition((try? SessionDescription(parsing: answer.description))?.sections.count == description.sections.count)
@@ -100,6 +103,28 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
     precondition(session.deadline! > now, "The loop would spin")
   }
   _ = (cache.replay(), session.statistics)
+}
+
+/// The far end's messages and resets, mixed with this side's calls, on a few streams.
+@Sendable private func useChannels(_ bytes: [UInt8]) {
+  var table = ChannelTable(isDTLSClient: bytes.count % 2 == 0, remoteLimit: 100)
+  for (control, piece) in pieces(of: bytes) {
+    let (action, number) = (Int(control >> 4), Int(control & 15))
+    let opening = ChannelOpening(parsing: piece)
+    if let opening { precondition(ChannelOpening(parsing: opening.bytes) == opening) }
+    switch action {
+    case 0..<5:
+      _ = table.receive(SCTPMessage(stream: UInt16(number), kind: SCTPMessage.Kind.allCases[action], bytes: piece))
+    case 5: table.receiveReset(of: UInt16(number))
+    case 6: _ = try? opening.map { try table.open($0) }
+    case 7: _ = try? table.send(.binary(piece), on: number)
+    case 8: if table.read(number) == nil { _ = table.arrival(on: number) }
+    case 9: table.close(number)
+    default: table.finishOutgoing(wasTaken: number > 0)
+    }
+  }
+  table.end()
+  precondition(table.nextOutgoing == nil)
 }
 
 @Sendable private func normalize(_ bytes: [UInt8]) {

@@ -16,7 +16,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from support.driver import Refused
+from support.driver import Refused, connect
 from support.marks import assert_in_order, frame_number
 from support.processes import descriptors, until
 
@@ -29,26 +29,6 @@ def use_rsa(peer, bits=2048):
     )
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + datetime.timedelta(days=1))
     peer.connection._RTCPeerConnection__certificates = [RTCCertificate(key, builder.sign(key, hashes.SHA256()))]
-
-
-async def connect(driver, peer, role="offerer", name="a", alter=lambda sdp: sdp, **options):
-    """Negotiates with peerd in `role`. Candidates trickle both ways: aiortc's are taken out of its description."""
-
-    async def without_candidates(sdp):
-        return alter(re.sub(r"a=(candidate:|end-of-candidates).*\n", "", sdp))
-
-    if role == "offerer":
-        theirs = await peer.answer(await driver("peer.generateOffer", connection=name, **options))
-        await driver("peer.processAnswer", connection=name, sdp=await without_candidates(theirs))
-    else:
-        theirs = await peer.offer()
-        await peer.accept(
-            await driver("peer.processOffer", connection=name, sdp=await without_candidates(theirs), **options)
-        )
-    await driver("peer.addCandidate", connection=name, candidate=re.search(r"a=(candidate:.*)\r", theirs)[1])
-    await until(lambda: driver.seen("gathered", connection=name))
-    for event in driver.seen("candidate", connection=name):
-        await peer.add_candidate(event["ice"])
 
 
 @pytest.mark.parametrize("role", ["offerer", "answerer"])

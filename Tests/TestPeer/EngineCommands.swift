@@ -4,6 +4,7 @@ import PeerKit
 actor EngineCommands {
   private let peer: Peer
   private let stream = LocalStream()
+  private let channels = ChannelCommands()
   private var pattern: Task<Void, any Error>?
   private var videoTracks: [String: RemoteTrack] = [:]
   private var wantsEncoded: Set<String> = []
@@ -16,17 +17,21 @@ actor EngineCommands {
   }
 
   func run(_ name: String, _ command: JSONValue) async throws -> JSONValue {
+    if name.hasPrefix("peer.channel.") { return try await channels.run(name, command, on: peer) }
     let id = command.text("connection")
+    let mode: DataChannelMode = ["on": .on, "legacy": .legacy][command.text("channels")] ?? .off
     let sent = command["send"] == true ? stream : nil
     let kinds: Set<MediaKind> = command["receive"] == false ? [] : [.audio, .video]
     if command["encoded"] == true { wantsEncoded.insert(id) }
     if sent != nil, pattern == nil { pattern = Task { [stream] in try await sendPattern(on: stream) } }
     switch name {
     case "peer.generateOffer":
-      return .string(try await peer.generateOffer(connectionID: id, sending: sent, receiving: kinds))
+      return .string(
+        try await peer.generateOffer(connectionID: id, sending: sent, receiving: kinds, dataChannels: mode))
     case "peer.processOffer":
       return .string(
-        try await peer.processOffer(command.text("sdp"), connectionID: id, sending: sent, receiving: kinds))
+        try await peer.processOffer(
+          command.text("sdp"), connectionID: id, sending: sent, receiving: kinds, dataChannels: mode))
     case "peer.restartICE": return .string(try await peer.restartICE(connectionID: id))
     case "peer.processAnswer": try await peer.processAnswer(command.text("sdp"), connectionID: id)
     case "peer.addCandidate": try await peer.addICECandidate(command.candidate, connectionID: id)
@@ -46,7 +51,7 @@ actor EngineCommands {
     return .null
   }
 
-  private func report(_ event: PeerEvent) {
+  private func report(_ event: PeerEvent) async {
     if case .stateChanged(let state, let id) = event, state.isFinal { videoTracks[id] = nil }
     switch event {
     case .localCandidate(let candidate, let id):
@@ -55,6 +60,7 @@ actor EngineCommands {
     case .stateChanged(.failed(let error), let id):
       emit(["event": "failed", "connection": .string(id), "reason": "\(error)"])
     case .stateChanged(let state, let id): emit(["event": "\(state)", "connection": .string(id)])
+    case .dataChannel(let channel, _): await channels.adopt(channel)
     case .remoteTrack(let track, let id):
       if track.kind == .video { videoTracks[id] = track }
       if wantsEncoded.contains(id) {

@@ -153,6 +153,22 @@ private let corpus: [String] = {
     #expect(agreement.media.map(\.kind) == ["video"] && agreement.transportSection.index == 1)
   }
 
+  @Test(
+    arguments: [
+      ("m=application 1 DTLS/SCTP 5001\na=sctpmap:5001 webrtc-datachannel 16", 5001, 65_536),
+      ("m=application 1 UDP/DTLS/SCTP webrtc-datachannel\na=sctp-port:5002\na=max-message-size:0", 5002, 0),
+      ("m=application 0 DTLS/SCTP 5000\na=inactive", nil, nil),
+      ("m=application 1 DTLS/SCTP 5000\na=sctpmap:5000 bfcp 2", nil, nil),
+      ("m=application 1 UDP/DTLS/SCTP webrtc-datachannel\na=sctp-port:70000", nil, nil),
+    ] as [(String, UInt16?, Int?)])
+  func dataChannelsAreReadInBothFormsAndMediaSurvivesWithoutThem(section: String, port: UInt16?, limit: Int?) throws {
+    var local = session()
+    local.data = DataSection(isLegacy: true, largestMessage: 1)
+    let answer = kurentoAnswer.replacing("BUNDLE 0 1", with: "BUNDLE 0 1 2") + section + "\na=mid:2\n"
+    let agreement = try local.accept(SessionDescription(parsing: answer))
+    #expect(agreement.media.count == 2 && agreement.data?.port == port && agreement.data?.largestMessage == limit)
+  }
+
   @Test(arguments: [
     ("a=fingerprint", "a=gone", SDPError.missingAttribute("fingerprint")),
     ("sha-256", "md5", .invalidAttribute(name: "fingerprint")),

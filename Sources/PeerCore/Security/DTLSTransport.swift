@@ -2,10 +2,10 @@ import Basics
 import CMedia
 import SDP
 
-/// One DTLS 1.2 association, whose purpose is to authenticate the far end and yield SRTP keys (RFC 5764).
+/// One DTLS 1.2 association. It authenticates the far end, yields SRTP keys (RFC 5764) and carries SCTP (RFC 8261).
 final class DTLSTransport {
   enum Outcome {
-    case established(SRTPKeys)
+    case established(SRTPKeys?)
     case closedByPeer
   }
 
@@ -16,7 +16,10 @@ final class DTLSTransport {
   private let isClient: Bool
   private let fingerprints: [Fingerprint]
   private var fingerprintMatches: Bool?
-  private var isEstablished = false
+  private(set) var isEstablished = false
+  var keepsData = false
+  /// The records of the latest datagram.
+  private var data = Queue<[UInt8]>()
 
   init(isClient: Bool, expecting fingerprints: [Fingerprint], allowsDTLS10: Bool) {
     (self.isClient, self.fingerprints) = (isClient, fingerprints)
@@ -47,6 +50,12 @@ final class DTLSTransport {
     return datagrams.outgoing
   }
 
+  func takeData() -> [UInt8]? { data.popFirst() }
+
+  func send(_ packet: [UInt8]) {
+    if isEstablished { SSL_write(ssl, packet, Int32(packet.count)) }
+  }
+
   /// Nil starts the handshake. Reading goes on after it, since the far end repeats a flight whose reply it missed.
   func receive(_ datagram: [UInt8]?) throws(ConnectionError) -> Outcome? {
     datagrams.incoming = datagram
@@ -54,14 +63,23 @@ final class DTLSTransport {
     if !isEstablished {
       let result = SSL_do_handshake(ssl)
       guard result == 1 else { return try outcome(ofFailure: result) }
+      guard fingerprintMatches == true else { throw .wrongFingerprint }
       isEstablished = true
-      return .established(try exportKeys())
+      let keys = exportKeys()
+      return try readRecords() ?? .established(keys)
     }
-    var unused = [UInt8](repeating: 0, count: 2048)
-    while true {
-      let result = SSL_read(ssl, &unused, Int32(unused.count))
-      if result <= 0 { return try outcome(ofFailure: result) }
+    return try readRecords()
+  }
+
+  private func readRecords() throws(ConnectionError) -> Outcome? {
+    let last = withUnsafeTemporaryAllocation(of: UInt8.self, capacity: Int(SSL3_RT_MAX_PLAIN_LENGTH)) { record in
+      while true {
+        let count = SSL_read(ssl, record.baseAddress, Int32(record.count))
+        guard count > 0 else { return count }
+        if keepsData { data.append(Array(record[..<Int(count)])) }
+      }
     }
+    return try outcome(ofFailure: last)
   }
 
   func close() {
@@ -91,15 +109,14 @@ final class DTLSTransport {
     }
   }
 
-  private func exportKeys() throws(ConnectionError) -> SRTPKeys {
-    guard fingerprintMatches == true else { throw .wrongFingerprint }
+  private func exportKeys() -> SRTPKeys? {
     guard let name = SSL_get_selected_srtp_profile(ssl)?.pointee.name,
       let profile = SRTPProfile(rawValue: String(cString: name))
-    else { throw .noSRTPProfile }
+    else { return nil }
     let label = "EXTRACTOR-dtls_srtp"
     var material = [UInt8](repeating: 0, count: 2 * (profile.keyLength + profile.saltLength))
     guard SSL_export_keying_material(ssl, &material, material.count, label, label.utf8.count, nil, 0, 0) == 1 else {
-      throw .noSRTPProfile
+      return nil
     }
     // Both keys, then both salts, the client's first (RFC 5764 §4.2).
     func master(_ side: Int) -> [UInt8] {

@@ -28,8 +28,29 @@ class AiortcPeer:
     def __init__(self):
         self.connection = RTCPeerConnection(RTCConfiguration(iceServers=[]))
         self.tally, self.pictures, self.sounds, self.video_packets = Tally(), [], [], []
-        self._played = []
+        self._played, self.channels, self._messages = [], {}, {}
+        self.connection.on("datachannel", self._adopt)
         self.connection.on("track", lambda track: asyncio.create_task(self._read(track)))
+
+    def _adopt(self, channel):
+        self.channels[channel.label], self._messages[channel.label] = channel, []
+        channel.on("message", self._messages[channel.label].append)
+
+    async def open_channel(self, label, **options):
+        self._adopt(self.connection.createDataChannel(label, **options))
+
+    async def describe_channel(self, label):
+        names = ("readyState", "ordered", "protocol", "maxRetransmits", "maxPacketLifeTime")
+        return {name: getattr(self.channels[label], name) for name in names} if label in self.channels else {}
+
+    async def send(self, label, message):
+        self.channels[label].send(message)
+
+    async def messages(self, label):
+        return self._messages.get(label, [])
+
+    async def close_channel(self, label):
+        self.channels[label].close()
 
     async def _read(self, track):
         if track.kind == "video":
@@ -47,6 +68,9 @@ class AiortcPeer:
             await handle(packet, **options)
 
         receiver._handle_rtp_packet = keep_and_handle
+
+    async def received(self):
+        return self.tally
 
     async def ask_for_key_frame(self):
         await self.transceiver("video").receiver._send_rtcp_pli(self.video_packets[-1].ssrc)

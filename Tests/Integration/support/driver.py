@@ -4,6 +4,7 @@ import asyncio
 import base64
 import itertools
 import json
+import re
 
 import numpy as np
 
@@ -27,11 +28,7 @@ class Driver:
     @classmethod
     async def start(cls):
         pipe = asyncio.subprocess.PIPE
-        return cls(
-            await asyncio.create_subprocess_exec(
-                BUILD / "TestPeer", stdin=pipe, stdout=pipe, limit=1 << 24
-            )
-        )
+        return cls(await asyncio.create_subprocess_exec(BUILD / "TestPeer", stdin=pipe, stdout=pipe, limit=1 << 24))
 
     async def stop(self):
         self.child.stdin.close()
@@ -57,6 +54,18 @@ class Driver:
 
     def seen(self, event, **fields):
         return [each for each in self.events if each["event"] == event and fields.items() <= each.items()]
+
+    async def channel(self, action, label, **arguments):
+        return await self("peer.channel." + action, label=label, **arguments)
+
+    async def send(self, label, message):
+        content = {"text": message} if isinstance(message, str) else {"binary": base64.b64encode(message).decode()}
+        await self.channel("send", label, **content)
+
+    async def receive(self, label):
+        """Text, bytes, or None at the channel's end."""
+        message = await self.channel("receive", label) or {}
+        return base64.b64decode(message["binary"]) if "binary" in message else message.get("text")
 
     def pictures(self, connection):
         """Each as its Y, U and V planes, 40 rows of 56."""
@@ -98,3 +107,23 @@ class Driver:
         await self(
             "peer.processAnswer", connection=name, sdp=await self("room.receive", client=name, user=user, sdp=offer)
         )
+
+
+async def connect(driver, peer, role="offerer", name="a", alter=lambda sdp: sdp, **options):
+    """Negotiates with peerd in `role`. Candidates trickle both ways: the peer's are taken out of its description."""
+
+    async def without_candidates(sdp):
+        return alter(re.sub(r"a=(candidate:|end-of-candidates).*\n", "", sdp))
+
+    if role == "offerer":
+        theirs = await peer.answer(await driver("peer.generateOffer", connection=name, **options))
+        await driver("peer.processAnswer", connection=name, sdp=await without_candidates(theirs))
+    else:
+        theirs = await peer.offer()
+        await peer.accept(
+            await driver("peer.processOffer", connection=name, sdp=await without_candidates(theirs), **options)
+        )
+    await driver("peer.addCandidate", connection=name, candidate=re.search(r"a=(candidate:.*)\r", theirs)[1])
+    await until(lambda: driver.seen("gathered", connection=name))
+    for event in driver.seen("candidate", connection=name):
+        await peer.add_candidate(event["ice"])

@@ -1,0 +1,111 @@
+import Basics
+
+/// Joins the channel table to the SCTP socket, and that to DTLS. A connection that negotiated no channels has neither.
+extension PeerConnection {
+  private static let longestClose = Duration.seconds(5)
+
+  package func openChannel(_ label: String, options: DataChannel.Options) throws(DataChannelError) -> DataChannel {
+    let opening = try ChannelOpening(label: label, options: options)
+    guard let key = try channels?.open(opening) else { throw .notNegotiated }
+    defer { driveChannels() }
+    return handle(for: opening, key: key)
+  }
+
+  func send(_ message: DataChannel.Message, onChannel key: ChannelTable.Key) async throws {
+    try Task.checkCancellation()
+    guard let sent = try channels?.send(message, on: key) else { throw DataChannelError.closed }
+    driveChannels()
+    do { try await sent.value } catch { sent.fail(error) }
+    try sent.result?.get()
+  }
+
+  func receive(onChannel key: ChannelTable.Key) async -> DataChannel.Message? {
+    while !Task.isCancelled {
+      let wasHeldBack = channels?.wantsInput == false
+      if let message = channels?.read(key) {
+        if wasHeldBack { driveChannels() }
+        return message
+      }
+      guard let arrival = channels?.arrival(on: key) else { break }
+      try? await arrival.value
+    }
+    return nil
+  }
+
+  @discardableResult
+  func closeChannel(_ key: ChannelTable.Key) -> Promise<Void>? {
+    defer { driveChannels() }
+    return channels?.close(key)
+  }
+
+  func closeChannelAndWait(_ key: ChannelTable.Key) async {
+    guard let released = closeChannel(key) else { return }
+    _ = try? await within(Self.longestClose) { try await released.value }
+  }
+
+  func startChannels() {
+    guard let remote = agreement?.data, let local = local?.data else { return }
+    sctp = SCTPSocket(localPort: local.port, remotePort: remote.port) { [weak self, loop] in
+      loop.post { [weak self] in self?.assumeIsolated { $0.driveChannels() } }
+    }
+    if sctp == nil { channels?.end() } else { exchangeWithSCTP() }
+  }
+
+  /// Reads what the readers have room for, and writes what SCTP has room for.
+  func exchangeWithSCTP() {
+    guard let sctp else { return }
+    repeat {
+      writeToSCTP(sctp)
+    } while channels?.wantsInput == true && readFromSCTP(sctp)
+    if self.sctp != nil { for packet in sctp.takePackets() { transport?.sendData(packet) } }
+  }
+
+  func endChannels() {
+    // The far end takes what was acknowledged for delivered, so the readers get all of it.
+    while let sctp, readFromSCTP(sctp) {}
+    closeSCTP()
+  }
+
+  private func driveChannels() {
+    exchangeWithSCTP()
+    setTimer()
+  }
+
+  private func closeSCTP() {
+    for packet in sctp.take()?.close() ?? [] { transport?.sendData(packet) }
+    channels?.end()
+  }
+
+  /// False once there is nothing more.
+  private func readFromSCTP(_ sctp: SCTPSocket) -> Bool {
+    switch sctp.nextEvent() {
+    case .established: isSCTPEstablished = true
+    case .message(let message):
+      if let (key, opening) = channels?.receive(message) {
+        eventSink.yield(.dataChannel(handle(for: opening, key: key)))
+      }
+    case .streamsReset(let streams): for stream in streams { channels?.receiveReset(of: stream) }
+    case .ended:
+      closeSCTP()
+      return false
+    case nil: return false
+    }
+    return true
+  }
+
+  private func writeToSCTP(_ sctp: SCTPSocket) {
+    while isSCTPEstablished, let outgoing = channels?.nextOutgoing {
+      let result: SCTPSocket.SendResult =
+        switch outgoing {
+        case .message(let message, let sent): sent?.result == nil ? sctp.send(message) : .taken
+        case .reset(let stream): sctp.reset(stream: stream)
+        }
+      guard result != .full else { return }
+      channels?.finishOutgoing(wasTaken: result == .taken)
+    }
+  }
+
+  private func handle(for opening: ChannelOpening, key: ChannelTable.Key) -> DataChannel {
+    DataChannel(opening, key: key, largestMessage: channels?.largestMessage ?? 0, on: self)
+  }
+}
