@@ -4,6 +4,371 @@
 package enum Descriptions {
   /// The text of each description, by the name of its file.
   package static let all: [String: String] = [
+    "ControlAPI.json": #"""
+      {
+        "description": "The daemon's control API: JSON-RPC 2.0 over a Unix socket, one message on each line.",
+        "iface": [
+          {
+            "struct": "NetworkOptions",
+            "description": "How media gets through.",
+            "typedef": {
+              "iceServer": {"@type": ["string"], "description": "stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp]."},
+              "relayOnly": {"@type": "bool", "description": "Send media only through TURN."},
+              "ports": {"@type": "string", "description": "The UDP ports for media."},
+              "interface": {"@type": ["string"], "description": "Use only this network interface for media."},
+              "publicAddress": {"@type": "string", "description": "Also announce this address, for a container or a 1:1 NAT."},
+              "allowDtls10": {"@type": "bool", "description": "Accept the outdated DTLS of Kurento before 6.10."}
+            }
+          },
+          {
+            "struct": "SeatOptions",
+            "extends": "NetworkOptions",
+            "description": "Who a job is in a room, and how it gets there.",
+            "typedef": {
+              "room": {"@type": "string", "description": "The room (default: lobby)."},
+              "user": {"@type": "string", "description": "The name to join under (default: this host's)."},
+              "token": {"@type": "string", "description": "The access token."},
+              "tokenFile": {"@type": "string", "description": "Read the access token from this file, which keeps it out of 'ps'."},
+              "caFile": {"@type": "string", "description": "Trust this certificate for wss."},
+              "insecure": {"@type": "bool", "description": "Accept any certificate for wss."},
+              "wait": {"@type": "bool", "description": "Has no effect: a daemon's job always keeps trying."},
+              "duration": {"@type": "string", "description": "Stop after this long."}
+            }
+          },
+          {
+            "struct": "PublishOptions",
+            "extends": "SeatOptions",
+            "typedef": {
+              "source": {"@type": ["string"], "required": true, "description": "A file, a camera, an RTSP URL or `test`. Several files play one after another."},
+              "to": {"@type": ["string"], "description": "A Room server, such as wss://example.org:8443/room."},
+              "loop": {"@type": "bool", "description": "Start again at the end."},
+              "audioFrom": {"@type": "string", "description": "Take the sound from this microphone."},
+              "rtspTransport": {"@type": "string", "description": "How RTSP carries media (default: TCP if the camera has it)."},
+              "copy": {"@type": "string", "description": "Whether to send tracks as they are stored (default: auto)."},
+              "size": {"@type": "string", "description": "Fit the picture into this size."},
+              "fps": {"@type": "string", "description": "The highest frame rate."},
+              "videoCodec": {"@type": "string", "description": "The video codec (default: the source's if it can be copied, else VP8)."},
+              "videoEncoder": {"@type": "string", "description": "The FFmpeg encoder for H.264 (default: libx264)."},
+              "videoBitrate": {"@type": "string", "description": "Such as 800k or 2M (default: 1M at 640x480)."},
+              "audioBitrate": {"@type": "string", "description": "In bits per second (default: 64k)."},
+              "listen": {"@type": "string", "description": "Where the embedded room listens (default: 127.0.0.1:8443)."},
+              "allowOrigin": {"@type": ["string"], "description": "Let pages from this origin use the embedded room."},
+              "tlsCert": {"@type": "string", "description": "Serve the embedded room over TLS, with this certificate chain."},
+              "tlsKey": {"@type": "string", "description": "The certificate's private key."}
+            }
+          },
+          {
+            "struct": "RecordOptions",
+            "extends": "SeatOptions",
+            "typedef": {
+              "from": {"@type": "string", "description": "The Room server.", "required": true},
+              "out": {"@type": "string", "description": "Where the files go.", "required": true},
+              "only": {"@type": ["string"], "description": "Record only this user."},
+              "except": {"@type": ["string"], "description": "Do not record this user."},
+              "segment": {"@type": "string", "description": "Start a new file at the first key frame after this long."},
+              "keep": {"@type": "string", "description": "Delete this room's recordings after this long, such as 7d."},
+              "maxSize": {"@type": "string", "description": "Delete this room's oldest recordings beyond this total, such as 50G."},
+              "audioOnly": {"@type": "bool", "description": "Leave out the video."},
+              "wav": {"@type": "bool", "description": "Write only the sound, as WAV."},
+              "sampleRate": {"@type": "string", "description": "For WAV (default: 48000)."},
+              "sampleWidth": {"@type": "string", "description": "Bits in a WAV sample (default: 16)."},
+              "channels": {"@type": "string", "description": "For WAV (default: 2)."}
+            }
+          },
+          {
+            "struct": "ServeOptions",
+            "extends": "NetworkOptions",
+            "typedef": {
+              "listen": {"@type": "string", "description": "Where the embedded room listens (default: 127.0.0.1:8443)."},
+              "allowOrigin": {"@type": ["string"], "description": "Let pages from this origin use the embedded room."},
+              "tlsCert": {"@type": "string", "description": "Serve the embedded room over TLS, with this certificate chain."},
+              "tlsKey": {"@type": "string", "description": "The certificate's private key."},
+              "token": {"@type": "string", "description": "The access token."},
+              "tokenFile": {"@type": "string", "description": "Read the access token from this file, which keeps it out of 'ps'."}
+            }
+          },
+          {
+            "struct": "PeerOptions",
+            "extends": "NetworkOptions",
+            "typedef": {
+              "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
+              "source": {"@type": ["string"], "description": "What to send. The connection closes when it ends."},
+              "record": {"@type": "string", "description": "A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number."},
+              "trickle": {"@type": "bool", "default": true, "description": "If false, the SDP waits for the candidates and holds them."},
+              "loop": {"@type": "bool", "description": "Start again at the end."},
+              "audioFrom": {"@type": "string", "description": "Take the sound from this microphone."},
+              "rtspTransport": {"@type": "string", "description": "How RTSP carries media (default: TCP if the camera has it)."},
+              "copy": {"@type": "string", "description": "Whether to send tracks as they are stored (default: auto)."},
+              "size": {"@type": "string", "description": "Fit the picture into this size."},
+              "fps": {"@type": "string", "description": "The highest frame rate."},
+              "videoCodec": {"@type": "string", "description": "The video codec (default: the source's if it can be copied, else VP8)."},
+              "videoEncoder": {"@type": "string", "description": "The FFmpeg encoder for H.264 (default: libx264)."},
+              "videoBitrate": {"@type": "string", "description": "Such as 800k or 2M (default: 1M at 640x480)."},
+              "audioBitrate": {"@type": "string", "description": "In bits per second (default: 64k)."}
+            }
+          },
+          {
+            "struct": "PeerOffer",
+            "extends": "PeerOptions",
+            "typedef": {"sdp": {"@type": "string", "required": true, "description": "The other side's offer."}}
+          },
+          {
+            "struct": "PeerCandidate",
+            "typedef": {
+              "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
+              "candidate": {"@type": "string", "required": true, "description": "Starts with `candidate:`."},
+              "sdpMid": "string",
+              "sdpMLineIndex": "int32"
+            }
+          },
+          {
+            "struct": "PeerReference",
+            "typedef": {
+              "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."}
+            }
+          },
+          {"struct": "JobReference", "typedef": {"id": {"@type": "string", "required": true, "description": "A job's id."}}},
+          {
+            "struct": "JobUser",
+            "typedef": {
+              "id": {"@type": "string", "required": true, "description": "A job's id."},
+              "user": {"@type": "string", "required": true}
+            }
+          },
+          {"enum": "JobKind", "values": ["publish", "record", "serve"]},
+          {
+            "enum": "JobState",
+            "values": {
+              "opening": {"value": "opening", "description": "The source is being opened."},
+              "connecting": {"value": "connecting", "description": "The job has yet to reach its server."},
+              "sending": {"value": "sending", "description": "Media is going out, and the far end has yet to report receiving it."},
+              "live": {"value": "live", "description": "The job is doing its work."},
+              "reconnecting": {"value": "reconnecting", "description": "A connection was lost, and is being made again."},
+              "failed": {"value": "failed", "description": "The job stopped on an error. It is started again, unless it was evicted."},
+              "ended": {"value": "ended", "description": "The job finished, or was stopped."}
+            }
+          },
+          {
+            "struct": "JobSummary",
+            "typedef": {
+              "id": {"@type": "string", "required": true, "description": "A job's id."},
+              "kind": {"@type": "JobKind", "required": true},
+              "state": {"@type": "JobState", "required": true},
+              "error": {"@type": "string", "description": "Why the job failed, or is still trying."},
+              "fromConfig": {"@type": "bool", "required": true},
+              "url": {"@type": "string", "description": "Of the room server that the job runs."},
+              "options": {"@type": "raw", "required": true, "description": "The job's options, without secrets."}
+            }
+          },
+          {
+            "struct": "RecordedFile",
+            "typedef": {
+              "id": {"@type": "string", "description": "The job, if a job wrote it."},
+              "connectionId": {"@type": "string", "description": "The connection, otherwise."},
+              "path": {"@type": "string", "required": true},
+              "user": "string",
+              "seconds": {"@type": "double", "description": "Once it is closed."},
+              "bytes": {"@type": "int64", "description": "Once it is closed."}
+            }
+          },
+          {
+            "rpc": "publish",
+            "description": "Starts sending a source to a server, or hosts a room for it if there is no `to`.",
+            "params": "PublishOptions",
+            "result": {"id": {"@type": "string", "required": true, "description": "A job's id."}}
+          },
+          {
+            "rpc": "record",
+            "description": "Starts recording each publisher in a room.",
+            "params": "RecordOptions",
+            "result": {"id": {"@type": "string", "required": true, "description": "A job's id."}}
+          },
+          {
+            "rpc": "serve",
+            "description": "Starts a room server.",
+            "params": "ServeOptions",
+            "result": {"id": {"@type": "string", "required": true, "description": "A job's id."}}
+          },
+          {
+            "rpc": "list",
+            "description": "The jobs, with the last 100 that have ended.",
+            "result": {"jobs": {"@type": ["JobSummary"], "required": true}}
+          },
+          {
+            "rpc": "stats",
+            "description": "A job's summary, with the figures that `peerd publish --json` prints. A recorder's are under `users`.",
+            "params": "JobReference",
+            "result": "raw"
+          },
+          {
+            "rpc": "stop",
+            "description": "Ends a job, and returns once it has left its room and finished its files.",
+            "params": "JobReference"
+          },
+          {
+            "rpc": "update",
+            "description": "Changes a publish job on its connections. Jobs that share its source are not affected.",
+            "params": {
+              "id": {"@type": "string", "required": true, "description": "A job's id."},
+              "source": {"@type": ["string"], "description": "If it cannot be opened, the old one plays on."},
+              "audioFrom": {"@type": "string", "description": "A microphone, or empty for the sound of the source."},
+              "videoBitrate": {"@type": "string", "description": "Such as 800k, or empty for the default."},
+              "bitrate": {"@type": "string", "description": "Short for `videoBitrate`."},
+              "mute": {"@type": "bool", "description": "Sends silence and black."},
+              "muteAudio": "bool",
+              "muteVideo": "bool",
+              "pause": {"@type": "bool", "description": "Viewers keep the last picture."}
+            }
+          },
+          {
+            "rpc": "snapshot",
+            "description": "The next picture of a publish job's source, or of a user who is being recorded.",
+            "params": {
+              "id": {"@type": "string", "required": true, "description": "A job's id."},
+              "user": {"@type": "string", "description": "For a record job. By default, the first who sends video."}
+            },
+            "result": {
+              "jpeg": {"@type": "binary", "required": true},
+              "width": {"@type": "int32", "required": true},
+              "height": {"@type": "int32", "required": true}
+            }
+          },
+          {
+            "rpc": "room.participants",
+            "description": "Everyone else in a job's room.",
+            "params": "JobReference",
+            "result": {
+              "participants": {"@type": [{"user": {"@type": "string", "required": true}, "publishing": {"@type": "bool", "required": true}}], "required": true}
+            }
+          },
+          {
+            "rpc": "room.sendMessage",
+            "description": "Sends a chat message to a job's room.",
+            "params": {
+              "id": {"@type": "string", "required": true, "description": "A job's id."},
+              "message": {"@type": "string", "required": true}
+            }
+          },
+          {
+            "rpc": "room.customRequest",
+            "description": "Sends `customRequest` to a job's server, and returns its result.",
+            "params": {
+              "id": {"@type": "string", "required": true, "description": "A job's id."},
+              "params": {"@type": "raw", "required": true, "description": "An object."}
+            },
+            "result": "raw"
+          },
+          {"rpc": "room.subscribe", "description": "Makes a record job take this user too.", "params": "JobUser"},
+          {
+            "rpc": "room.unsubscribe",
+            "description": "Makes a record job leave this user out, and finishes the user's file.",
+            "params": "JobUser"
+          },
+          {
+            "rpc": "peer.generateOffer",
+            "description": "Opens a connection for signaling of your own, and returns its offer.",
+            "params": "PeerOptions",
+            "result": {"sdp": {"@type": "string", "required": true}}
+          },
+          {
+            "rpc": "peer.processAnswer",
+            "params": {
+              "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
+              "sdp": {"@type": "string", "required": true}
+            }
+          },
+          {
+            "rpc": "peer.processOffer",
+            "description": "Opens a connection and returns the answer. For an open one, the offer has to be an ICE restart.",
+            "params": "PeerOffer",
+            "result": {"sdp": {"@type": "string", "required": true}}
+          },
+          {"rpc": "peer.addIceCandidate", "params": "PeerCandidate"},
+          {
+            "rpc": "peer.stats",
+            "description": "A connection's state and figures.",
+            "params": "PeerReference",
+            "result": "raw"
+          },
+          {
+            "rpc": "peer.close",
+            "description": "Returns once the connection is closed and its file is finished.",
+            "params": "PeerReference"
+          },
+          {
+            "rpc": "subscribe",
+            "description": "Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.",
+            "params": {
+              "events": {"@type": ["string"], "description": "Only the notifications of these names."},
+              "id": {"@type": "string", "description": "Only those of this job."}
+            }
+          },
+          {"rpc": "unsubscribe"},
+          {"rpc": "describe", "description": "This description.", "result": "raw"},
+          {
+            "rpc": "putFile",
+            "description": "Uploads a file into the state folder, in chunks and in order. Offset 0 starts afresh.",
+            "params": {
+              "name": {"@type": "string", "required": true, "description": "Without a folder. An upload of that name is replaced."},
+              "offset": {"@type": "int64", "default": 0},
+              "data": {"@type": "binary", "required": true, "description": "At most 512 KiB."},
+              "size": {"@type": "int64", "required": true, "description": "Of the whole file."},
+              "sha256": {"@type": "string", "required": true, "description": "Of the whole file, in hexadecimal."}
+            },
+            "result": {
+              "received": {"@type": "int64", "required": true},
+              "path": {"@type": "string", "description": "After the last chunk. It can be a `source`."}
+            }
+          },
+          {
+            "rpc": "deleteFile",
+            "description": "Deletes an upload.",
+            "params": {"name": {"@type": "string", "required": true}}
+          },
+          {
+            "rpc": "reload",
+            "description": "Reads the config file again, as SIGHUP does. If it has errors, they are returned and nothing changes."
+          },
+          {
+            "notification": "jobState",
+            "params": {
+              "id": {"@type": "string", "required": true, "description": "A job's id."},
+              "state": {"@type": "JobState", "required": true},
+              "error": "string"
+            }
+          },
+          {"notification": "participantJoined", "params": "JobUser"},
+          {"notification": "participantLeft", "params": "JobUser"},
+          {"notification": "participantPublished", "params": "JobUser"},
+          {"notification": "participantUnpublished", "params": "JobUser"},
+          {
+            "notification": "message",
+            "params": {
+              "id": {"@type": "string", "required": true, "description": "A job's id."},
+              "user": {"@type": "string", "required": true},
+              "message": {"@type": "string", "required": true}
+            }
+          },
+          {"notification": "fileOpened", "params": "RecordedFile"},
+          {"notification": "fileClosed", "params": "RecordedFile"},
+          {"notification": "fileDeleted", "params": "RecordedFile"},
+          {
+            "notification": "peer.iceCandidate",
+            "description": "Send it to the other side. It comes after the reply that has the SDP.",
+            "params": "PeerCandidate"
+          },
+          {"notification": "peer.gatheringFinished", "params": "PeerReference"},
+          {
+            "notification": "peer.stateChanged",
+            "params": {
+              "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
+              "state": {"@type": "string", "required": true, "description": "`connecting`, `connected`, `disconnected`, `failed` or `closed`."},
+              "error": "string"
+            }
+          }
+        ]
+      }
+      """#,
     "SessionAPI.json": #"""
       {
         "description": "The session layer of Kurento's JSON-RPC dialect, which lies under each of its services. The server adds `sessionId` to every result that is an object.",
@@ -33,6 +398,7 @@ package enum Descriptions {
     "RoomAPI.json": #"""
       {
         "description": "Kurento Room: JSON-RPC over a WebSocket, with one user in one room on each socket.",
+        "opening": "joinRoom",
         "iface": [
           {"import": "SessionAPI.json"},
           {
@@ -184,6 +550,90 @@ package enum Descriptions {
         "description": "What a Room server tells over HTTP, beside its WebSocket.",
         "iface": [
           {"get": "getAllRooms", "description": "The names of the open rooms.", "endpoint": "getAllRooms", "response": ["string"]}
+        ]
+      }
+      """#,
+    "TreeAPI.json": #"""
+      {
+        "description": "Kurento Tree: JSON-RPC over a WebSocket, which hands one source to many sinks. Kurento frees nothing when a session ends.",
+        "iface": [
+          {"import": "SessionAPI.json"},
+          {
+            "struct": "TreeName",
+            "typedef": {"treeId": {"@type": "string", "required": true}}
+          },
+          {
+            "struct": "TreeOffer",
+            "typedef": {
+              "treeId": {"@type": "string", "required": true},
+              "offerSdp": {"@type": "string", "required": true}
+            }
+          },
+          {
+            "struct": "TreeCandidate",
+            "description": "An ICE candidate, in either direction.",
+            "typedef": {
+              "treeId": {"@type": "string", "required": true},
+              "sinkId": {"@type": "string", "description": "Absent for the source."},
+              "candidate": {"@type": "string", "required": true, "description": "Starts with `candidate:`."},
+              "sdpMid": {"@type": "string", "description": "Kurento needs it."},
+              "sdpMLineIndex": {"@type": "int32", "description": "Kurento needs it, and routes the candidate by it."}
+            }
+          },
+          {
+            "enum": "TreeErrorCode",
+            "description": "The error codes of a Kurento Tree server.",
+            "values": {"uncaughtException": -1, "request": 1, "tree": 2}
+          },
+          {
+            "rpc": "createTree",
+            "description": "Makes a tree. It succeeds if the tree exists already.",
+            "params": {"treeId": {"@type": "string", "description": "Without it, the server chooses an id."}},
+            "result": {"value": {"@type": "string", "description": "The id, if the server chose it."}}
+          },
+          {
+            "rpc": "releaseTree",
+            "description": "Frees a tree with its source and sinks. Kurento fails on a tree that has no source.",
+            "params": "TreeName"
+          },
+          {
+            "rpc": "setTreeSource",
+            "description": "Starts the tree's stream. Kurento refuses to replace a source that has sinks.",
+            "params": "TreeOffer",
+            "result": {"answerSdp": {"@type": "string", "required": true}}
+          },
+          {
+            "rpc": "removeTreeSource",
+            "description": "Ends the tree's stream. Kurento refuses while there are sinks.",
+            "params": "TreeName"
+          },
+          {
+            "rpc": "addTreeSink",
+            "description": "Subscribes to the tree's stream. It fails while the tree has no source.",
+            "params": "TreeOffer",
+            "result": {
+              "sinkId": {"@type": "string", "required": true},
+              "answerSdp": {"@type": "string", "required": true}
+            }
+          },
+          {
+            "rpc": "removeTreeSink",
+            "description": "Ends a subscription.",
+            "params": {
+              "treeId": {"@type": "string", "required": true},
+              "sinkId": {"@type": "string", "required": true}
+            }
+          },
+          {
+            "rpc": "addIceCandidate",
+            "description": "Gives the server a candidate, after the answer that it belongs to.",
+            "params": "TreeCandidate"
+          },
+          {
+            "notification": "iceCandidate",
+            "description": "One of the server's candidates. Kurento can send it before the answer that names its sink.",
+            "params": "TreeCandidate"
+          }
         ]
       }
       """#,

@@ -1,0 +1,2194 @@
+// Written by peerd-gen from ControlAPI.json. Change that file, and generate again.
+
+import Basics
+import FoundationEssentials
+
+/// How media gets through.
+package struct NetworkOptions: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    return fields.json
+  }
+}
+
+/// Who a job is in a room, and how it gets there.
+package struct SeatOptions: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+  /// The room (default: lobby).
+  package var room: String?
+  /// The name to join under (default: this host's).
+  package var user: String?
+  /// The access token.
+  package var token: String?
+  /// Read the access token from this file, which keeps it out of 'ps'.
+  package var tokenFile: String?
+  /// Trust this certificate for wss.
+  package var caFile: String?
+  /// Accept any certificate for wss.
+  package var insecure: Bool?
+  /// Has no effect: a daemon's job always keeps trying.
+  package var wait: Bool?
+  /// Stop after this long.
+  package var duration: String?
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil,
+    room: String? = nil,
+    user: String? = nil,
+    token: String? = nil,
+    tokenFile: String? = nil,
+    caFile: String? = nil,
+    insecure: Bool? = nil,
+    wait: Bool? = nil,
+    duration: String? = nil
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+    self.room = room
+    self.user = user
+    self.token = token
+    self.tokenFile = tokenFile
+    self.caFile = caFile
+    self.insecure = insecure
+    self.wait = wait
+    self.duration = duration
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+    self.room = try fields.optional("room", .string)
+    self.user = try fields.optional("user", .string)
+    self.token = try fields.optional("token", .string)
+    self.tokenFile = try fields.optional("tokenFile", .string)
+    self.caFile = try fields.optional("caFile", .string)
+    self.insecure = try fields.optional("insecure", .bool)
+    self.wait = try fields.optional("wait", .bool)
+    self.duration = try fields.optional("duration", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    fields.add("room", self.room, .string)
+    fields.add("user", self.user, .string)
+    fields.add("token", self.token, .string)
+    fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("caFile", self.caFile, .string)
+    fields.add("insecure", self.insecure, .bool)
+    fields.add("wait", self.wait, .bool)
+    fields.add("duration", self.duration, .string)
+    return fields.json
+  }
+}
+
+package struct PublishOptions: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+  /// The room (default: lobby).
+  package var room: String?
+  /// The name to join under (default: this host's).
+  package var user: String?
+  /// The access token.
+  package var token: String?
+  /// Read the access token from this file, which keeps it out of 'ps'.
+  package var tokenFile: String?
+  /// Trust this certificate for wss.
+  package var caFile: String?
+  /// Accept any certificate for wss.
+  package var insecure: Bool?
+  /// Has no effect: a daemon's job always keeps trying.
+  package var wait: Bool?
+  /// Stop after this long.
+  package var duration: String?
+  /// A file, a camera, an RTSP URL or `test`. Several files play one after another.
+  package var source: [String]
+  /// A Room server, such as wss://example.org:8443/room.
+  package var to: [String]?
+  /// Start again at the end.
+  package var loop: Bool?
+  /// Take the sound from this microphone.
+  package var audioFrom: String?
+  /// How RTSP carries media (default: TCP if the camera has it).
+  package var rtspTransport: String?
+  /// Whether to send tracks as they are stored (default: auto).
+  package var `copy`: String?
+  /// Fit the picture into this size.
+  package var size: String?
+  /// The highest frame rate.
+  package var fps: String?
+  /// The video codec (default: the source's if it can be copied, else VP8).
+  package var videoCodec: String?
+  /// The FFmpeg encoder for H.264 (default: libx264).
+  package var videoEncoder: String?
+  /// Such as 800k or 2M (default: 1M at 640x480).
+  package var videoBitrate: String?
+  /// In bits per second (default: 64k).
+  package var audioBitrate: String?
+  /// Where the embedded room listens (default: 127.0.0.1:8443).
+  package var listen: String?
+  /// Let pages from this origin use the embedded room.
+  package var allowOrigin: [String]?
+  /// Serve the embedded room over TLS, with this certificate chain.
+  package var tlsCert: String?
+  /// The certificate's private key.
+  package var tlsKey: String?
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil,
+    room: String? = nil,
+    user: String? = nil,
+    token: String? = nil,
+    tokenFile: String? = nil,
+    caFile: String? = nil,
+    insecure: Bool? = nil,
+    wait: Bool? = nil,
+    duration: String? = nil,
+    source: [String],
+    to: [String]? = nil,
+    loop: Bool? = nil,
+    audioFrom: String? = nil,
+    rtspTransport: String? = nil,
+    `copy`: String? = nil,
+    size: String? = nil,
+    fps: String? = nil,
+    videoCodec: String? = nil,
+    videoEncoder: String? = nil,
+    videoBitrate: String? = nil,
+    audioBitrate: String? = nil,
+    listen: String? = nil,
+    allowOrigin: [String]? = nil,
+    tlsCert: String? = nil,
+    tlsKey: String? = nil
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+    self.room = room
+    self.user = user
+    self.token = token
+    self.tokenFile = tokenFile
+    self.caFile = caFile
+    self.insecure = insecure
+    self.wait = wait
+    self.duration = duration
+    self.source = source
+    self.to = to
+    self.loop = loop
+    self.audioFrom = audioFrom
+    self.rtspTransport = rtspTransport
+    self.`copy` = `copy`
+    self.size = size
+    self.fps = fps
+    self.videoCodec = videoCodec
+    self.videoEncoder = videoEncoder
+    self.videoBitrate = videoBitrate
+    self.audioBitrate = audioBitrate
+    self.listen = listen
+    self.allowOrigin = allowOrigin
+    self.tlsCert = tlsCert
+    self.tlsKey = tlsKey
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+    self.room = try fields.optional("room", .string)
+    self.user = try fields.optional("user", .string)
+    self.token = try fields.optional("token", .string)
+    self.tokenFile = try fields.optional("tokenFile", .string)
+    self.caFile = try fields.optional("caFile", .string)
+    self.insecure = try fields.optional("insecure", .bool)
+    self.wait = try fields.optional("wait", .bool)
+    self.duration = try fields.optional("duration", .string)
+    self.source = try fields.required("source", .array(.string))
+    self.to = try fields.optional("to", .array(.string))
+    self.loop = try fields.optional("loop", .bool)
+    self.audioFrom = try fields.optional("audioFrom", .string)
+    self.rtspTransport = try fields.optional("rtspTransport", .string)
+    self.`copy` = try fields.optional("copy", .string)
+    self.size = try fields.optional("size", .string)
+    self.fps = try fields.optional("fps", .string)
+    self.videoCodec = try fields.optional("videoCodec", .string)
+    self.videoEncoder = try fields.optional("videoEncoder", .string)
+    self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioBitrate = try fields.optional("audioBitrate", .string)
+    self.listen = try fields.optional("listen", .string)
+    self.allowOrigin = try fields.optional("allowOrigin", .array(.string))
+    self.tlsCert = try fields.optional("tlsCert", .string)
+    self.tlsKey = try fields.optional("tlsKey", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    fields.add("room", self.room, .string)
+    fields.add("user", self.user, .string)
+    fields.add("token", self.token, .string)
+    fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("caFile", self.caFile, .string)
+    fields.add("insecure", self.insecure, .bool)
+    fields.add("wait", self.wait, .bool)
+    fields.add("duration", self.duration, .string)
+    fields.add("source", self.source, .array(.string))
+    fields.add("to", self.to, .array(.string))
+    fields.add("loop", self.loop, .bool)
+    fields.add("audioFrom", self.audioFrom, .string)
+    fields.add("rtspTransport", self.rtspTransport, .string)
+    fields.add("copy", self.`copy`, .string)
+    fields.add("size", self.size, .string)
+    fields.add("fps", self.fps, .string)
+    fields.add("videoCodec", self.videoCodec, .string)
+    fields.add("videoEncoder", self.videoEncoder, .string)
+    fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioBitrate", self.audioBitrate, .string)
+    fields.add("listen", self.listen, .string)
+    fields.add("allowOrigin", self.allowOrigin, .array(.string))
+    fields.add("tlsCert", self.tlsCert, .string)
+    fields.add("tlsKey", self.tlsKey, .string)
+    return fields.json
+  }
+}
+
+package struct RecordOptions: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+  /// The room (default: lobby).
+  package var room: String?
+  /// The name to join under (default: this host's).
+  package var user: String?
+  /// The access token.
+  package var token: String?
+  /// Read the access token from this file, which keeps it out of 'ps'.
+  package var tokenFile: String?
+  /// Trust this certificate for wss.
+  package var caFile: String?
+  /// Accept any certificate for wss.
+  package var insecure: Bool?
+  /// Has no effect: a daemon's job always keeps trying.
+  package var wait: Bool?
+  /// Stop after this long.
+  package var duration: String?
+  /// The Room server.
+  package var from: String
+  /// Where the files go.
+  package var out: String
+  /// Record only this user.
+  package var only: [String]?
+  /// Do not record this user.
+  package var except: [String]?
+  /// Start a new file at the first key frame after this long.
+  package var segment: String?
+  /// Delete this room's recordings after this long, such as 7d.
+  package var keep: String?
+  /// Delete this room's oldest recordings beyond this total, such as 50G.
+  package var maxSize: String?
+  /// Leave out the video.
+  package var audioOnly: Bool?
+  /// Write only the sound, as WAV.
+  package var wav: Bool?
+  /// For WAV (default: 48000).
+  package var sampleRate: String?
+  /// Bits in a WAV sample (default: 16).
+  package var sampleWidth: String?
+  /// For WAV (default: 2).
+  package var channels: String?
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil,
+    room: String? = nil,
+    user: String? = nil,
+    token: String? = nil,
+    tokenFile: String? = nil,
+    caFile: String? = nil,
+    insecure: Bool? = nil,
+    wait: Bool? = nil,
+    duration: String? = nil,
+    from: String,
+    out: String,
+    only: [String]? = nil,
+    except: [String]? = nil,
+    segment: String? = nil,
+    keep: String? = nil,
+    maxSize: String? = nil,
+    audioOnly: Bool? = nil,
+    wav: Bool? = nil,
+    sampleRate: String? = nil,
+    sampleWidth: String? = nil,
+    channels: String? = nil
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+    self.room = room
+    self.user = user
+    self.token = token
+    self.tokenFile = tokenFile
+    self.caFile = caFile
+    self.insecure = insecure
+    self.wait = wait
+    self.duration = duration
+    self.from = from
+    self.out = out
+    self.only = only
+    self.except = except
+    self.segment = segment
+    self.keep = keep
+    self.maxSize = maxSize
+    self.audioOnly = audioOnly
+    self.wav = wav
+    self.sampleRate = sampleRate
+    self.sampleWidth = sampleWidth
+    self.channels = channels
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+    self.room = try fields.optional("room", .string)
+    self.user = try fields.optional("user", .string)
+    self.token = try fields.optional("token", .string)
+    self.tokenFile = try fields.optional("tokenFile", .string)
+    self.caFile = try fields.optional("caFile", .string)
+    self.insecure = try fields.optional("insecure", .bool)
+    self.wait = try fields.optional("wait", .bool)
+    self.duration = try fields.optional("duration", .string)
+    self.from = try fields.required("from", .string)
+    self.out = try fields.required("out", .string)
+    self.only = try fields.optional("only", .array(.string))
+    self.except = try fields.optional("except", .array(.string))
+    self.segment = try fields.optional("segment", .string)
+    self.keep = try fields.optional("keep", .string)
+    self.maxSize = try fields.optional("maxSize", .string)
+    self.audioOnly = try fields.optional("audioOnly", .bool)
+    self.wav = try fields.optional("wav", .bool)
+    self.sampleRate = try fields.optional("sampleRate", .string)
+    self.sampleWidth = try fields.optional("sampleWidth", .string)
+    self.channels = try fields.optional("channels", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    fields.add("room", self.room, .string)
+    fields.add("user", self.user, .string)
+    fields.add("token", self.token, .string)
+    fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("caFile", self.caFile, .string)
+    fields.add("insecure", self.insecure, .bool)
+    fields.add("wait", self.wait, .bool)
+    fields.add("duration", self.duration, .string)
+    fields.add("from", self.from, .string)
+    fields.add("out", self.out, .string)
+    fields.add("only", self.only, .array(.string))
+    fields.add("except", self.except, .array(.string))
+    fields.add("segment", self.segment, .string)
+    fields.add("keep", self.keep, .string)
+    fields.add("maxSize", self.maxSize, .string)
+    fields.add("audioOnly", self.audioOnly, .bool)
+    fields.add("wav", self.wav, .bool)
+    fields.add("sampleRate", self.sampleRate, .string)
+    fields.add("sampleWidth", self.sampleWidth, .string)
+    fields.add("channels", self.channels, .string)
+    return fields.json
+  }
+}
+
+package struct ServeOptions: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+  /// Where the embedded room listens (default: 127.0.0.1:8443).
+  package var listen: String?
+  /// Let pages from this origin use the embedded room.
+  package var allowOrigin: [String]?
+  /// Serve the embedded room over TLS, with this certificate chain.
+  package var tlsCert: String?
+  /// The certificate's private key.
+  package var tlsKey: String?
+  /// The access token.
+  package var token: String?
+  /// Read the access token from this file, which keeps it out of 'ps'.
+  package var tokenFile: String?
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil,
+    listen: String? = nil,
+    allowOrigin: [String]? = nil,
+    tlsCert: String? = nil,
+    tlsKey: String? = nil,
+    token: String? = nil,
+    tokenFile: String? = nil
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+    self.listen = listen
+    self.allowOrigin = allowOrigin
+    self.tlsCert = tlsCert
+    self.tlsKey = tlsKey
+    self.token = token
+    self.tokenFile = tokenFile
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+    self.listen = try fields.optional("listen", .string)
+    self.allowOrigin = try fields.optional("allowOrigin", .array(.string))
+    self.tlsCert = try fields.optional("tlsCert", .string)
+    self.tlsKey = try fields.optional("tlsKey", .string)
+    self.token = try fields.optional("token", .string)
+    self.tokenFile = try fields.optional("tokenFile", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    fields.add("listen", self.listen, .string)
+    fields.add("allowOrigin", self.allowOrigin, .array(.string))
+    fields.add("tlsCert", self.tlsCert, .string)
+    fields.add("tlsKey", self.tlsKey, .string)
+    fields.add("token", self.token, .string)
+    fields.add("tokenFile", self.tokenFile, .string)
+    return fields.json
+  }
+}
+
+package struct PeerOptions: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  /// What to send. The connection closes when it ends.
+  package var source: [String]?
+  /// A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number.
+  package var record: String?
+  /// If false, the SDP waits for the candidates and holds them.
+  package var trickle: Bool
+  /// Start again at the end.
+  package var loop: Bool?
+  /// Take the sound from this microphone.
+  package var audioFrom: String?
+  /// How RTSP carries media (default: TCP if the camera has it).
+  package var rtspTransport: String?
+  /// Whether to send tracks as they are stored (default: auto).
+  package var `copy`: String?
+  /// Fit the picture into this size.
+  package var size: String?
+  /// The highest frame rate.
+  package var fps: String?
+  /// The video codec (default: the source's if it can be copied, else VP8).
+  package var videoCodec: String?
+  /// The FFmpeg encoder for H.264 (default: libx264).
+  package var videoEncoder: String?
+  /// Such as 800k or 2M (default: 1M at 640x480).
+  package var videoBitrate: String?
+  /// In bits per second (default: 64k).
+  package var audioBitrate: String?
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil,
+    connectionId: String,
+    source: [String]? = nil,
+    record: String? = nil,
+    trickle: Bool = true,
+    loop: Bool? = nil,
+    audioFrom: String? = nil,
+    rtspTransport: String? = nil,
+    `copy`: String? = nil,
+    size: String? = nil,
+    fps: String? = nil,
+    videoCodec: String? = nil,
+    videoEncoder: String? = nil,
+    videoBitrate: String? = nil,
+    audioBitrate: String? = nil
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+    self.connectionId = connectionId
+    self.source = source
+    self.record = record
+    self.trickle = trickle
+    self.loop = loop
+    self.audioFrom = audioFrom
+    self.rtspTransport = rtspTransport
+    self.`copy` = `copy`
+    self.size = size
+    self.fps = fps
+    self.videoCodec = videoCodec
+    self.videoEncoder = videoEncoder
+    self.videoBitrate = videoBitrate
+    self.audioBitrate = audioBitrate
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.source = try fields.optional("source", .array(.string))
+    self.record = try fields.optional("record", .string)
+    self.trickle = try fields.optional("trickle", .bool) ?? true
+    self.loop = try fields.optional("loop", .bool)
+    self.audioFrom = try fields.optional("audioFrom", .string)
+    self.rtspTransport = try fields.optional("rtspTransport", .string)
+    self.`copy` = try fields.optional("copy", .string)
+    self.size = try fields.optional("size", .string)
+    self.fps = try fields.optional("fps", .string)
+    self.videoCodec = try fields.optional("videoCodec", .string)
+    self.videoEncoder = try fields.optional("videoEncoder", .string)
+    self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioBitrate = try fields.optional("audioBitrate", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("source", self.source, .array(.string))
+    fields.add("record", self.record, .string)
+    fields.add("trickle", self.trickle, .bool)
+    fields.add("loop", self.loop, .bool)
+    fields.add("audioFrom", self.audioFrom, .string)
+    fields.add("rtspTransport", self.rtspTransport, .string)
+    fields.add("copy", self.`copy`, .string)
+    fields.add("size", self.size, .string)
+    fields.add("fps", self.fps, .string)
+    fields.add("videoCodec", self.videoCodec, .string)
+    fields.add("videoEncoder", self.videoEncoder, .string)
+    fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioBitrate", self.audioBitrate, .string)
+    return fields.json
+  }
+}
+
+package struct PeerOffer: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  /// What to send. The connection closes when it ends.
+  package var source: [String]?
+  /// A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number.
+  package var record: String?
+  /// If false, the SDP waits for the candidates and holds them.
+  package var trickle: Bool
+  /// Start again at the end.
+  package var loop: Bool?
+  /// Take the sound from this microphone.
+  package var audioFrom: String?
+  /// How RTSP carries media (default: TCP if the camera has it).
+  package var rtspTransport: String?
+  /// Whether to send tracks as they are stored (default: auto).
+  package var `copy`: String?
+  /// Fit the picture into this size.
+  package var size: String?
+  /// The highest frame rate.
+  package var fps: String?
+  /// The video codec (default: the source's if it can be copied, else VP8).
+  package var videoCodec: String?
+  /// The FFmpeg encoder for H.264 (default: libx264).
+  package var videoEncoder: String?
+  /// Such as 800k or 2M (default: 1M at 640x480).
+  package var videoBitrate: String?
+  /// In bits per second (default: 64k).
+  package var audioBitrate: String?
+  /// The other side's offer.
+  package var sdp: String
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil,
+    connectionId: String,
+    source: [String]? = nil,
+    record: String? = nil,
+    trickle: Bool = true,
+    loop: Bool? = nil,
+    audioFrom: String? = nil,
+    rtspTransport: String? = nil,
+    `copy`: String? = nil,
+    size: String? = nil,
+    fps: String? = nil,
+    videoCodec: String? = nil,
+    videoEncoder: String? = nil,
+    videoBitrate: String? = nil,
+    audioBitrate: String? = nil,
+    sdp: String
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+    self.connectionId = connectionId
+    self.source = source
+    self.record = record
+    self.trickle = trickle
+    self.loop = loop
+    self.audioFrom = audioFrom
+    self.rtspTransport = rtspTransport
+    self.`copy` = `copy`
+    self.size = size
+    self.fps = fps
+    self.videoCodec = videoCodec
+    self.videoEncoder = videoEncoder
+    self.videoBitrate = videoBitrate
+    self.audioBitrate = audioBitrate
+    self.sdp = sdp
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.source = try fields.optional("source", .array(.string))
+    self.record = try fields.optional("record", .string)
+    self.trickle = try fields.optional("trickle", .bool) ?? true
+    self.loop = try fields.optional("loop", .bool)
+    self.audioFrom = try fields.optional("audioFrom", .string)
+    self.rtspTransport = try fields.optional("rtspTransport", .string)
+    self.`copy` = try fields.optional("copy", .string)
+    self.size = try fields.optional("size", .string)
+    self.fps = try fields.optional("fps", .string)
+    self.videoCodec = try fields.optional("videoCodec", .string)
+    self.videoEncoder = try fields.optional("videoEncoder", .string)
+    self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioBitrate = try fields.optional("audioBitrate", .string)
+    self.sdp = try fields.required("sdp", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("source", self.source, .array(.string))
+    fields.add("record", self.record, .string)
+    fields.add("trickle", self.trickle, .bool)
+    fields.add("loop", self.loop, .bool)
+    fields.add("audioFrom", self.audioFrom, .string)
+    fields.add("rtspTransport", self.rtspTransport, .string)
+    fields.add("copy", self.`copy`, .string)
+    fields.add("size", self.size, .string)
+    fields.add("fps", self.fps, .string)
+    fields.add("videoCodec", self.videoCodec, .string)
+    fields.add("videoEncoder", self.videoEncoder, .string)
+    fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioBitrate", self.audioBitrate, .string)
+    fields.add("sdp", self.sdp, .string)
+    return fields.json
+  }
+}
+
+package struct PeerCandidate: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  /// Starts with `candidate:`.
+  package var candidate: String
+  package var sdpMid: String?
+  package var sdpMLineIndex: Int32?
+
+  package init(connectionId: String, candidate: String, sdpMid: String? = nil, sdpMLineIndex: Int32? = nil) {
+    self.connectionId = connectionId
+    self.candidate = candidate
+    self.sdpMid = sdpMid
+    self.sdpMLineIndex = sdpMLineIndex
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.candidate = try fields.required("candidate", .string)
+    self.sdpMid = try fields.optional("sdpMid", .string)
+    self.sdpMLineIndex = try fields.optional("sdpMLineIndex", .int32)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("candidate", self.candidate, .string)
+    fields.add("sdpMid", self.sdpMid, .string)
+    fields.add("sdpMLineIndex", self.sdpMLineIndex, .int32)
+    return fields.json
+  }
+}
+
+package struct PeerReference: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+
+  package init(connectionId: String) {
+    self.connectionId = connectionId
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    return fields.json
+  }
+}
+
+package struct JobReference: JSONCodable {
+  /// A job's id.
+  package var id: String
+
+  package init(id: String) {
+    self.id = id
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    return fields.json
+  }
+}
+
+package struct JobUser: JSONCodable {
+  /// A job's id.
+  package var id: String
+  package var user: String
+
+  package init(id: String, user: String) {
+    self.id = id
+    self.user = user
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+    self.user = try fields.required("user", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    fields.add("user", self.user, .string)
+    return fields.json
+  }
+}
+
+package enum JobKind: String, Codable, Sendable, CaseIterable {
+  case publish
+  case record
+  case serve
+}
+
+package enum JobState: String, Codable, Sendable, CaseIterable {
+  /// The source is being opened.
+  case opening
+  /// The job has yet to reach its server.
+  case connecting
+  /// Media is going out, and the far end has yet to report receiving it.
+  case `sending`
+  /// The job is doing its work.
+  case live
+  /// A connection was lost, and is being made again.
+  case reconnecting
+  /// The job stopped on an error. It is started again, unless it was evicted.
+  case failed
+  /// The job finished, or was stopped.
+  case ended
+}
+
+package struct JobSummary: JSONCodable {
+  /// A job's id.
+  package var id: String
+  package var kind: JobKind
+  package var state: JobState
+  /// Why the job failed, or is still trying.
+  package var error: String?
+  package var fromConfig: Bool
+  /// Of the room server that the job runs.
+  package var url: String?
+  /// The job's options, without secrets.
+  package var options: JSONValue
+
+  package init(
+    id: String,
+    kind: JobKind,
+    state: JobState,
+    error: String? = nil,
+    fromConfig: Bool,
+    url: String? = nil,
+    options: JSONValue
+  ) {
+    self.id = id
+    self.kind = kind
+    self.state = state
+    self.error = error
+    self.fromConfig = fromConfig
+    self.url = url
+    self.options = options
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+    self.kind = try fields.required("kind", .enumeration)
+    self.state = try fields.required("state", .enumeration)
+    self.error = try fields.optional("error", .string)
+    self.fromConfig = try fields.required("fromConfig", .bool)
+    self.url = try fields.optional("url", .string)
+    self.options = try fields.required("options", .raw)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    fields.add("kind", self.kind, .enumeration)
+    fields.add("state", self.state, .enumeration)
+    fields.add("error", self.error, .string)
+    fields.add("fromConfig", self.fromConfig, .bool)
+    fields.add("url", self.url, .string)
+    fields.add("options", self.options, .raw)
+    return fields.json
+  }
+}
+
+package struct RecordedFile: JSONCodable {
+  /// The job, if a job wrote it.
+  package var id: String?
+  /// The connection, otherwise.
+  package var connectionId: String?
+  package var path: String
+  package var user: String?
+  /// Once it is closed.
+  package var seconds: Double?
+  /// Once it is closed.
+  package var bytes: Int64?
+
+  package init(
+    id: String? = nil,
+    connectionId: String? = nil,
+    path: String,
+    user: String? = nil,
+    seconds: Double? = nil,
+    bytes: Int64? = nil
+  ) {
+    self.id = id
+    self.connectionId = connectionId
+    self.path = path
+    self.user = user
+    self.seconds = seconds
+    self.bytes = bytes
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.optional("id", .string)
+    self.connectionId = try fields.optional("connectionId", .string)
+    self.path = try fields.required("path", .string)
+    self.user = try fields.optional("user", .string)
+    self.seconds = try fields.optional("seconds", .double)
+    self.bytes = try fields.optional("bytes", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("path", self.path, .string)
+    fields.add("user", self.user, .string)
+    fields.add("seconds", self.seconds, .double)
+    fields.add("bytes", self.bytes, .int64)
+    return fields.json
+  }
+}
+
+package struct ControlAPIPublishResult: JSONCodable {
+  /// A job's id.
+  package var id: String
+
+  package init(id: String) {
+    self.id = id
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIRecordResult: JSONCodable {
+  /// A job's id.
+  package var id: String
+
+  package init(id: String) {
+    self.id = id
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIServeResult: JSONCodable {
+  /// A job's id.
+  package var id: String
+
+  package init(id: String) {
+    self.id = id
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIListResult: JSONCodable {
+  package var jobs: [JobSummary]
+
+  package init(jobs: [JobSummary]) {
+    self.jobs = jobs
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.jobs = try fields.required("jobs", .array(.structure))
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("jobs", self.jobs, .array(.structure))
+    return fields.json
+  }
+}
+
+package struct ControlAPIUpdateParams: JSONCodable {
+  /// A job's id.
+  package var id: String
+  /// If it cannot be opened, the old one plays on.
+  package var source: [String]?
+  /// A microphone, or empty for the sound of the source.
+  package var audioFrom: String?
+  /// Such as 800k, or empty for the default.
+  package var videoBitrate: String?
+  /// Short for `videoBitrate`.
+  package var bitrate: String?
+  /// Sends silence and black.
+  package var mute: Bool?
+  package var muteAudio: Bool?
+  package var muteVideo: Bool?
+  /// Viewers keep the last picture.
+  package var pause: Bool?
+
+  package init(
+    id: String,
+    source: [String]? = nil,
+    audioFrom: String? = nil,
+    videoBitrate: String? = nil,
+    bitrate: String? = nil,
+    mute: Bool? = nil,
+    muteAudio: Bool? = nil,
+    muteVideo: Bool? = nil,
+    pause: Bool? = nil
+  ) {
+    self.id = id
+    self.source = source
+    self.audioFrom = audioFrom
+    self.videoBitrate = videoBitrate
+    self.bitrate = bitrate
+    self.mute = mute
+    self.muteAudio = muteAudio
+    self.muteVideo = muteVideo
+    self.pause = pause
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+    self.source = try fields.optional("source", .array(.string))
+    self.audioFrom = try fields.optional("audioFrom", .string)
+    self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.bitrate = try fields.optional("bitrate", .string)
+    self.mute = try fields.optional("mute", .bool)
+    self.muteAudio = try fields.optional("muteAudio", .bool)
+    self.muteVideo = try fields.optional("muteVideo", .bool)
+    self.pause = try fields.optional("pause", .bool)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    fields.add("source", self.source, .array(.string))
+    fields.add("audioFrom", self.audioFrom, .string)
+    fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("bitrate", self.bitrate, .string)
+    fields.add("mute", self.mute, .bool)
+    fields.add("muteAudio", self.muteAudio, .bool)
+    fields.add("muteVideo", self.muteVideo, .bool)
+    fields.add("pause", self.pause, .bool)
+    return fields.json
+  }
+}
+
+package struct ControlAPISnapshotParams: JSONCodable {
+  /// A job's id.
+  package var id: String
+  /// For a record job. By default, the first who sends video.
+  package var user: String?
+
+  package init(id: String, user: String? = nil) {
+    self.id = id
+    self.user = user
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+    self.user = try fields.optional("user", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    fields.add("user", self.user, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPISnapshotResult: JSONCodable {
+  package var jpeg: Data
+  package var width: Int32
+  package var height: Int32
+
+  package init(jpeg: Data, width: Int32, height: Int32) {
+    self.jpeg = jpeg
+    self.width = width
+    self.height = height
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.jpeg = try fields.required("jpeg", .binary)
+    self.width = try fields.required("width", .int32)
+    self.height = try fields.required("height", .int32)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("jpeg", self.jpeg, .binary)
+    fields.add("width", self.width, .int32)
+    fields.add("height", self.height, .int32)
+    return fields.json
+  }
+}
+
+package struct ControlAPIRoomParticipantsParticipantsItem: JSONCodable {
+  package var user: String
+  package var publishing: Bool
+
+  package init(user: String, publishing: Bool) {
+    self.user = user
+    self.publishing = publishing
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.user = try fields.required("user", .string)
+    self.publishing = try fields.required("publishing", .bool)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("user", self.user, .string)
+    fields.add("publishing", self.publishing, .bool)
+    return fields.json
+  }
+}
+
+package struct ControlAPIRoomParticipantsResult: JSONCodable {
+  package var participants: [ControlAPIRoomParticipantsParticipantsItem]
+
+  package init(participants: [ControlAPIRoomParticipantsParticipantsItem]) {
+    self.participants = participants
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.participants = try fields.required("participants", .array(.structure))
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("participants", self.participants, .array(.structure))
+    return fields.json
+  }
+}
+
+package struct ControlAPIRoomSendMessageParams: JSONCodable {
+  /// A job's id.
+  package var id: String
+  package var message: String
+
+  package init(id: String, message: String) {
+    self.id = id
+    self.message = message
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+    self.message = try fields.required("message", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    fields.add("message", self.message, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIRoomCustomRequestParams: JSONCodable {
+  /// A job's id.
+  package var id: String
+  /// An object.
+  package var params: JSONValue
+
+  package init(id: String, params: JSONValue) {
+    self.id = id
+    self.params = params
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+    self.params = try fields.required("params", .raw)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    fields.add("params", self.params, .raw)
+    return fields.json
+  }
+}
+
+package struct ControlAPIPeerGenerateOfferResult: JSONCodable {
+  package var sdp: String
+
+  package init(sdp: String) {
+    self.sdp = sdp
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.sdp = try fields.required("sdp", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("sdp", self.sdp, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIPeerProcessAnswerParams: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  package var sdp: String
+
+  package init(connectionId: String, sdp: String) {
+    self.connectionId = connectionId
+    self.sdp = sdp
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.sdp = try fields.required("sdp", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("sdp", self.sdp, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIPeerProcessOfferResult: JSONCodable {
+  package var sdp: String
+
+  package init(sdp: String) {
+    self.sdp = sdp
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.sdp = try fields.required("sdp", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("sdp", self.sdp, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPISubscribeParams: JSONCodable {
+  /// Only the notifications of these names.
+  package var events: [String]?
+  /// Only those of this job.
+  package var id: String?
+
+  package init(events: [String]? = nil, id: String? = nil) {
+    self.events = events
+    self.id = id
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.events = try fields.optional("events", .array(.string))
+    self.id = try fields.optional("id", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("events", self.events, .array(.string))
+    fields.add("id", self.id, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIPutFileParams: JSONCodable {
+  /// Without a folder. An upload of that name is replaced.
+  package var name: String
+  package var offset: Int64
+  /// At most 512 KiB.
+  package var data: Data
+  /// Of the whole file.
+  package var size: Int64
+  /// Of the whole file, in hexadecimal.
+  package var sha256: String
+
+  package init(name: String, offset: Int64 = 0, data: Data, size: Int64, sha256: String) {
+    self.name = name
+    self.offset = offset
+    self.data = data
+    self.size = size
+    self.sha256 = sha256
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.name = try fields.required("name", .string)
+    self.offset = try fields.optional("offset", .int64) ?? 0
+    self.data = try fields.required("data", .binary)
+    self.size = try fields.required("size", .int64)
+    self.sha256 = try fields.required("sha256", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("name", self.name, .string)
+    fields.add("offset", self.offset, .int64)
+    fields.add("data", self.data, .binary)
+    fields.add("size", self.size, .int64)
+    fields.add("sha256", self.sha256, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIPutFileResult: JSONCodable {
+  package var received: Int64
+  /// After the last chunk. It can be a `source`.
+  package var path: String?
+
+  package init(received: Int64, path: String? = nil) {
+    self.received = received
+    self.path = path
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.received = try fields.required("received", .int64)
+    self.path = try fields.optional("path", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("received", self.received, .int64)
+    fields.add("path", self.path, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIDeleteFileParams: JSONCodable {
+  package var name: String
+
+  package init(name: String) {
+    self.name = name
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.name = try fields.required("name", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("name", self.name, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIJobStateEvent: JSONCodable {
+  /// A job's id.
+  package var id: String
+  package var state: JobState
+  package var error: String?
+
+  package init(id: String, state: JobState, error: String? = nil) {
+    self.id = id
+    self.state = state
+    self.error = error
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+    self.state = try fields.required("state", .enumeration)
+    self.error = try fields.optional("error", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    fields.add("state", self.state, .enumeration)
+    fields.add("error", self.error, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIMessageEvent: JSONCodable {
+  /// A job's id.
+  package var id: String
+  package var user: String
+  package var message: String
+
+  package init(id: String, user: String, message: String) {
+    self.id = id
+    self.user = user
+    self.message = message
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+    self.user = try fields.required("user", .string)
+    self.message = try fields.required("message", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    fields.add("user", self.user, .string)
+    fields.add("message", self.message, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIPeerStateChangedEvent: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  /// `connecting`, `connected`, `disconnected`, `failed` or `closed`.
+  package var state: String
+  package var error: String?
+
+  package init(connectionId: String, state: String, error: String? = nil) {
+    self.connectionId = connectionId
+    self.state = state
+    self.error = error
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.state = try fields.required("state", .string)
+    self.error = try fields.optional("error", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("state", self.state, .string)
+    fields.add("error", self.error, .string)
+    return fields.json
+  }
+}
+
+/// The daemon's control API: JSON-RPC 2.0 over a Unix socket, one message on each line.
+package struct ControlAPI: Sendable {
+  package let transport: any CallTransport
+
+  package init(transport: any CallTransport) {
+    self.transport = transport
+  }
+
+  /// Starts sending a source to a server, or hosts a room for it if there is no `to`.
+  package nonisolated(nonsending) func publish(params: PublishOptions) async throws -> String {
+    var call = RemoteCall("publish", .request)
+    call.body = WireType<PublishOptions>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIPublishResult>.structure).id
+  }
+
+  /// Starts recording each publisher in a room.
+  package nonisolated(nonsending) func record(params: RecordOptions) async throws -> String {
+    var call = RemoteCall("record", .request)
+    call.body = WireType<RecordOptions>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIRecordResult>.structure).id
+  }
+
+  /// Starts a room server.
+  package nonisolated(nonsending) func serve(params: ServeOptions) async throws -> String {
+    var call = RemoteCall("serve", .request)
+    call.body = WireType<ServeOptions>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIServeResult>.structure).id
+  }
+
+  /// The jobs, with the last 100 that have ended.
+  package nonisolated(nonsending) func list() async throws -> [JobSummary] {
+    let call = RemoteCall("list", .request)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIListResult>.structure).jobs
+  }
+
+  /// A job's summary, with the figures that `peerd publish --json` prints. A recorder's are under `users`.
+  package nonisolated(nonsending) func stats(params: JobReference) async throws -> JSONValue {
+    var call = RemoteCall("stats", .request)
+    call.body = WireType<JobReference>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<JSONValue>.raw)
+  }
+
+  /// Ends a job, and returns once it has left its room and finished its files.
+  package nonisolated(nonsending) func stop(params: JobReference) async throws {
+    var call = RemoteCall("stop", .request)
+    call.body = WireType<JobReference>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
+  /// Changes a publish job on its connections. Jobs that share its source are not affected.
+  /// - Parameter id: A job's id.
+  /// - Parameter source: If it cannot be opened, the old one plays on.
+  /// - Parameter audioFrom: A microphone, or empty for the sound of the source.
+  /// - Parameter videoBitrate: Such as 800k, or empty for the default.
+  /// - Parameter bitrate: Short for `videoBitrate`.
+  /// - Parameter mute: Sends silence and black.
+  /// - Parameter pause: Viewers keep the last picture.
+  package nonisolated(nonsending) func update(
+    id: String,
+    source: [String]? = nil,
+    audioFrom: String? = nil,
+    videoBitrate: String? = nil,
+    bitrate: String? = nil,
+    mute: Bool? = nil,
+    muteAudio: Bool? = nil,
+    muteVideo: Bool? = nil,
+    pause: Bool? = nil
+  ) async throws {
+    var call = RemoteCall("update", .request)
+    call.body = ControlAPIUpdateParams(
+      id: id,
+      source: source,
+      audioFrom: audioFrom,
+      videoBitrate: videoBitrate,
+      bitrate: bitrate,
+      mute: mute,
+      muteAudio: muteAudio,
+      muteVideo: muteVideo,
+      pause: pause
+    ).encoded()
+    try await call.send(over: self.transport)
+  }
+
+  /// The next picture of a publish job's source, or of a user who is being recorded.
+  /// - Parameter id: A job's id.
+  /// - Parameter user: For a record job. By default, the first who sends video.
+  package nonisolated(nonsending) func snapshot(
+    id: String,
+    user: String? = nil
+  ) async throws -> ControlAPISnapshotResult {
+    var call = RemoteCall("snapshot", .request)
+    call.body = ControlAPISnapshotParams(id: id, user: user).encoded()
+    return try await call.send(over: self.transport, reading: WireType<ControlAPISnapshotResult>.structure)
+  }
+
+  /// Everyone else in a job's room.
+  package nonisolated(nonsending) func roomParticipants(
+    params: JobReference
+  ) async throws -> [ControlAPIRoomParticipantsParticipantsItem] {
+    var call = RemoteCall("room.participants", .request)
+    call.body = WireType<JobReference>.structure.encode(params)
+    return try await call.send(
+      over: self.transport,
+      reading: WireType<ControlAPIRoomParticipantsResult>.structure
+    ).participants
+  }
+
+  /// Sends a chat message to a job's room.
+  /// - Parameter id: A job's id.
+  package nonisolated(nonsending) func roomSendMessage(id: String, message: String) async throws {
+    var call = RemoteCall("room.sendMessage", .request)
+    call.body = ControlAPIRoomSendMessageParams(id: id, message: message).encoded()
+    try await call.send(over: self.transport)
+  }
+
+  /// Sends `customRequest` to a job's server, and returns its result.
+  /// - Parameter id: A job's id.
+  /// - Parameter params: An object.
+  package nonisolated(nonsending) func roomCustomRequest(id: String, params: JSONValue) async throws -> JSONValue {
+    var call = RemoteCall("room.customRequest", .request)
+    call.body = ControlAPIRoomCustomRequestParams(id: id, params: params).encoded()
+    return try await call.send(over: self.transport, reading: WireType<JSONValue>.raw)
+  }
+
+  /// Makes a record job take this user too.
+  package nonisolated(nonsending) func roomSubscribe(params: JobUser) async throws {
+    var call = RemoteCall("room.subscribe", .request)
+    call.body = WireType<JobUser>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
+  /// Makes a record job leave this user out, and finishes the user's file.
+  package nonisolated(nonsending) func roomUnsubscribe(params: JobUser) async throws {
+    var call = RemoteCall("room.unsubscribe", .request)
+    call.body = WireType<JobUser>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
+  /// Opens a connection for signaling of your own, and returns its offer.
+  package nonisolated(nonsending) func peerGenerateOffer(params: PeerOptions) async throws -> String {
+    var call = RemoteCall("peer.generateOffer", .request)
+    call.body = WireType<PeerOptions>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIPeerGenerateOfferResult>.structure).sdp
+  }
+
+  /// - Parameter connectionId: A name of your choice for the connection.
+  package nonisolated(nonsending) func peerProcessAnswer(connectionId: String, sdp: String) async throws {
+    var call = RemoteCall("peer.processAnswer", .request)
+    call.body = ControlAPIPeerProcessAnswerParams(connectionId: connectionId, sdp: sdp).encoded()
+    try await call.send(over: self.transport)
+  }
+
+  /// Opens a connection and returns the answer. For an open one, the offer has to be an ICE restart.
+  package nonisolated(nonsending) func peerProcessOffer(params: PeerOffer) async throws -> String {
+    var call = RemoteCall("peer.processOffer", .request)
+    call.body = WireType<PeerOffer>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIPeerProcessOfferResult>.structure).sdp
+  }
+
+  package nonisolated(nonsending) func peerAddIceCandidate(params: PeerCandidate) async throws {
+    var call = RemoteCall("peer.addIceCandidate", .request)
+    call.body = WireType<PeerCandidate>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
+  /// A connection's state and figures.
+  package nonisolated(nonsending) func peerStats(params: PeerReference) async throws -> JSONValue {
+    var call = RemoteCall("peer.stats", .request)
+    call.body = WireType<PeerReference>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<JSONValue>.raw)
+  }
+
+  /// Returns once the connection is closed and its file is finished.
+  package nonisolated(nonsending) func peerClose(params: PeerReference) async throws {
+    var call = RemoteCall("peer.close", .request)
+    call.body = WireType<PeerReference>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
+  /// Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.
+  /// - Parameter events: Only the notifications of these names.
+  /// - Parameter id: Only those of this job.
+  package nonisolated(nonsending) func subscribe(events: [String]? = nil, id: String? = nil) async throws {
+    var call = RemoteCall("subscribe", .request)
+    call.body = ControlAPISubscribeParams(events: events, id: id).encoded()
+    try await call.send(over: self.transport)
+  }
+
+  package nonisolated(nonsending) func unsubscribe() async throws {
+    let call = RemoteCall("unsubscribe", .request)
+    try await call.send(over: self.transport)
+  }
+
+  /// This description.
+  package nonisolated(nonsending) func describe() async throws -> JSONValue {
+    let call = RemoteCall("describe", .request)
+    return try await call.send(over: self.transport, reading: WireType<JSONValue>.raw)
+  }
+
+  /// Uploads a file into the state folder, in chunks and in order. Offset 0 starts afresh.
+  /// - Parameter name: Without a folder. An upload of that name is replaced.
+  /// - Parameter data: At most 512 KiB.
+  /// - Parameter size: Of the whole file.
+  /// - Parameter sha256: Of the whole file, in hexadecimal.
+  package nonisolated(nonsending) func putFile(
+    name: String,
+    offset: Int64 = 0,
+    data: Data,
+    size: Int64,
+    sha256: String
+  ) async throws -> ControlAPIPutFileResult {
+    var call = RemoteCall("putFile", .request)
+    call.body = ControlAPIPutFileParams(name: name, offset: offset, data: data, size: size, sha256: sha256).encoded()
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIPutFileResult>.structure)
+  }
+
+  /// Deletes an upload.
+  package nonisolated(nonsending) func deleteFile(name: String) async throws {
+    var call = RemoteCall("deleteFile", .request)
+    call.body = ControlAPIDeleteFileParams(name: name).encoded()
+    try await call.send(over: self.transport)
+  }
+
+  /// Reads the config file again, as SIGHUP does. If it has errors, they are returned and nothing changes.
+  package nonisolated(nonsending) func reload() async throws {
+    let call = RemoteCall("reload", .request)
+    try await call.send(over: self.transport)
+  }
+}
+
+/// What a JSON-RPC server of ControlAPI implements.
+package protocol ControlAPIServer: Sendable {
+  /// Starts sending a source to a server, or hosts a room for it if there is no `to`.
+  func publish(_ params: PublishOptions) async throws -> String
+  /// Starts recording each publisher in a room.
+  func record(_ params: RecordOptions) async throws -> String
+  /// Starts a room server.
+  func serve(_ params: ServeOptions) async throws -> String
+  /// The jobs, with the last 100 that have ended.
+  func list() async throws -> [JobSummary]
+  /// A job's summary, with the figures that `peerd publish --json` prints. A recorder's are under `users`.
+  func stats(_ params: JobReference) async throws -> JSONValue
+  /// Ends a job, and returns once it has left its room and finished its files.
+  func stop(_ params: JobReference) async throws
+  /// Changes a publish job on its connections. Jobs that share its source are not affected.
+  func update(_ params: ControlAPIUpdateParams) async throws
+  /// The next picture of a publish job's source, or of a user who is being recorded.
+  func snapshot(_ params: ControlAPISnapshotParams) async throws -> ControlAPISnapshotResult
+  /// Everyone else in a job's room.
+  func roomParticipants(_ params: JobReference) async throws -> [ControlAPIRoomParticipantsParticipantsItem]
+  /// Sends a chat message to a job's room.
+  func roomSendMessage(_ params: ControlAPIRoomSendMessageParams) async throws
+  /// Sends `customRequest` to a job's server, and returns its result.
+  func roomCustomRequest(_ params: ControlAPIRoomCustomRequestParams) async throws -> JSONValue
+  /// Makes a record job take this user too.
+  func roomSubscribe(_ params: JobUser) async throws
+  /// Makes a record job leave this user out, and finishes the user's file.
+  func roomUnsubscribe(_ params: JobUser) async throws
+  /// Opens a connection for signaling of your own, and returns its offer.
+  func peerGenerateOffer(_ params: PeerOptions) async throws -> String
+  func peerProcessAnswer(_ params: ControlAPIPeerProcessAnswerParams) async throws
+  /// Opens a connection and returns the answer. For an open one, the offer has to be an ICE restart.
+  func peerProcessOffer(_ params: PeerOffer) async throws -> String
+  func peerAddIceCandidate(_ params: PeerCandidate) async throws
+  /// A connection's state and figures.
+  func peerStats(_ params: PeerReference) async throws -> JSONValue
+  /// Returns once the connection is closed and its file is finished.
+  func peerClose(_ params: PeerReference) async throws
+  /// Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.
+  func subscribe(_ params: ControlAPISubscribeParams) async throws
+  func unsubscribe() async throws
+  /// This description.
+  func describe() async throws -> JSONValue
+  /// Uploads a file into the state folder, in chunks and in order. Offset 0 starts afresh.
+  func putFile(_ params: ControlAPIPutFileParams) async throws -> ControlAPIPutFileResult
+  /// Deletes an upload.
+  func deleteFile(_ params: ControlAPIDeleteFileParams) async throws
+  /// Reads the config file again, as SIGHUP does. If it has errors, they are returned and nothing changes.
+  func reload() async throws
+}
+
+extension ControlAPIServer {
+  /// Runs the method, and returns its result or null. A call that does not fit throws `DispatchError`.
+  package nonisolated(nonsending) func dispatch(_ method: String, params: JSONValue?) async throws -> JSONValue {
+    switch method {
+    case "publish":
+      let params = try WireType<PublishOptions>.structure.decodeParams(params)
+      let result = try await self.publish(params)
+      return ControlAPIPublishResult(id: result).encoded()
+    case "record":
+      let params = try WireType<RecordOptions>.structure.decodeParams(params)
+      let result = try await self.record(params)
+      return ControlAPIRecordResult(id: result).encoded()
+    case "serve":
+      let params = try WireType<ServeOptions>.structure.decodeParams(params)
+      let result = try await self.serve(params)
+      return ControlAPIServeResult(id: result).encoded()
+    case "list":
+      let result = try await self.list()
+      return ControlAPIListResult(jobs: result).encoded()
+    case "stats":
+      let params = try WireType<JobReference>.structure.decodeParams(params)
+      let result = try await self.stats(params)
+      return WireType<JSONValue>.raw.encode(result)
+    case "stop":
+      let params = try WireType<JobReference>.structure.decodeParams(params)
+      try await self.stop(params)
+      return .null
+    case "update":
+      let params = try WireType<ControlAPIUpdateParams>.structure.decodeParams(params)
+      try await self.update(params)
+      return .null
+    case "snapshot":
+      let params = try WireType<ControlAPISnapshotParams>.structure.decodeParams(params)
+      let result = try await self.snapshot(params)
+      return WireType<ControlAPISnapshotResult>.structure.encode(result)
+    case "room.participants":
+      let params = try WireType<JobReference>.structure.decodeParams(params)
+      let result = try await self.roomParticipants(params)
+      return ControlAPIRoomParticipantsResult(participants: result).encoded()
+    case "room.sendMessage":
+      let params = try WireType<ControlAPIRoomSendMessageParams>.structure.decodeParams(params)
+      try await self.roomSendMessage(params)
+      return .null
+    case "room.customRequest":
+      let params = try WireType<ControlAPIRoomCustomRequestParams>.structure.decodeParams(params)
+      let result = try await self.roomCustomRequest(params)
+      return WireType<JSONValue>.raw.encode(result)
+    case "room.subscribe":
+      let params = try WireType<JobUser>.structure.decodeParams(params)
+      try await self.roomSubscribe(params)
+      return .null
+    case "room.unsubscribe":
+      let params = try WireType<JobUser>.structure.decodeParams(params)
+      try await self.roomUnsubscribe(params)
+      return .null
+    case "peer.generateOffer":
+      let params = try WireType<PeerOptions>.structure.decodeParams(params)
+      let result = try await self.peerGenerateOffer(params)
+      return ControlAPIPeerGenerateOfferResult(sdp: result).encoded()
+    case "peer.processAnswer":
+      let params = try WireType<ControlAPIPeerProcessAnswerParams>.structure.decodeParams(params)
+      try await self.peerProcessAnswer(params)
+      return .null
+    case "peer.processOffer":
+      let params = try WireType<PeerOffer>.structure.decodeParams(params)
+      let result = try await self.peerProcessOffer(params)
+      return ControlAPIPeerProcessOfferResult(sdp: result).encoded()
+    case "peer.addIceCandidate":
+      let params = try WireType<PeerCandidate>.structure.decodeParams(params)
+      try await self.peerAddIceCandidate(params)
+      return .null
+    case "peer.stats":
+      let params = try WireType<PeerReference>.structure.decodeParams(params)
+      let result = try await self.peerStats(params)
+      return WireType<JSONValue>.raw.encode(result)
+    case "peer.close":
+      let params = try WireType<PeerReference>.structure.decodeParams(params)
+      try await self.peerClose(params)
+      return .null
+    case "subscribe":
+      let params = try WireType<ControlAPISubscribeParams>.structure.decodeParams(params)
+      try await self.subscribe(params)
+      return .null
+    case "unsubscribe":
+      try await self.unsubscribe()
+      return .null
+    case "describe":
+      let result = try await self.describe()
+      return WireType<JSONValue>.raw.encode(result)
+    case "putFile":
+      let params = try WireType<ControlAPIPutFileParams>.structure.decodeParams(params)
+      let result = try await self.putFile(params)
+      return WireType<ControlAPIPutFileResult>.structure.encode(result)
+    case "deleteFile":
+      let params = try WireType<ControlAPIDeleteFileParams>.structure.decodeParams(params)
+      try await self.deleteFile(params)
+      return .null
+    case "reload":
+      try await self.reload()
+      return .null
+    default:
+      let known = [
+        "publish",
+        "record",
+        "serve",
+        "list",
+        "stats",
+        "stop",
+        "update",
+        "snapshot",
+        "room.participants",
+        "room.sendMessage",
+        "room.customRequest",
+        "room.subscribe",
+        "room.unsubscribe",
+        "peer.generateOffer",
+        "peer.processAnswer",
+        "peer.processOffer",
+        "peer.addIceCandidate",
+        "peer.stats",
+        "peer.close",
+        "subscribe",
+        "unsubscribe",
+        "describe",
+        "putFile",
+        "deleteFile",
+        "reload",
+      ]
+      throw DispatchError.unknownMethod(method, known: known)
+    }
+  }
+}
+
+/// What a server of ControlAPI sends unasked.
+package enum ControlAPINotification: Sendable, Equatable {
+  case jobState(ControlAPIJobStateEvent)
+  case participantJoined(JobUser)
+  case participantLeft(JobUser)
+  case participantPublished(JobUser)
+  case participantUnpublished(JobUser)
+  case message(ControlAPIMessageEvent)
+  case fileOpened(RecordedFile)
+  case fileClosed(RecordedFile)
+  case fileDeleted(RecordedFile)
+  /// Send it to the other side. It comes after the reply that has the SDP.
+  case peerIceCandidate(PeerCandidate)
+  case peerGatheringFinished(PeerReference)
+  case peerStateChanged(ControlAPIPeerStateChangedEvent)
+
+  /// Nil for a method that the description does not have.
+  package init?(method: String, params: JSONValue?) throws(DispatchError) {
+    switch method {
+    case "jobState":
+      let params = try WireType<ControlAPIJobStateEvent>.structure.decodeParams(params)
+      self = .jobState(params)
+    case "participantJoined":
+      let params = try WireType<JobUser>.structure.decodeParams(params)
+      self = .participantJoined(params)
+    case "participantLeft":
+      let params = try WireType<JobUser>.structure.decodeParams(params)
+      self = .participantLeft(params)
+    case "participantPublished":
+      let params = try WireType<JobUser>.structure.decodeParams(params)
+      self = .participantPublished(params)
+    case "participantUnpublished":
+      let params = try WireType<JobUser>.structure.decodeParams(params)
+      self = .participantUnpublished(params)
+    case "message":
+      let params = try WireType<ControlAPIMessageEvent>.structure.decodeParams(params)
+      self = .message(params)
+    case "fileOpened":
+      let params = try WireType<RecordedFile>.structure.decodeParams(params)
+      self = .fileOpened(params)
+    case "fileClosed":
+      let params = try WireType<RecordedFile>.structure.decodeParams(params)
+      self = .fileClosed(params)
+    case "fileDeleted":
+      let params = try WireType<RecordedFile>.structure.decodeParams(params)
+      self = .fileDeleted(params)
+    case "peer.iceCandidate":
+      let params = try WireType<PeerCandidate>.structure.decodeParams(params)
+      self = .peerIceCandidate(params)
+    case "peer.gatheringFinished":
+      let params = try WireType<PeerReference>.structure.decodeParams(params)
+      self = .peerGatheringFinished(params)
+    case "peer.stateChanged":
+      let params = try WireType<ControlAPIPeerStateChangedEvent>.structure.decodeParams(params)
+      self = .peerStateChanged(params)
+    default:
+      return nil
+    }
+  }
+
+  package var method: String {
+    switch self {
+    case .jobState:
+      "jobState"
+    case .participantJoined:
+      "participantJoined"
+    case .participantLeft:
+      "participantLeft"
+    case .participantPublished:
+      "participantPublished"
+    case .participantUnpublished:
+      "participantUnpublished"
+    case .message:
+      "message"
+    case .fileOpened:
+      "fileOpened"
+    case .fileClosed:
+      "fileClosed"
+    case .fileDeleted:
+      "fileDeleted"
+    case .peerIceCandidate:
+      "peer.iceCandidate"
+    case .peerGatheringFinished:
+      "peer.gatheringFinished"
+    case .peerStateChanged:
+      "peer.stateChanged"
+    }
+  }
+
+  package var params: JSONValue {
+    switch self {
+    case .jobState(let params):
+      WireType<ControlAPIJobStateEvent>.structure.encode(params)
+    case .participantJoined(let params):
+      WireType<JobUser>.structure.encode(params)
+    case .participantLeft(let params):
+      WireType<JobUser>.structure.encode(params)
+    case .participantPublished(let params):
+      WireType<JobUser>.structure.encode(params)
+    case .participantUnpublished(let params):
+      WireType<JobUser>.structure.encode(params)
+    case .message(let params):
+      WireType<ControlAPIMessageEvent>.structure.encode(params)
+    case .fileOpened(let params):
+      WireType<RecordedFile>.structure.encode(params)
+    case .fileClosed(let params):
+      WireType<RecordedFile>.structure.encode(params)
+    case .fileDeleted(let params):
+      WireType<RecordedFile>.structure.encode(params)
+    case .peerIceCandidate(let params):
+      WireType<PeerCandidate>.structure.encode(params)
+    case .peerGatheringFinished(let params):
+      WireType<PeerReference>.structure.encode(params)
+    case .peerStateChanged(let params):
+      WireType<ControlAPIPeerStateChangedEvent>.structure.encode(params)
+    }
+  }
+}
