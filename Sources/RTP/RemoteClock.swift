@@ -24,14 +24,27 @@ struct RemoteClock {
   /// Media that seems older than this has a sender report that is wrong.
   private static let greatestAge = Duration.seconds(15)
 
+  /// The clocks of an honest sender drift by far less than this between two reports.
+  private static let greatestDrift = Duration.milliseconds(200)
+
   private let rate: Int
+  private var followsReport = false
   private(set) var reference: ClockReference?
   private var lastPacket: (timestamp: UInt32, arrival: Instant)?
 
   init(rate: Int) { self.rate = rate }
 
   mutating func senderReported(timestamp: UInt32, at time: Instant) {
-    reference = ClockReference(timestamp: timestamp, time: time, rate: rate)
+    let reported = ClockReference(timestamp: timestamp, time: time, rate: rate)
+    // GStreamer can state timestamps that run ahead of its packets', further in each report. Believing them would
+    // turn time back again and again.
+    if followsReport, let reference, let lastPacket, case let captured = reported.time(of: lastPacket.timestamp),
+      reference.time(of: lastPacket.timestamp) - captured > Self.greatestDrift,
+      lastPacket.arrival - captured > Self.tolerance
+    {
+      return
+    }
+    (reference, followsReport) = (reported, true)
   }
 
   mutating func packetArrived(timestamp: UInt32, at now: Instant) -> ClockReference {
@@ -43,7 +56,7 @@ struct RemoteClock {
       age > Self.tolerance && age - ($0.arrival - clock.time(of: $0.timestamp)) > Self.tolerance
     }
     if grewOld == true || age < .zero - Self.tolerance || age > Self.greatestAge {
-      clock = ClockReference(timestamp: timestamp, time: now, rate: rate)
+      (clock, followsReport) = (ClockReference(timestamp: timestamp, time: now, rate: rate), false)
     } else if now - clock.time > .seconds(3600) {  // Stay well inside half the timestamp's range.
       clock = ClockReference(timestamp: timestamp, time: clock.time(of: timestamp), rate: rate)
     }

@@ -35,6 +35,23 @@ import Testing
     }
   }
 
+  @Test func reportsThatRunAheadOfThePacketsDoNotTurnTimeBack() {
+    let call = SimulatedCall()
+    call.path = { [unowned call] packet in
+      guard packet.rtp == nil, packet[1] == 200, let stated = packet.span.bigEndian(UInt32.self, at: 16) else {
+        return .zero
+      }
+      var doubled = Array(packet[..<16])
+      doubled.append(bigEndian: stated * 2)
+      call.inject(doubled + packet[20...])
+      return nil
+    }
+    play(call, frames: 0..<150)
+    let errors = call.frames[.video]!.enumerated().map { ($1.frame.captureTime - at($0 * 40)).magnitude }
+    #expect(errors.count > 140 && errors.max()! < .milliseconds(20))
+    #expect(call.receiver.statistics.inbound[.video]!.reportsReceived > 4)
+  }
+
   @Test func lostVideoIsSkippedToTheNextKeyFrameAndReported() throws {
     let call = SimulatedCall()
     call.path = { $0.rtp.map { $0.payloadType == 96 && $0.sequence == 1016 } == true ? nil : .milliseconds(10) }
