@@ -8,6 +8,8 @@ package struct Catalog: Sendable {
   /// What is allowed, and is likely a mistake.
   package internal(set) var warnings: [IDLError] = []
 
+  package init() {}
+
   /// Nil unless the type is a struct.
   package func fields(of type: ValueType) -> [Field]? { declaration(of: type)?.fields }
 
@@ -79,6 +81,13 @@ package struct Field: Sendable {
   package var isRequired = false
   package var defaultValue: JSONValue?
   package var description: String?
+
+  package init(
+    name: String, type: ValueType, isRequired: Bool = false, defaultValue: JSONValue? = nil, description: String? = nil
+  ) {
+    (self.name, self.type, self.isRequired) = (name, type, isRequired)
+    (self.defaultValue, self.description) = (defaultValue, description)
+  }
 }
 
 /// A struct, which has `fields`, or an enum, which has `cases`.

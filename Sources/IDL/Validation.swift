@@ -19,18 +19,24 @@ extension Catalog {
       if let choices = types[name]?.cases?.map(\.value) {
         return choices.contains(value) ? [] : expected("one of " + choices.map(\.description).joined(separator: ", "))
       }
-      guard let members = value.object, let fields = types[name]?.fields else { return expected("an object") }
-      let names = fields.map(\.name)
-      let unknown = members.filter { !names.contains($0.name) }.map { name, _ in
-        let nearest = name.nearest(in: names).map { ", or spelled \($0.quoted)" } ?? ""
-        return JSONShapeError.invalid(path: name, expected: "left out" + nearest)
-      }
-      return unknown
-        + fields.flatMap { field -> [JSONShapeError] in
-          if let member = members[field.name], member != .null { return faults(under: field.name, member, field.type) }
+      return self.faults(in: value, asStructOf: types[name]?.fields ?? [])
+    }
+  }
+
+  package func faults(in value: JSONValue, asStructOf fields: [Field]) -> [JSONShapeError] {
+    guard let members = value.object else { return [.invalid(path: "", expected: "an object")] }
+    let names = fields.map(\.name)
+    let unknown = members.filter { !names.contains($0.name) }.map { name, _ in
+      let nearest = name.nearest(in: names).map { ", or spelled \($0.quoted)" } ?? ""
+      return JSONShapeError.invalid(path: name, expected: "left out" + nearest)
+    }
+    return unknown
+      + fields.flatMap { field -> [JSONShapeError] in
+        guard let member = members[field.name], member != .null else {
           return field.isRequired ? [.missing(path: field.name)] : []
         }
-    }
+        return faults(in: member, as: field.type).map { $0.under(field.name) }
+      }
   }
 }
 

@@ -1,0 +1,82 @@
+import Basics
+import IDL
+
+/// A type together with the catalog that explains it, so that it can be stepped into.
+struct Shape {
+  let catalog: Catalog
+  let type: ValueType
+  /// Nil unless it is a struct.
+  let fields: [Field]?
+
+  init(_ type: ValueType, in catalog: Catalog) {
+    (self.catalog, self.type, fields) = (catalog, type, catalog.fields(of: type))
+  }
+
+  /// A struct that no catalog declares.
+  init(fields: [Field], in catalog: Catalog = Catalog()) {
+    (self.catalog, type, self.fields) = (catalog, .named("struct"), fields)
+  }
+
+  static var unknown: Shape { Shape(.scalar(.raw), in: Catalog()) }
+
+  var cases: [TypeDeclaration.Case]? { catalog.declaration(of: type)?.cases }
+  var element: Shape? { if case .array(let element) = type { Shape(element, in: catalog) } else { nil } }
+  var mapped: Shape? { if case .map(let element) = type { Shape(element, in: catalog) } else { nil } }
+  var isComposite: Bool { fields != nil || element != nil || mapped != nil }
+  var isBinary: Bool { type == .scalar(.binary) }
+
+  /// What is sent for `name=`. A number, a bool or a date has no empty value of its own.
+  var empty: JSONValue {
+    if isComposite { return element == nil ? [:] : [] }
+    let isText = [.string, .binary, .raw, .rawstr].map(ValueType.scalar).contains(type)
+    return isText || cases?.first?.value.string != nil ? "" : .null
+  }
+
+  /// The values of an enum or a bool.
+  var choices: [String] {
+    cases?.map { $0.value.string ?? $0.name } ?? (type == .scalar(.bool) ? ["true", "false"] : element?.choices ?? [])
+  }
+
+  var name: String {
+    switch type {
+    case .scalar(let scalar): scalar == .binary ? "file" : scalar == .raw ? "JSON" : scalar.rawValue
+    case .array: "[\(element?.name ?? "")]"
+    case .map: "{name: \(mapped?.name ?? "")}"
+    case .named(let name): cases != nil ? "enum" : catalog.types[name]?.isInPlace == false ? name : "struct"
+    }
+  }
+
+  func child(_ step: String) -> Shape {
+    fields?.first { $0.name == step }.map { Shape($0.type, in: catalog) } ?? element ?? mapped ?? .unknown
+  }
+
+  /// Splits `a.b.0` into its steps. A field may have dots in its own name.
+  func resolve(_ path: String) -> (steps: [String], shape: Shape) {
+    var (steps, shape, rest) = ([String](), self, path[...])
+    while !rest.isEmpty {
+      let dotted = shape.fields?.map(\.name).filter { rest == $0 || rest.hasPrefix($0 + ".") }.max()
+      let step = dotted ?? String(rest.prefix { $0 != "." })
+      (steps, shape, rest) = (steps + [step], shape.child(step), rest.dropFirst(step.count + 1))
+    }
+    return (steps, shape)
+  }
+
+  /// Reads text as this type if it can. What does not fit is left for `faults` to explain.
+  func value(of text: String, isQuoted: Bool) -> JSONValue {
+    if text.isEmpty { return empty }
+    if let cases {
+      return (cases.first { $0.value.plainText == text } ?? cases.first { $0.name == text })?.value ?? .string(text)
+    }
+    let isText =
+      [.string, .rawstr, .isodate].map(ValueType.scalar).contains(type) || (isQuoted && type == .scalar(.raw))
+    return isText ? .string(text) : (try? JSONValue(parsing: text)) ?? .string(text)
+  }
+
+  func faults(in value: JSONValue) -> [JSONShapeError] {
+    fields.map { catalog.faults(in: value, asStructOf: $0) } ?? catalog.faults(in: value, as: type)
+  }
+}
+
+extension Description {
+  func parameters(of method: Method) -> Shape { method.body.map { Shape($0, in: catalog) } ?? Shape(fields: []) }
+}

@@ -1,0 +1,93 @@
+import Basics
+import FoundationEssentials
+import Glibc
+
+/// An ordinary file, open for reading.
+final class LocalFile {
+  let path: String
+  let size: Int
+  /// The same by every path to the file.
+  let identity: String
+  private let descriptor: Int32
+
+  init(_ typed: String) throws(ConsoleError) {
+    let path = Self.expanded(typed)
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    let (opened, code) = path.utf8.contains(0) ? (-1, ENOENT) : (open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), errno)
+    guard opened >= 0 else { throw ConsoleError(systemMessage(code)) }
+    var status = stat()
+    guard fstat(opened, &status) == 0, status.st_mode & S_IFMT == S_IFREG else {
+      close(opened)
+      throw ConsoleError("it is a folder or a device")
+    }
+    (self.path, descriptor, size, identity) = (path, opened, status.st_size, "\(status.st_dev):\(status.st_ino)")
+  }
+
+  deinit { close(descriptor) }
+
+  var name: String { String(path.split(separator: "/").last ?? "") }
+
+  func bytes(in range: Range<Int>) throws(ConsoleError) -> [UInt8] {
+    var bytes = [UInt8](repeating: 0, count: range.count)
+    guard pread(descriptor, &bytes, range.count, range.lowerBound) == range.count else {
+      throw ConsoleError("\(path.quoted) changed or failed while it was read. Try again when it is complete.")
+    }
+    return bytes
+  }
+
+  func contents(atMost limit: Int) throws(ConsoleError) -> [UInt8] {
+    guard size <= limit else { throw ConsoleError("it is larger than \(limit >> 20) MiB") }
+    return try bytes(in: 0..<size)
+  }
+
+  /// Gives a bare reason the file's name and a fix.
+  static func reading<Value>(_ path: String, _ body: (LocalFile) throws -> Value) throws(ConsoleError) -> Value {
+    do { return try body(LocalFile(path)) } catch {
+      throw ConsoleError("\(path.quoted) cannot be read (\(error)). Check the path.")
+    }
+  }
+
+  /// UTF-8 or UTF-16, with any line ends.
+  static func lines(of path: String) throws(ConsoleError) -> [String] {
+    let bytes = try reading(path) { try $0.contents(atMost: 4 << 20) }
+    let isWide = bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF])
+    guard let text = isWide ? String(bytes: bytes, encoding: .utf16) : String(validating: bytes, as: UTF8.self) else {
+      throw ConsoleError("\(path.quoted) is not text in UTF-8. Save it as that.")
+    }
+    return text.trimmingPrefix("\u{FEFF}").split(omittingEmptySubsequences: false) {
+      $0 == "\n" || $0 == "\r" || $0 == "\r\n"
+    }.map(\.trimmed)
+  }
+
+  /// Only its owner can read it.
+  static func write(_ lines: [String], to path: String, flags: Int32) throws(ConsoleError) {
+    let folder = URL(filePath: path).deletingLastPathComponent()
+    try? FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true)
+    let descriptor = open(path, O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC | flags, 0o600)
+    defer { if descriptor >= 0 { close(descriptor) } }
+    guard descriptor >= 0, writeAll(lines.map { $0 + "\n" }.joined(), to: descriptor) else {
+      throw ConsoleError("\(path.quoted) cannot be written (\(systemMessage(errno))). Choose another name or folder.")
+    }
+  }
+
+  /// The paths that go on from what was typed. A folder ends in a slash.
+  static func paths(startingWith typed: String) -> [String] {
+    let folder = typed.lastIndex(of: "/").map { String(typed[...$0]) } ?? ""
+    let start = typed.dropFirst(folder.count)
+    let names = (try? FileManager.default.contentsOfDirectory(atPath: absolute(folder))) ?? []
+    return names.filter { $0.hasPrefix(start) && (start.hasPrefix(".") || !$0.hasPrefix(".")) }.map {
+      folder + $0 + (exists(folder + $0 + "/.") ? "/" : "")
+    }
+  }
+
+  static func exists(_ path: String) -> Bool { access(expanded(path), F_OK) == 0 }
+
+  static func absolute(_ typed: String) -> String {
+    let path = typed == "." ? "" : expanded(typed)
+    return path.hasPrefix("/") ? path : FileManager.default.currentDirectoryPath + "/" + path.trimmingPrefix("./")
+  }
+
+  private static func expanded(_ path: String) -> String {
+    if path.hasPrefix("~/"), let home = environment("HOME") { home + path.dropFirst() } else { path }
+  }
+}

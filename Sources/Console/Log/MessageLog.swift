@@ -1,0 +1,121 @@
+import Basics
+import Glibc
+
+/// One line for each message or remark, with the message kept for `:show`.
+final class MessageLog {
+  enum Kind: String {
+    case note, request, success, notification, warning, error
+
+    var look: (symbol: String, color: Screen.Style) {
+      switch self {
+      case .note: ("·", .white)
+      case .request: ("→", .blue)
+      case .success: ("✓", .green)
+      case .notification: ("←", .yellow)
+      case .warning: ("!", .yellow)
+      case .error: ("✗", .red)
+      }
+    }
+  }
+
+  private struct Entry {
+    let number: Int
+    let time = wallClockTime()
+    let kind: Kind
+    let text: String
+    let roundTrip: Duration?
+    let wire: String?
+
+    var message: JSONValue? { wire.map { Secrets.masked((try? JSONValue(parsing: $0)) ?? .string($0)) } }
+  }
+
+  private static let longestLine = 2000
+
+  private let screen: Screen
+  private let format: Console.Options.Format
+  private var entries = Recent<Entry>()
+  private var count = 0
+
+  init(screen: Screen, format: Console.Options.Format) { (self.screen, self.format) = (screen, format) }
+
+  func add(_ kind: Kind, _ title: String, _ detail: JSONValue? = nil, _ roundTrip: Duration? = nil, wire: String? = nil)
+  {
+    count += 1
+    let parts = [
+      Secrets.masked(title), roundTrip.map { "(\($0.inMilliseconds.fixed(1)) ms)" },
+      detail.map { Self.brief(Secrets.masked($0), isProse: kind == .error) },
+    ]
+    let text = parts.compactMap { $0 }.filter { !$0.isEmpty }.joined(separator: " ").excerpt(Self.longestLine)
+    let entry = Entry(number: count, kind: kind, text: text, roundTrip: roundTrip, wire: wire)
+    entries.append(entry, size: wire?.utf8.count ?? 0)
+    show(entry, inFull: format == .full)
+  }
+
+  func list(matching word: String) {
+    for entry in entries.items where word.isEmpty || entry.text.lowercased().contains(word.lowercased()) {
+      show(entry, inFull: false)
+    }
+  }
+
+  /// With no number, the latest message.
+  func open(_ number: Int?) throws(ConsoleError) {
+    guard let entry = entries.items.last(where: { number == nil ? $0.wire != nil : $0.number == number }) else {
+      throw ConsoleError("The log has no such entry. ':log' lists those that it keeps.")
+    }
+    show(entry, inFull: true)
+  }
+
+  private func show(_ entry: Entry, inFull: Bool) {
+    guard format != .json else {
+      let json: JSONValue = [
+        "entry": JSONValue(entry.number), "time": JSONValue(entry.time.inSeconds, places: 3),
+        "kind": .string(entry.kind.rawValue), "text": .string(entry.text),
+        "roundTrip": JSONValue(entry.roundTrip?.inSeconds, places: 4), "message": entry.message ?? .null,
+      ]
+      return screen.line(json.terminalSafe)
+    }
+    var line = "\(Self.clock(entry.time)) \("#\(entry.number)".padded(to: 3)) \(entry.kind.look.symbol) \(entry.text)"
+    // An error is never cut short, since its end says what to do.
+    if screen.isTerminal, entry.wire != nil, entry.kind != .error {
+      line = line.fitted(to: max(screen.columns, 60) - 1, ending: "… :show \(entry.number)")
+    }
+    screen.line(line, entry.kind.look.color)
+    guard inFull else { return }
+    for each in entry.message?.indentedLines() ?? [] { screen.line(each) }
+  }
+
+  /// An object's members as they would be typed.
+  private static func brief(_ value: JSONValue, isProse: Bool) -> String {
+    if isProse, let text = value.string { return text }
+    return value.object?.map { "\($0.name)=\($0.value)" }.joined(separator: " ") ?? value.description
+  }
+
+  private static func clock(_ time: Duration) -> String {
+    var (seconds, local) = (time_t(time.components.seconds), tm())
+    localtime_r(&seconds, &local)
+    return [local.tm_hour, local.tm_min, local.tm_sec].map { $0.zeroPadded(to: 2) }.joined(separator: ":") + "."
+      + (time.inNanoseconds / 1_000_000 % 1000).zeroPadded(to: 3)
+  }
+}
+
+extension JSONValue {
+  /// JSON that `printable` leaves as it is.
+  var terminalSafe: String {
+    description.unicodeScalars.reduce(into: "") { text, scalar in
+      if scalar.isASCII || String(scalar).printable == String(scalar) {
+        text.unicodeScalars.append(scalar)
+      } else {
+        text += "\\u" + scalar.value.zeroPadded(to: 4, radix: 16)
+      }
+    }
+  }
+
+  fileprivate func indentedLines(indent: String = "", label: String = "", comma: String = "") -> [String] {
+    let members = object?.map { (JSONValue.string($0.name).terminalSafe + ": ", $0.value) } ?? array?.map { ("", $0) }
+    guard let members, !members.isEmpty else { return [indent + label + terminalSafe + comma] }
+    let inner = members.enumerated().flatMap { index, member in
+      member.1.indentedLines(indent: indent + "  ", label: member.0, comma: index < members.count - 1 ? "," : "")
+    }
+    return [indent + label + (object == nil ? "[" : "{")] + inner + [indent + (object == nil ? "]" : "}") + comma]
+  }
+}

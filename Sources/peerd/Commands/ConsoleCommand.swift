@@ -1,0 +1,61 @@
+import Basics
+import Console
+import FoundationEssentials
+import Jobs
+
+extension Command {
+  private static let spec = Setting(
+    "spec", "FILE|URL", "The interface description, or room, tree or describe (default: what suits the URL)")
+  private static let replay = Setting("run", "FILE", "Run this module and leave, with status 1 if it fails")
+  private static let last = Setting("last", "Connect as the last time, with the same opening values")
+  private static let replyTimeout = Setting("timeout", "SECONDS", "How long to wait for each reply (default: 10)")
+  private static let consoleSocket = Setting("socket", "PATH", "The daemon's socket, which is used if no URL is given")
+  private static let openingSettings = ["room", "user"].map { Setting($0, "NAME", "The same as \($0)=NAME") }
+
+  private static var usualSocket: String {
+    let variables = ProcessInfo.processInfo.environment
+    return variables["PEERD_SOCKET"] ?? (variables["XDG_RUNTIME_DIR"] ?? "/run") + "/peerd/control.sock"
+  }
+
+  static let console = Command(
+    name: "console", operands: "[URL] [name=value]...",
+    summary: "Try the requests of the daemon, a room or any JSON-RPC server",
+    settings: [spec, replay, last, consoleSocket, replyTimeout] + openingSettings
+      + Seat.settings.filter { ["token", "token-file", "ca-file", "insecure"].contains($0.name) },
+    examples: [
+      "peerd console", "peerd console ws://127.0.0.1:8443/room user=ana room=lab",
+      "peerd console wss://example.org/rpc --spec Fleet.json --run smoke.rpc",
+    ]
+  ) { settings, output in
+    var options = Console.Options(endpoint: .socket(path: settings.text(consoleSocket) ?? usualSocket))
+    var places = settings.text(consoleSocket) == nil ? [] : ["--socket"]
+    for operand in settings.operands {
+      let name = operand.prefix { !"=/:".contains($0) }
+      if operand[name.endIndex...].first == "=" {
+        options.values.append((String(name), String(operand[name.endIndex...].dropFirst())))
+      } else {
+        guard !places.contains("A URL") else { throw UsageError.unexpectedOperand(operand) }
+        (options.endpoint, places) = (try Endpoint(operand), ["A URL"] + places)
+      }
+    }
+    options.resumes = try settings.isOn(last)
+    if options.resumes { places.append("--last") }
+    guard places.count < 2 else { throw UsageError.conflict(places[0], places[1]) }
+    options.values += openingSettings.compactMap { setting in settings.text(setting).map { (setting.name, $0) } }
+    var access = Settings()
+    for setting in Seat.settings where !["room", "user"].contains(setting.name) {
+      for value in settings.all(setting) { try access.add(value, for: setting) }
+    }
+    let seat = try Seat(access)
+    (options.trust, options.token) = (seat.trust, seat.token)
+    (options.spec, options.module) = (settings.text(spec), settings.text(replay))
+    if let text = settings.text(replyTimeout) {
+      guard let seconds = Double(text), (0.001...1e6).contains(seconds) else {
+        throw UsageError.badValue(setting: replyTimeout.name, value: text, expected: "seconds, such as 30")
+      }
+      options.timeout = .seconds(seconds)
+    }
+    options.format = output.isJSON ? .json : try settings.isOn(verbose) ? .full : .lines
+    return { [options] in try await Console.run(options) }
+  }
+}
