@@ -8,10 +8,11 @@ import re
 import signal
 import termios
 from pathlib import Path
+from random import Random
 
 import pytest
 
-from support.processes import until
+from support.processes import PEERD, until
 from support.scripted_server import error
 from support.terminal import BLUE, BOLD, FAINT, GREEN, RED, WHITE, YELLOW
 from support.web_service import WebService
@@ -359,3 +360,60 @@ async def test_a_bad_start_says_what_to_do(processes, scripted, home):
     for arguments, status, phrase in cases:
         outcome = await processes.run_peerd("console", *arguments, **home)
         assert (outcome.status, phrase in outcome.err) == (status, True), outcome.err
+
+
+async def test_any_text_reaches_the_wire_as_typed_and_no_line_ends_the_console(processes, scripted, studio, home):
+    random = Random(8)
+    pieces = [*"\"'\\$={}[]:.,#@ -", "é", "\u0301", "😀", "0", "1e999", "9" * 20, "\\u", "ud83d", "null", "://", "?"]
+    pieces += ["${", "$result", ":=", "tracks", "levels", "notes", "password", "id", " title="]
+    texts = ["".join(random.choices(pieces, k=random.randint(1, 9))) for _ in range(600)]
+    starts = [
+        "mix ",
+        "mix tracks.",
+        "add ",
+        ":force x ",
+        ":set a ",
+        ":expect 1 == ",
+        ":echo ",
+        "help mix ",
+        ":show ",
+        "",
+    ]
+    lines = ["label front=" + json.dumps(text).replace("$", "\\$") for text in texts[:100]]
+    lines += [random.choice(starts) + text for text in texts[100:]] + [":save all", "book"]
+    (home["cwd"] / "lines").write_text("\n".join(lines))
+    with open(home["cwd"] / "lines") as typed:
+        await processes.run_peerd("console", *studio, stdin=typed, **home)
+    assert [each["front"] for each in sent(scripted, "label")] == texts[:100]
+    assert scripted.received[-1]["method"] == "book"
+
+
+async def test_a_socket_with_no_description_that_floods_and_then_sends_too_much(console, tmp_path):
+    async def serve(reader, writer):
+        writer.write(json.dumps({"id": json.loads(await reader.readline())["id"]} | error(-32601)).encode() + b"\n")
+        call = json.loads(await reader.readline())
+        writer.write(b'{"method": "tick"}\r\n' * 1500 + json.dumps({"id": call["id"], "result": call}).encode() + b"\n")
+        await reader.readline()
+        writer.write(b"x" * (5 << 20))
+
+    async with await asyncio.start_unix_server(serve, tmp_path / "own.sock"):
+        terminal = await console("./own.sock", TERM="dumb")
+        assert "nothing is checked" in terminal.raw
+        shown = await terminal.enter("anything a.0=1")
+        assert shown.count("← tick") == 1500 and 'params={"a":[1]}' in shown
+        assert "no such entry" in await terminal.enter(":show 5")
+        assert "too large" in await terminal.enter("more")
+        assert "\x1b" not in terminal.raw
+
+
+async def test_ctrl_z_hands_the_terminal_to_the_shell_and_keeps_the_line(console, scripted, studio):
+    terminal = await console(then="shell>$", command=["sh", "-i"], PS1="shell>")
+    await terminal.enter(" ".join([str(PEERD), "console", *studio]))
+    terminal.type("label fr")
+    await terminal.asks("label fr$")
+    terminal.type("\x1a")
+    await terminal.asks("shell>$")
+    assert termios.tcgetattr(terminal.device)[3] & termios.ECHO
+    await terminal.enter("fg", then="label fr$")
+    await terminal.enter("\tback")
+    assert sent(scripted, "label") == [{"front": "back"}]

@@ -129,7 +129,7 @@ final class LineEditor {
       return 1
     } catch {
       stop = error
-      screen.line(String(cString: prompt!) + typed.whole + (error as? Stop == .interrupted ? "^C" : ""))
+      screen.line(String(cString: prompt!) + typed.whole.prefix { $0 != "\n" } + (error as? Stop == .interrupted ? "^C" : ""))
       return 0
     }
   }

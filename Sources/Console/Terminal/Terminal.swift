@@ -117,12 +117,19 @@ final class Terminal {
     }
   }
 
-  /// Ctrl-Z. `raise` returns only after the shell has resumed the process.
+  /// Ctrl-Z, which stops the whole process group. Unlike `kill`, `raise` returns only once this process is resumed.
   private func suspend() {
     var current = termios()
     tcgetattr(STDIN_FILENO, &current)
     screen.hideFoot()
     restore()
+    // This thread has the signal mask of the task that started it, which blocks everything.
+    var stopping = sigset_t()
+    for number in [SIGTSTP, SIGTTOU] { sigaddset(&stopping, number) }
+    pthread_sigmask(SIG_UNBLOCK, &stopping, nil)
+    let usual = signal(SIGTSTP, SIG_IGN)
+    kill(0, SIGTSTP)
+    signal(SIGTSTP, usual)
     raise(SIGTSTP)
     tcsetattr(STDIN_FILENO, TCSADRAIN, &current)
   }

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from support.processes import PEERD
 from support.terminal import Terminal
 
 
@@ -19,9 +20,9 @@ def home(tmp_path):
 async def console(processes, home):
     terminals = []
 
-    async def start(*arguments, then=Terminal.PROMPT, columns=120, **variables):
+    async def start(*arguments, then=Terminal.PROMPT, columns=120, command=(PEERD, "console"), **variables):
         terminals.append(terminal := Terminal(columns))
-        await terminal.start(processes, *arguments, **home | {"env": home["env"] | variables})
+        await terminal.start(processes, *command, *arguments, **home | {"env": home["env"] | variables})
         await terminal.asks(then)
         return terminal
 

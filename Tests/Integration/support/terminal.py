@@ -12,7 +12,7 @@ import struct
 import termios
 import unicodedata
 
-from support.processes import PEERD, until
+from support.processes import until
 
 WHITE, BLUE, GREEN, YELLOW, RED, BOLD, FAINT = 37, 34, 32, 33, 31, 1, 2
 INKS = {WHITE: "#eeeeec", BLUE: "#729fcf", GREEN: "#8ae234", YELLOW: "#fce94f", RED: "#ff6b6b", FAINT: "#8a8f98"}
@@ -108,7 +108,7 @@ def take_terminal():
 
 
 class Terminal:
-    """`peerd console` with a person's keys. `raw` is every character that it wrote."""
+    """A program with a person's keys. `raw` is every character that it wrote."""
 
     PROMPT = r"peerd( \(not connected\))?>$"
 
@@ -119,9 +119,9 @@ class Terminal:
         self._mark = 0
         fcntl.ioctl(self.device, termios.TIOCSWINSZ, struct.pack("HHHH", 50, columns, 0, 0))
 
-    async def start(self, processes, *arguments, **options):
+    async def start(self, processes, *command, **options):
         ends = dict.fromkeys(["stdin", "stdout", "stderr"], self.device)
-        self.process = await processes.start(PEERD, "console", *arguments, preexec_fn=take_terminal, **ends, **options)
+        self.process = await processes.start(*command, preexec_fn=take_terminal, **ends, **options)
         asyncio.get_running_loop().add_reader(self._keys, self._read)
         return self
 
