@@ -27,17 +27,24 @@ public struct HTTPHeaders: Sendable, ExpressibleByDictionaryLiteral {
     }
   }
 
+  /// The media type in lower case, without parameters.
+  package var contentType: String? { self["Content-Type"]?.prefix { $0 != ";" }.trimmed.lowercased() }
+
   public func values(_ name: String) -> [String] {
     fields.filter { $0.name.lowercased() == name.lowercased() }.map(\.value)
   }
 }
 
 package struct HTTPRequest: Sendable {
+  package static let largestBody = 64 << 10
+
   package let method: String
   package let path: String
   /// Percent-encoded.
   let query: String?
   package let headers: HTTPHeaders
+  /// Nil if it is too large.
+  package let body: [UInt8]?
 }
 
 extension HTTPRequest {
@@ -46,16 +53,33 @@ extension HTTPRequest {
     if let header = headers["authorization"], header.lowercased().hasPrefix("bearer ") {
       return header.dropFirst(7).trimmed
     }
-    return query?.split(separator: "&").first { $0.hasPrefix("token=") }.flatMap {
+    return queryToken
+  }
+
+  package var queryToken: String? {
+    query?.split(separator: "&").first { $0.hasPrefix("token=") }.flatMap {
       takeString(g_uri_unescape_string(String($0.dropFirst(6)), nil))
     }
   }
 }
 
 package enum HTTPResponse {
-  case content(status: Int = 200, type: String, body: [UInt8], headers: [String: String] = [:])
+  case content(status: Int = 200, type: String?, body: [UInt8], headers: [String: String] = [:])
+  /// For content that takes time. The work runs to its end even if the client leaves.
+  case later(@ControlActor () async -> HTTPResponse)
   /// Completes the handshake, and hands over the socket.
   case webSocket(largestMessage: Int, accept: (WebSocket) -> Void)
+
+  package static func empty(status: Int) -> HTTPResponse { .content(status: status, type: nil, body: []) }
+
+  package func adding(_ extra: [String: String]) -> HTTPResponse {
+    switch self {
+    case .content(let status, let type, let body, let headers):
+      .content(status: status, type: type, body: body, headers: headers.merging(extra) { $1 })
+    case .later(let work): .later { await work().adding(extra) }
+    case .webSocket: self
+    }
+  }
 
   package static func text(status: Int, _ text: String) -> HTTPResponse {
     .content(status: status, type: "text/plain; charset=utf-8", body: Array((text + "\n").utf8))

@@ -2,6 +2,39 @@ import Basics
 import CMedia
 import EventLoop
 
+/// What is known of a request while libsoup holds it. It is used only on the control thread.
+private final class Exchange {
+  private static let key = "exchange"
+
+  /// Nil once it is too large. libsoup's own would grow without bound.
+  private(set) var body: [UInt8]? = []
+  private(set) var isOver = false
+
+  static func begin(with message: OpaquePointer) {
+    let (exchange, object) = (Exchange(), UnsafeMutableRawPointer(message))
+    soup_message_body_set_accumulate(soup_server_message_get_request_body(message), 0)
+    g_object_set_data(
+      object.assumingMemoryBound(to: GObject.self), key, Unmanaged.passUnretained(exchange).toOpaque())
+    let received: @convention(c) (gpointer?, OpaquePointer?, gpointer?) -> Void = { _, bytes, data in
+      callbackOwner(data, as: Exchange.self).append(
+        UnsafeRawBufferPointer(start: g_bytes_get_data(bytes, nil), count: Int(g_bytes_get_size(bytes))))
+    }
+    let ended: @convention(c) (gpointer?, gpointer?) -> Void = { callbackOwner($1, as: Exchange.self).isOver = true }
+    connectSignal("got-chunk", of: object, owner: exchange, received)
+    for signal in ["finished", "disconnected"] { connectSignal(signal, of: object, owner: exchange, ended) }
+  }
+
+  static func of(_ message: GObjectRef) -> Exchange { callbackOwner(g_object_get_data(message.pointer(), key)) }
+
+  private func append(_ chunk: UnsafeRawBufferPointer) {
+    if (body?.count ?? 0) + chunk.count > HTTPRequest.largestBody {
+      body = nil
+    } else {
+      body?.append(contentsOf: chunk)
+    }
+  }
+}
+
 /// libsoup's HTTP server behind a listener of our own, since one failed accept would remove libsoup's for good.
 @ControlActor
 package final class HTTPServer {
@@ -70,9 +103,9 @@ package final class HTTPServer {
   }
 
   private func connectCallbacks() {
-    // No route takes a body, and libsoup would otherwise keep one of any size.
+
     let started: @convention(c) (gpointer?, OpaquePointer?, gpointer?) -> Void = { _, message, _ in
-      soup_message_body_set_accumulate(soup_server_message_get_request_body(message), 0)
+      if let message { Exchange.begin(with: message) }
     }
     g_signal_connect_data(
       server.raw, "request-started", unsafeBitCast(started, to: GCallback.self), nil, nil, GConnectFlags(rawValue: 0))
@@ -91,14 +124,27 @@ package final class HTTPServer {
     let request = HTTPRequest(
       method: String(cString: soup_server_message_get_method(message.opaque)), path: path,
       query: g_uri_get_query(soup_server_message_get_uri(message.opaque)).map { String(cString: $0) },
-      headers: HTTPHeaders(soup_server_message_get_request_headers(message.opaque)))
-    switch respond(request) {
+      headers: HTTPHeaders(soup_server_message_get_request_headers(message.opaque)), body: Exchange.of(message).body)
+    send(respond(request), for: message)
+  }
+
+  private func send(_ response: HTTPResponse, for message: GObjectRef) {
+    switch response {
+    case .later(let work):
+      soup_server_message_pause(message.opaque)
+      Task { [exchange = Exchange.of(message)] in
+        let response = await work()
+        guard !exchange.isOver else { return }
+        send(response, for: message)
+        soup_server_message_unpause(message.opaque)
+      }
     case .content(let status, let type, let body, let headers):
-      for (name, value) in headers {
+      // With no listener of its own libsoup keeps no connection, and a client that is not told would send into it.
+      for (name, value) in headers.merging(["Connection": "close"], uniquingKeysWith: { $1 }) {
         soup_message_headers_replace(soup_server_message_get_response_headers(message.opaque), name, value)
       }
       soup_server_message_set_status(message.opaque, guint(status), nil)
-      soup_server_message_set_response(message.opaque, type, SOUP_MEMORY_COPY, body, gsize(body.count))
+      if let type { soup_server_message_set_response(message.opaque, type, SOUP_MEMORY_COPY, body, gsize(body.count)) }
     case .webSocket(let largestMessage, let accept):
       upgrade(message, largestMessage: largestMessage, accept: accept)
     }
