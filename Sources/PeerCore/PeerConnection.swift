@@ -75,6 +75,7 @@ package actor PeerConnection {
 
   private func startMedia(at now: Instant) {
     session = RTPSession(streams: streams, name: local?.streamName ?? "", ntp: Self.ntp, at: now)
+    transport?.unopenedSSRC = streams.first { $0.sends && $0.format.codec.kind == .video }?.localSSRC
     subscriptions = sentCodecs.compactMap { codec in
       plan.feeds[codec.kind]?.subscribe(to: codec, on: loop) { batch in self.assumeIsolated { $0.send(batch) } }
     }

@@ -24,6 +24,8 @@ final class SecureTransport {
   /// Every WebRTC stack sends reports, or answers SCTP's heartbeats, more often than this, so silence shows a dead path sooner than ICE can.
   private static let longestSilence = Duration.seconds(9)
   private static let mostEarlyDatagrams = 64
+  /// For the two datagrams whose loss the far end cannot report in time: the handshake's last, and the video's first.
+  private static let copiesOfOpeners = 3
 
   /// Carries the packets.
   private var ice: ICEAgent
@@ -32,6 +34,8 @@ final class SecureTransport {
   private let allowsDTLS10: Bool
   private var dtls: DTLSTransport?
   private var srtp: SRTPSession?
+  /// The video stream, until its first packet is out.
+  var unopenedSSRC: UInt32?
   private var carriesMedia = true
   private var hasPath = false
   private var hasBegunHandshake = false
@@ -103,7 +107,10 @@ final class SecureTransport {
   }
 
   func send(_ packet: inout [UInt8]) {
-    if srtp?.protect(&packet) == true { transmit(packet) }
+    let isOpener = unopenedSSRC != nil && !isRTCP(packet.span) && RTPHeader(parsing: packet.span)?.ssrc == unopenedSSRC
+    guard srtp?.protect(&packet) == true else { return }
+    if isOpener { unopenedSSRC = nil }
+    for _ in 0..<(isOpener ? Self.copiesOfOpeners : 1) { transmit(packet) }
   }
 
   func sendData(_ packet: [UInt8]) {
@@ -189,6 +196,9 @@ final class SecureTransport {
         srtp = try SRTPSession(keys)
       }
       giveUp = nil
+      for datagram in repeatElement(dtls?.takeOutgoing() ?? [], count: Self.copiesOfOpeners).joined() {
+        transmit(datagram)
+      }
       return .connected
     case .closedByPeer: return .closedByPeer
     case nil: return nil
