@@ -1,1 +1,160 @@
+import Basics
+import EventLoop
+import Glibc
+import Interfaces
 import Jobs
+import RPC
+
+/// `peerd run`.
+@ControlActor
+package final class Daemon {
+  /// The config file, and the flags that override its settings.
+  package struct Launch: Sendable {
+    let path: String?
+    let config: Config
+    let flags: [String: [String]]
+
+    /// Throws if the file or a flag is wrong.
+    package init(configPath: String?, flags settings: Settings) throws {
+      path = configPath
+      flags = Config.settings.reduce(into: [:]) { flags, setting in
+        let texts = settings.all(setting).map { setting.isPath ? Files.absolute($0) : $0 }
+        flags[setting.name] = texts.isEmpty ? nil : texts
+      }
+      config = try configPath.map(Config.init(contentsOf:)) ?? Config()
+      _ = try options(with: config)
+    }
+
+    func options(with config: Config) throws -> DaemonOptions { try DaemonOptions(config.values.merging(flags) { $1 }) }
+  }
+
+  private static let mostClients = 256
+  /// A job's state is looked at this often, and only while a client is subscribed.
+  private static let watchInterval = Duration.milliseconds(100)
+
+  let events = EventHub()
+  let supervisor: Supervisor
+  let uploads: Uploads
+  var peers: [String: PeerSession] = [:]
+  private(set) var options: DaemonOptions
+
+  private let launch: Launch
+  private let socketPath: String
+  private let stateFolder: String
+  private let store: StateFile
+  private var metrics: HTTPServer?
+  private var watcher: Task<Void, any Error>?
+  private var lastReload: Task<Void, any Error>?
+
+  package init(_ launch: Launch) throws {
+    (self.launch, options) = (launch, try launch.options(with: launch.config))
+    socketPath = options.socket ?? Files.absolute(ControlSocket.defaultPath)
+    stateFolder =
+      options.stateFolder ?? Self.defaultStateFolder(socket: options.socket ?? Files.environment("PEERD_SOCKET"))
+    (store, uploads) = (StateFile(in: stateFolder), Uploads(in: stateFolder))
+    supervisor = Supervisor(events: events, store: store)
+  }
+
+  var confinement: Confinement {
+    Confinement(paths: options.allowedPaths.map { $0 + [uploads.folder] }, schemes: options.allowedSchemes)
+  }
+
+  /// Runs until the task is cancelled, and then leaves every room and finishes every file.
+  package func run(reloadingOn hangUps: AsyncStream<Void>, whenReady: @Sendable (_ socket: String) -> Void) async throws
+  {
+    Systemd.logToJournal()
+    let passed = Systemd.passedSocket
+    let descriptor = try passed ?? ControlSocket.listen(at: socketPath)
+    defer { if passed == nil { unlink(socketPath) } }
+    guard try Files.lock(stateFolder + "/lock") else {
+      throw DaemonError(.failed, "Another daemon keeps its state in \(stateFolder.quoted). Name another --state-dir.")
+    }
+    let saved = try await store.load()
+    metrics = try options.metrics.map { try Metrics.serve(on: $0, of: supervisor) }
+    await supervisor.apply(launch.config.jobs)
+    supervisor.restore(saved)
+    let server = try LineServer(adopting: descriptor) { self.serve($0) }
+    let watchdog = Task { try await Systemd.feedWatchdog() }
+    Systemd.notify("READY=1")
+    whenReady(socketPath)
+    for await _ in hangUps { try? await reload() }
+    Systemd.notify("STOPPING=1")
+    await uncancelled { @ControlActor [self] in
+      await server.close()
+      let closing = peers.values.map { session in Task { await session.close() } }
+      await supervisor.shutDown()
+      for task in closing { await task.value }
+      for farewell in events.clients.map({ client in Task { await client.close() } }) { await farewell.value }
+    }
+    watchdog.cancel()
+  }
+
+  /// Applies what has changed in the config file. If anything is wrong with it, nothing changes.
+  func reload() async throws {
+    let reload = Task { [previous = lastReload] in
+      _ = await previous?.result
+      Systemd.notify("RELOADING=1")
+      defer { Systemd.notify("READY=1") }
+      do {
+        try await applyConfig()
+      } catch {
+        for line in (error as? ConfigError)?.lines ?? ["\(error)"] { Log.error(line) }
+        Log.error("The config was not reloaded, and everything runs on as it was.")
+        throw error
+      }
+    }
+    lastReload = reload
+    try await reload.value
+  }
+
+  /// Announces changes of the jobs' states, for as long as a client listens.
+  func watchJobs() {
+    guard watcher == nil else { return }
+    watcher = Task {
+      defer { watcher = nil }
+      while events.clients.contains(where: { $0.subscription != nil }) {
+        try await Task.sleep(for: Self.watchInterval)
+        for job in supervisor.jobs where !job.isOver { await job.announceState() }
+      }
+    }
+  }
+
+  private func applyConfig() async throws {
+    guard let path = launch.path else { return Log.info("There is no config file to reload.") }
+    let config = try Config(contentsOf: path)
+    let wanted = try launch.options(with: config)
+    if wanted.metrics != options.metrics {
+      let previous = metrics
+      metrics = try wanted.metrics.map { try Metrics.serve(on: $0, of: supervisor) }
+      await previous?.close()
+    }
+    if (wanted.socket, wanted.stateFolder) != (options.socket, options.stateFolder) {
+      Log.warning("A new 'socket' or 'state-dir' takes effect when the daemon is started again.")
+    }
+    options = wanted
+    await supervisor.apply(config.jobs)
+    Log.info("Reloaded \(path).")
+  }
+
+  private func serve(_ connection: LineConnection) {
+    let client = ControlClient(connection)
+    guard events.clients.count < Self.mostClients else {
+      Task { await client.close(saying: "\(Self.mostClients) clients are connected, which is the limit. Close some.") }
+      return
+    }
+    events.clients.append(client)
+    let methods = ControlMethods(daemon: self, client: client)
+    Task {
+      await client.serve { try await methods.dispatch($0, params: ControlDescription.fitted($1, to: $0)) }
+      events.clients.removeAll { $0 === client }
+    }
+  }
+
+  /// Daemons on different sockets get different folders, so that neither takes over the other's jobs.
+  private static func defaultStateFolder(socket: String?) -> String {
+    if let given = Files.environment("STATE_DIRECTORY")?.split(separator: ":").first { return String(given) }
+    let base =
+      Files.environment("XDG_STATE_HOME") ?? Files.environment("HOME").map { $0 + "/.local/state" } ?? "/var/lib"
+    return base + "/peerd" + (socket.map { "/" + percentEncoded(Files.absolute($0)).suffix(250) } ?? "")
+  }
+}

@@ -90,6 +90,10 @@ public actor Peer {
     try await connection(connectionID).statistics
   }
 
+  package func remoteTracks(connectionID: String) async throws -> [RemoteTrack] {
+    Array(try await connection(connectionID).remoteTracks.values)
+  }
+
   /// Returns once the connection's sockets are closed and its last event is out. An unknown id is ignored.
   public func close(connectionID: String) async {
     guard let (connection, relay) = connections[connectionID] else { return }

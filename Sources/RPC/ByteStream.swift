@@ -34,6 +34,9 @@ final class ByteStream {
     }
   }
 
+  /// Whether the other side has closed both ways, and not only its own writing.
+  var hasHungUp: Bool { g_socket_condition_check(socket.pointer(), G_IO_HUP).rawValue & G_IO_HUP.rawValue != 0 }
+
   /// Ends reads and writes that are under way. The descriptor is closed when the stream is let go.
   func shutDown() { g_socket_shutdown(socket.pointer(), 1, 1, nil) }
 }

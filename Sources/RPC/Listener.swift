@@ -30,6 +30,13 @@ final class Listener {
     address = HostAndPort(host: host, port: g_inet_socket_address_get_port(actual.pointer()))
   }
 
+  /// Takes over a socket of any family that is listening already.
+  init(adopting descriptor: Int32) throws(GLibError) {
+    address = HostAndPort(host: "", port: 0)
+    let socket = GObjectRef(owning: try withGError { g_socket_new_from_fd(descriptor, $0) }!)
+    try withGError { [listener] in g_socket_listener_add_socket(listener.pointer(), socket.pointer(), nil, $0) }
+  }
+
   /// A connection that `serve` does not keep is closed.
   func start(_ serve: @escaping @ControlActor (GObjectRef) -> Void) {
     acceptor = Task {

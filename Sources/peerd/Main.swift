@@ -6,7 +6,10 @@ import Jobs
 @main
 enum Main {
   static let version = "0.1.0"
-  static let commands: [Command] = [.publish, .record, .serve, .console, .loopback, .doctor, .rooms, .probe, .devices]
+  static let commands: [Command] = [
+    .publish, .record, .serve, .loopback, .doctor, .rooms, .probe, .devices, .run, .ctl, .status, .events, .console,
+    .config, .completion, .manual,
+  ]
 
   static func main() async {
     let work: @Sendable () async throws -> Void

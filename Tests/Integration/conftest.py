@@ -11,6 +11,7 @@ from selenium import webdriver
 
 from support import marks
 from support.aiortc_peer import AiortcPeer
+from support.daemon import start_daemon
 from support.driver import Driver
 from support.hosts import HERE, Host, remove_links
 from support.processes import ROOT, Processes, cannot_run, free_port, until_listening
@@ -77,6 +78,11 @@ async def http():
 @pytest.fixture
 async def server(processes):
     return await processes.host("serve")
+
+
+@pytest.fixture
+async def daemon(processes, tmp_path):
+    return await start_daemon(processes, tmp_path)
 
 
 @pytest.fixture

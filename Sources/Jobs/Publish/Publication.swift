@@ -111,7 +111,8 @@ public actor Publication {
       let asked = job
       let playout = try await Playout(asked, from: pool)
       (self.playout, state) = (playout, .connecting)
-      try await withCleanUp({ await playout.close() }) {
+      let close: @Sendable () async -> Void = { await playout.close() }
+      try await withCleanUp(close) {
         if job.playlist != asked.playlist { try await playout.follow(sources: job.sources, audioFrom: job.audioFrom) }
         await applyControls()
         guard asked.destinations.isEmpty else {

@@ -57,11 +57,7 @@ public struct RecordJob: Sendable {
     (segment, keep, duration) = (
       try settings.duration(Self.segment), try settings.duration(Self.keep), try settings.duration(.duration)
     )
-    maxSize = try settings.read(Self.maxSize, expecting: "a size such as 500M or 50G, of at least 100k") {
-      Settings.quantity(
-        $0.hasSuffix("b") ? String($0.dropLast()) : $0, units: ["k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12], in: 1e5...1e16
-      ).map { Int($0) }
-    }
+    maxSize = try settings.bytes(Self.maxSize)
     let rate: Int? = try settings.read(Self.sampleRate, expecting: "hertz, from 8000 to 192000") {
       Settings.quantity($0, units: ["k": 1e3], in: 8000...192_000).map { Int($0.rounded()) }
     }

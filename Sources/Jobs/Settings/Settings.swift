@@ -26,6 +26,18 @@ package enum UsageError: Error, Equatable, CustomStringConvertible {
   }
 }
 
+extension UsageError {
+  /// For a config file or a request, where options have no dashes and there is no `--help`.
+  package var withoutFlags: String {
+    func plain(_ text: String) -> String { text.split(separator: "--").joined() }
+    return switch self {
+    case .badValue(let setting, let value, let expected): "'\(setting)' cannot be \(value.quoted). Give \(expected)."
+    case .required(let what): "\(plain(what)) is missing. Add it."
+    default: plain(description)
+    }
+  }
+}
+
 /// A job's settings as text, and the readers that turn them into values.
 package struct Settings: Sendable {
   package var operands: [String] = []
@@ -45,7 +57,8 @@ package struct Settings: Sendable {
     try read(setting, expecting: "true or false") { Bool($0) } ?? false
   }
 
-  func read<Value>(_ setting: Setting, expecting expected: String, _ parse: (String) -> Value?) throws(UsageError)
+  package func read<Value>(_ setting: Setting, expecting expected: String, _ parse: (String) -> Value?)
+    throws(UsageError)
     -> Value?
   {
     guard let text = text(setting) else { return nil }
@@ -90,6 +103,14 @@ package struct Settings: Sendable {
       let sides = text.split(separator: "x", omittingEmptySubsequences: false).map { Int($0) ?? 0 }
       return sides.count == 2 && sides.allSatisfy((16...4096).contains)
         ? VideoSize(width: sides[0], height: sides[1]) : nil
+    }
+  }
+
+  package func bytes(_ setting: Setting) throws(UsageError) -> Int? {
+    try read(setting, expecting: "a size such as 500M or 50G, of at least 100k") {
+      Self.quantity(
+        $0.hasSuffix("b") ? String($0.dropLast()) : $0, units: ["k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12], in: 1e5...1e16
+      ).map { Int($0) }
     }
   }
 

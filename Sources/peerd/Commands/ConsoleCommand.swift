@@ -1,6 +1,6 @@
 import Basics
 import Console
-import FoundationEssentials
+import Daemon
 import Jobs
 
 extension Command {
@@ -12,11 +12,6 @@ extension Command {
   private static let consoleSocket = Setting("socket", "PATH", "The daemon's socket, which is used if no URL is given")
   private static let openingSettings = ["room", "user"].map { Setting($0, "NAME", "The same as \($0)=NAME") }
 
-  private static var usualSocket: String {
-    let variables = ProcessInfo.processInfo.environment
-    return variables["PEERD_SOCKET"] ?? (variables["XDG_RUNTIME_DIR"] ?? "/run") + "/peerd/control.sock"
-  }
-
   static let console = Command(
     name: "console", operands: "[URL] [name=value]...",
     summary: "Try the requests of the daemon, a room or any JSON-RPC server",
@@ -27,7 +22,8 @@ extension Command {
       "peerd console wss://example.org/rpc --spec Fleet.json --run smoke.rpc",
     ]
   ) { settings, output in
-    var options = Console.Options(endpoint: .socket(path: settings.text(consoleSocket) ?? usualSocket))
+    var options = Console.Options(
+      endpoint: .socket(path: settings.text(consoleSocket) ?? ControlSocket.defaultPathForClients))
     var places = settings.text(consoleSocket) == nil ? [] : ["--socket"]
     for operand in settings.operands {
       let name = operand.prefix { !"=/:".contains($0) }

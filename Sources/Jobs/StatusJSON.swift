@@ -1,11 +1,10 @@
 import Basics
-import Jobs
 import RTP
 
 // Statistics as `--json` prints them, under their W3C names where they have one.
 
 extension Publication.Status {
-  func json(event: String) -> JSONValue {
+  package func json(event: String) -> JSONValue {
     let source =
       switch source {
       case .playing: "playing"
@@ -21,7 +20,7 @@ extension Publication.Status {
 }
 
 extension MediaStatistics {
-  var json: JSONValue {
+  package var json: JSONValue {
     [
       "audio": outbound[.audio]?.json ?? .null, "video": outbound[.video]?.json ?? .null,
       "availableOutgoingBitrate": JSONValue(availableOutgoingBitrate), "limitedBy": JSONValue(videoLimitedBy?.rawValue),
@@ -30,8 +29,26 @@ extension MediaStatistics {
   }
 }
 
+extension MediaStatistics {
+  package var receivedJSON: JSONValue {
+    ["audio": inbound[.audio]?.json ?? .null, "video": inbound[.video]?.json ?? .null, "route": route?.json ?? .null]
+  }
+}
+
+extension InboundStatistics {
+  package var json: JSONValue {
+    [
+      "codec": .string(codec.rawValue), "packetsReceived": JSONValue(packetsReceived),
+      "bytesReceived": JSONValue(bytesReceived), "packetsLost": JSONValue(packetsLost),
+      "jitter": JSONValue(jitter.inSeconds, places: 4), "nackCount": JSONValue(nackCount),
+      "pliCount": JSONValue(pliCount),
+      "firCount": JSONValue(firCount), "retransmittedPacketsReceived": JSONValue(retransmittedPacketsReceived),
+    ]
+  }
+}
+
 extension OutboundStatistics {
-  var json: JSONValue {
+  package var json: JSONValue {
     [
       "codec": .string(codec.rawValue), "frameWidth": JSONValue(frameSize?.width),
       "frameHeight": JSONValue(frameSize?.height),
@@ -46,7 +63,7 @@ extension OutboundStatistics {
 }
 
 extension Route {
-  var json: JSONValue {
+  package var json: JSONValue {
     func json(_ end: End) -> JSONValue {
       ["candidateType": .string(end.candidateType), "address": .string(end.address), "port": JSONValue(end.port)]
     }

@@ -1,0 +1,158 @@
+import Basics
+import EventLoop
+import FoundationEssentials
+import Interfaces
+import Jobs
+import RoomSignaling
+
+/// The control API, as one client sees it.
+@ControlActor
+struct ControlMethods: ControlAPIServer {
+  let daemon: Daemon
+  let client: ControlClient
+
+  private var supervisor: Supervisor { daemon.supervisor }
+
+  func publish(_ params: PublishOptions) async throws -> String { try await add(.publish, params.encoded()) }
+  func record(_ params: RecordOptions) async throws -> String { try await add(.record, params.encoded()) }
+  func serve(_ params: ServeOptions) async throws -> String { try await add(.serve, params.encoded()) }
+  func list() async -> [JobSummary] { await supervisor.summaries }
+  func stop(_ params: JobReference) async throws { try await supervisor.stop(supervisor.job(params.id)) }
+
+  func stats(_ params: JobReference) async throws -> JSONValue {
+    let job = try supervisor.job(params.id)
+    var stats = await job.summary.encoded().object ?? [:]
+    if let status = await job.publication?.status.json(event: "status").object {
+      for (name, value) in status where stats[name] == nil && name != "event" { stats[name] = value }
+    } else if job.recording != nil {
+      stats["users"] = .object(await job.connections.reduce(into: [:]) { $0[$1.name] = $1.statistics.receivedJSON })
+    }
+    return .object(stats)
+  }
+
+  func update(_ params: ControlAPIUpdateParams) async throws {
+    let job = try running(params.id, of: .publish)
+    var asked = params
+    asked.videoBitrate = params.videoBitrate ?? params.bitrate
+    let changes = JobSpec(.publish, options: asked.encoded()).values
+    func changed(_ spec: JobSpec) -> JobSpec {
+      var spec = spec
+      for (name, texts) in changes { spec.values[name] = texts == [""] ? nil : texts }
+      return spec
+    }
+    guard case .publish(let wanted) = try checked(changed(job.spec), confining: changed(JobSpec(.publish))) else {
+      return
+    }
+    if params.source != nil || params.audioFrom != nil {
+      try await job.publication?.replaceSources(with: wanted.sources, audioFrom: wanted.audioFrom)
+    }
+    job.spec = changed(job.spec)
+    job.controls.isPaused = params.pause ?? job.controls.isPaused
+    for (kind, isMuted) in [
+      (MediaKind.audio, params.muteAudio ?? params.mute), (.video, params.muteVideo ?? params.mute),
+    ] {
+      if isMuted == true {
+        job.controls.muted.insert(kind)
+      } else if isMuted == false {
+        job.controls.muted.remove(kind)
+      }
+    }
+    await job.publication?.set(job.controls, videoBitrate: wanted.encoding.videoBitrate)
+    try await supervisor.save()
+  }
+
+  func snapshot(_ params: ControlAPISnapshotParams) async throws -> ControlAPISnapshotResult {
+    let job = try supervisor.job(params.id)
+    let taken =
+      if let publication = job.publication { try await publication.snapshot() } else {
+        try await job.recording?.snapshot(of: params.user)
+      }
+    guard let taken else { throw SnapshotError.noVideo }
+    return ControlAPISnapshotResult(
+      jpeg: Data(taken.jpeg), width: Int32(taken.size.width), height: Int32(taken.size.height))
+  }
+
+  func roomParticipants(_ params: JobReference) throws -> [ControlAPIRoomParticipantsParticipantsItem] {
+    try room(of: params.id).participants.map { .init(user: $0.name, publishing: $0.isPublishing) }
+  }
+
+  func roomSendMessage(_ params: ControlAPIRoomSendMessageParams) async throws {
+    try await room(of: params.id).sendMessage(params.message)
+  }
+
+  func roomCustomRequest(_ params: ControlAPIRoomCustomRequestParams) async throws -> JSONValue {
+    guard let object = params.params.object else { throw DaemonError(.invalidParams, "'params' has to be an object.") }
+    return try await room(of: params.id).customRequest(object)
+  }
+
+  func roomSubscribe(_ params: JobUser) async throws { try await choose(params, isWanted: true) }
+  func roomUnsubscribe(_ params: JobUser) async throws { try await choose(params, isWanted: false) }
+
+  func subscribe(_ params: ControlAPISubscribeParams) throws {
+    let known = ControlDescription.notifications
+    if let unknown = params.events?.first(where: { !known.contains($0) }) {
+      throw DaemonError(
+        .invalidParams, "There is no event \(unknown.quoted). Choose from: \(known.joined(separator: ", ")).")
+    }
+    if let id = params.id { _ = try supervisor.job(id) }
+    client.subscription = (params.events ?? [], params.id)
+    daemon.watchJobs()
+  }
+
+  func unsubscribe() { client.subscription = nil }
+  func describe() throws -> JSONValue { try JSONValue(parsing: ControlDescription.text) }
+  func reload() async throws { try await daemon.reload() }
+  func deleteFile(_ params: ControlAPIDeleteFileParams) async throws { try await daemon.uploads.delete(params.name) }
+
+  func putFile(_ params: ControlAPIPutFileParams) async throws -> ControlAPIPutFileResult {
+    try await daemon.uploads.put(params, limit: daemon.options.uploadLimit)
+  }
+
+  /// `named` is the part of the job that the request gave.
+  func checked(_ spec: JobSpec, confining named: JobSpec) throws -> JobSpec.Job {
+    try daemon.confinement.check(named)
+    do { return try spec.job() } catch { throw DaemonError(.invalidParams, explanation(of: error)) }
+  }
+
+  private func add(_ kind: JobKind, _ options: JSONValue) async throws -> String {
+    let spec = JobSpec(kind, options: options)
+    _ = try checked(spec, confining: spec)
+    return try await supervisor.add(spec)
+  }
+
+  private func running(_ id: String, of kind: JobKind) throws(DaemonError) -> SupervisedJob {
+    let job = try supervisor.job(id)
+    guard job.spec.kind == kind, !job.isOver else {
+      throw DaemonError(
+        .invalidParams, "\(id.quoted) is not a running \(kind.rawValue) job. 'list' has the jobs' kinds.")
+    }
+    return job
+  }
+
+  private func room(of id: String) throws(DaemonError) -> RoomClient {
+    guard let client = try supervisor.job(id).presence.clients.first else {
+      throw DaemonError(.failed, "\(id.quoted) is not in a room. Name a job that has joined a Room server.")
+    }
+    return client
+  }
+
+  private func choose(_ params: JobUser, isWanted: Bool) async throws {
+    let job = try running(params.id, of: .record)
+    var (only, except) = (job.spec.values["only"] ?? [], job.spec.values["except"] ?? [])
+    except.removeAll { $0 == params.user }
+    if !isWanted {
+      except.append(params.user)
+    } else if !only.isEmpty, !only.contains(params.user) {
+      only.append(params.user)
+    }
+    guard only.count + except.count <= 4096 else {
+      throw DaemonError(.limit, "The job already names 4096 users. Start it afresh.")
+    }
+    var spec = job.spec
+    (spec.values["only"], spec.values["except"]) = (only.isEmpty ? nil : only, except.isEmpty ? nil : except)
+    _ = try checked(spec, confining: JobSpec(.record))
+    job.spec = spec
+    await job.recording?.choose(only: only, except: except)
+    try await supervisor.save()
+  }
+}

@@ -1,0 +1,100 @@
+import Basics
+import CMedia
+import FoundationEssentials
+import Glibc
+import Interfaces
+
+/// The folder of uploaded files. A file gets its name only once it is whole and its checksum is right.
+actor Uploads {
+  static let largestChunk = 512 << 10
+  private static let mostFiles = 1024
+  private static let abandonedAfter = 600
+
+  nonisolated let folder: String
+
+  init(in stateFolder: String) { folder = stateFolder + "/uploads" }
+
+  func put(_ chunk: ControlAPIPutFileParams, limit: Int) throws(DaemonError) -> ControlAPIPutFileResult {
+    let (path, digest) = (try path(of: chunk.name), chunk.sha256.lowercased())
+    guard digest.utf8.count == 64, digest.utf8.allSatisfy({ isxdigit(Int32($0)) != 0 }) else {
+      throw DaemonError(.invalidParams, "'sha256' has to be 64 hexadecimal digits, as sha256sum prints them.")
+    }
+    guard chunk.data.count <= Self.largestChunk, chunk.offset >= 0, chunk.offset <= chunk.size,
+      Int64(chunk.data.count) <= chunk.size - chunk.offset
+    else { throw DaemonError(.invalidParams, "A chunk has at most 512 KiB, and lies within the file's 'size'.") }
+    try Files.makeFolder(folder)
+    let part = folder + "/." + digest
+    if chunk.offset == 0 { unlink(part) }
+    try checkRoom(for: chunk.size - chunk.offset, limit: limit)
+    let descriptor = open(part, O_RDWR | O_APPEND | O_CLOEXEC | (chunk.offset == 0 ? O_CREAT : 0), 0o600)
+    guard descriptor >= 0 || errno == ENOENT else { throw DaemonError(path: part, cannotBe: "written", errno: errno) }
+    defer { if descriptor >= 0 { close(descriptor) } }
+    let received = descriptor < 0 ? 0 : Int64(lseek(descriptor, 0, SEEK_END))
+    guard received == chunk.offset else {
+      throw DaemonError(
+        .invalidParams, "\(received) bytes of this file have come. Go on at that offset, or start at 0.")
+    }
+    guard chunk.data.withUnsafeBytes({ writeAll($0, to: descriptor) }) else {
+      defer { unlink(part) }
+      throw DaemonError(path: path, cannotBe: "written", errno: errno)
+    }
+    let total = received + Int64(chunk.data.count)
+    guard total == chunk.size else { return ControlAPIPutFileResult(received: total) }
+    defer { unlink(part) }
+    guard Self.sha256(of: descriptor) == digest else {
+      throw DaemonError(.invalidParams, "What came does not have that 'sha256', and was dropped. Send the file again.")
+    }
+    guard fsync(descriptor) == 0, rename(part, path) == 0 else {
+      throw DaemonError(path: path, cannotBe: "written", errno: errno)
+    }
+    return ControlAPIPutFileResult(received: total, path: path)
+  }
+
+  func delete(_ name: String) throws(DaemonError) {
+    guard unlink(try path(of: name)) == 0 else {
+      throw DaemonError(.notFound, "There is no upload \(name.quoted). Give its name without the folder.")
+    }
+  }
+
+  private func path(of name: String) throws(DaemonError) -> String {
+    guard (1...200).contains(name.utf8.count), name.utf8.first != 0x2E, !name.utf8.contains(0x2F),
+      name == name.printable
+    else {
+      throw DaemonError(
+        .invalidParams, "A file cannot be named \(name.quoted). Use up to 200 bytes, with no folder or leading dot.")
+    }
+    return folder + "/" + name
+  }
+
+  /// Also deletes the parts of uploads that were given up.
+  private func checkRoom(for bytes: Int64, limit: Int) throws(DaemonError) {
+    let names = (try? FileManager.default.contentsOfDirectory(atPath: folder)) ?? []
+    var used: Int64 = 0
+    for name in names {
+      var status = stat()
+      guard stat(folder + "/" + name, &status) == 0 else { continue }
+      if name.hasPrefix("."), time(nil) - status.st_mtim.tv_sec > Self.abandonedAfter {
+        unlink(folder + "/" + name)
+      } else {
+        used += Int64(status.st_size)
+      }
+    }
+    guard names.count <= Self.mostFiles, bytes <= Int64(limit) - used else {
+      throw DaemonError(
+        .limit,
+        "Uploads may take \(limit) bytes in \(Self.mostFiles) files, and \(used) are used. Use deleteFile, or raise 'upload-limit'."
+      )
+    }
+  }
+
+  private static func sha256(of descriptor: Int32) -> String? {
+    let checksum = g_checksum_new(G_CHECKSUM_SHA256)
+    defer { g_checksum_free(checksum) }
+    lseek(descriptor, 0, SEEK_SET)
+    let isWhole = Files.forEachChunk(of: descriptor) { chunk in
+      chunk.withUnsafeBufferPointer { g_checksum_update(checksum, $0.baseAddress, $0.count) }
+      return true
+    }
+    return isWhole ? String(cString: g_checksum_get_string(checksum)) : nil
+  }
+}

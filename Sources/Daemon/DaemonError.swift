@@ -1,0 +1,42 @@
+import Basics
+import Jobs
+import PeerCore
+import RPC
+
+struct DaemonError: Error, CustomStringConvertible {
+  enum Code: Int {
+    case invalidParams = -32602
+    case failed = -32000
+    case notFound = -32001
+    case forbidden = -32002
+    case limit = -32003
+  }
+
+  let code: Code
+  let description: String
+
+  init(_ code: Code = .failed, _ description: String) { (self.code, self.description) = (code, description) }
+
+  /// `action` is such as "written".
+  init(path: String, cannotBe action: String, errno: Int32) {
+    self.init(
+      .failed, "\(path.quoted) cannot be \(action) (\(systemMessage(errno))). Check the path and its permissions.")
+  }
+}
+
+/// An error as a config file's author or a client is told of it.
+func explanation(of error: any Error) -> String { Secrets.mask((error as? UsageError)?.withoutFlags ?? "\(error)") }
+
+extension JSONRPCError {
+  init(explaining error: any Error) {
+    let code: Int =
+      switch error {
+      case let error as DaemonError: error.code.rawValue
+      case let error as DispatchError: error.code
+      case is UsageError: DaemonError.Code.invalidParams.rawValue
+      case ConnectionError.unknownConnection: DaemonError.Code.notFound.rawValue
+      default: DaemonError.Code.failed.rawValue
+      }
+    self.init(code: code, message: explanation(of: error))
+  }
+}

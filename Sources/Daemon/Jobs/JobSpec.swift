@@ -1,0 +1,104 @@
+import Basics
+import Interfaces
+import Jobs
+import MediaIO
+import RoomServer
+
+extension StringProtocol {
+  /// The same for `video-bitrate`, `videoBitrate` and `video_bitrate`.
+  var optionKey: String { lowercased().filter { !"-_.".contains($0) } }
+}
+
+extension Setting {
+  static let source = Setting("source", "SOURCE", repeatable: true, "What to publish")
+
+  var isPath: Bool { ["PATH", "PEM", "FOLDER"].contains(value) }
+}
+
+extension [Setting] {
+  func named(_ name: String) -> Setting? { first { $0.name.optionKey == name.optionKey } }
+}
+
+extension JobKind {
+  package var settings: [Setting] {
+    switch self {
+    case .publish: [.source] + PublishJob.settings
+    case .record: RecordJob.settings
+    case .serve: RoomServer.Configuration.settings
+    }
+  }
+}
+
+/// A job as text, under the names of its flags. Config, requests and saved state all come to this.
+package struct JobSpec: Sendable, Equatable {
+  enum Job {
+    case publish(PublishJob)
+    case record(RecordJob)
+    case serve(RoomServer.Configuration)
+  }
+
+  package let kind: JobKind
+  package var values: [String: [String]] = [:]
+
+  init(_ kind: JobKind) { self.kind = kind }
+
+  /// Takes the members of `options` that are this kind's, in any spelling. Relative paths start from this process's folder.
+  init(_ kind: JobKind, options: JSONValue) {
+    self.kind = kind
+    for (name, value) in options.object ?? [:] {
+      guard let setting = kind.settings.named(name) else { continue }
+      set((value.array ?? [value]).map { $0.string ?? $0.description }, for: setting, from: nil)
+    }
+  }
+
+  mutating func set(_ texts: [String], for setting: Setting, from folder: String?) {
+    values[setting.name] =
+      texts.isEmpty ? nil : texts.map { Self.isPath($0, for: setting) ? Files.absolute($0, from: folder) : $0 }
+  }
+
+  static func isPath(_ text: String, for setting: Setting) -> Bool {
+    guard setting.name == Setting.source.name else { return setting.isPath && !text.isEmpty }
+    return !["test", "-", ""].contains(text) && text.firstRange(of: "://") == nil && !text.hasPrefix("alsa:")
+  }
+
+  func job() throws -> Job {
+    var settings = Settings()
+    for setting in kind.settings {
+      let texts = values[setting.name] ?? []
+      if let text = texts.first(where: { $0.utf8.contains(0) || $0.utf8.count > 8192 }) {
+        throw UsageError.badValue(
+          setting: setting.name, value: withoutSecrets(text), expected: "at most 8192 bytes, none of them zero")
+      }
+      if setting.name == Setting.source.name { settings.operands = texts }
+      for text in texts { try settings.add(text, for: setting) }
+    }
+    switch kind {
+    case .publish:
+      var job = try PublishJob(settings)
+      job.waits = true
+      return .publish(job)
+    case .record:
+      var job = try RecordJob(settings)
+      job.waits = true
+      return .record(job)
+    case .serve: return .serve(try RoomServer.Configuration(settings))
+    }
+  }
+
+  func json(_ show: (_ text: String, _ setting: Setting) -> String = { text, _ in text }) -> JSONValue {
+    var object: JSONObject = [:]
+    for setting in kind.settings {
+      guard let texts = values[setting.name]?.map({ JSONValue.string(show($0, setting)) }) else { continue }
+      object[setting.name] = setting.isRepeatable ? .array(texts) : texts.last
+    }
+    return .object(object)
+  }
+
+  var maskedJSON: JSONValue {
+    json { text, setting in
+      if setting.name == "token" { return Secrets.standIn }
+      return Secrets.mask(
+        setting.name == "ice-server" || text.firstRange(of: "://") != nil ? withoutSecrets(text) : text)
+    }
+  }
+}

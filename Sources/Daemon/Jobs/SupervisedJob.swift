@@ -1,0 +1,165 @@
+import Basics
+import EventLoop
+import Interfaces
+import Jobs
+import RTP
+import RoomServer
+import RoomSignaling
+
+/// One job of the daemon, which is started again when it fails.
+@ControlActor
+final class SupervisedJob {
+  private static let longestWait = Duration.seconds(30)
+
+  let id: String
+  var spec: JobSpec
+  var controls = Playout.Controls()
+  /// As the config file has it. Nil for a job that came over the socket.
+  let configured: JobSpec?
+  /// Settles once the job has its source, folder or port. If it fails before that, the job is over.
+  let accepted = Promise<Void>()
+  private(set) var publication: Publication?
+  private(set) var recording: Recording?
+  private(set) var failures = 0
+  /// It will not run again.
+  private(set) var isOver = false
+  private(set) lazy var presence = Presence { [weak self] in self?.announce($0) }
+
+  private let sources: SourcePool
+  private let events: EventHub
+  private var task: Task<Void, Never>?
+  private var url: String?
+  private var failure: String?
+  private var lastComplaint: String?
+  private var announced: JobState?
+
+  init(id: String, spec: JobSpec, isConfigured: Bool, sources: SourcePool, events: EventHub) {
+    (self.id, self.spec, configured, self.sources, self.events) = (id, spec, isConfigured ? spec : nil, sources, events)
+  }
+
+  var state: JobState {
+    get async {
+      let progress = if let publication { await publication.status.state } else { await recording?.state }
+      if failure != nil { return .failed }
+      if isOver { return .ended }
+      // An attempt that has just ended may yet turn out to have failed.
+      if progress == .ended { return announced ?? .opening }
+      return progress.flatMap { JobState(rawValue: $0.rawValue) } ?? (url == nil ? .opening : .live)
+    }
+  }
+
+  var summary: JobSummary {
+    get async {
+      let state = await state
+      return JobSummary(
+        id: id, kind: spec.kind, state: state,
+        error: failure ?? ([.connecting, .reconnecting].contains(state) ? lastComplaint : nil),
+        fromConfig: configured != nil, url: url, options: spec.maskedJSON)
+    }
+  }
+
+  /// By the destination's number, or by user.
+  var connections: [(name: String, statistics: MediaStatistics)] {
+    get async {
+      if let publication { return await publication.status.connections.enumerated().map { (String($0), $1) } }
+      return await recording?.statistics.sorted { $0.key < $1.key }.map { ($0, $1) } ?? []
+    }
+  }
+
+  /// `whenOver` is not called after `stop`.
+  func start(whenOver: @escaping @ControlActor () async -> Void) {
+    task = Task {
+      await Log.$job.withValue(id) {
+        await Backoff.$onRetry.withValue({ await self.note($0) }, operation: { await keepRunning() })
+        isOver = true
+        await announceState()
+        if !Task.isCancelled { await whenOver() }
+      }
+    }
+  }
+
+  func stop() async {
+    task?.cancel()
+    await task?.value
+    failure = nil
+    await announceState()
+  }
+
+  func announceState() async {
+    let summary = await summary
+    guard summary.state != announced, accepted.result.map({ (try? $0.get()) != nil }) == true else { return }
+    announced = summary.state
+    events.send(.jobState(ControlAPIJobStateEvent(id: id, state: summary.state, error: summary.error)))
+  }
+
+  private func note(_ error: any Error) { lastComplaint = explanation(of: error) }
+
+  private func keepRunning() async {
+    var (wait, lastFailure) = (Duration.seconds(1), "")
+    while !Task.isCancelled {
+      let began = Instant.now
+      do {
+        (failure, url) = (nil, nil)
+        try await attempt()
+        return accepted.succeed(())
+      } catch {
+        guard !Task.isCancelled, accepted.result != nil else { return accepted.fail(error) }
+        (failure, failures) = (explanation(of: error), failures + 1)
+        if case RoomError.evicted = error { return Log.error("\(error)") }
+        if .now - began > Self.longestWait { (wait, lastFailure) = (.seconds(1), "") }
+        if "\(error)" != lastFailure {
+          Log.error("The job failed, and will be started again. \(explanation(of: error))")
+        }
+        lastFailure = "\(error)"
+        await announceState()
+        try? await Task.sleep(for: wait)
+        wait = min(wait * 2, Self.longestWait)
+      }
+    }
+    failure = nil
+  }
+
+  private func attempt() async throws {
+    switch try spec.job() {
+    case .publish(var job):
+      job.seat.presence = presence
+      let publication = Publication(job, sources: sources)
+      self.publication = publication
+      await publication.set(controls, videoBitrate: job.encoding.videoBitrate)
+      try await accepting(after: publication.opened) { try await publication.run { await self.noteHosting($0) } }
+    case .record(var job):
+      job.seat.presence = presence
+      let recording = Recording(job)
+      self.recording = recording
+      try await accepting(after: recording.opened) { try await recording.run(report: events.reporter(job: id)) }
+    case .serve(let configuration):
+      try await configuration.whileServing { @Sendable [self] server in
+        await noteHosting(server)
+        accepted.succeed(())
+        try await Promise<Void>().value
+      }
+    }
+  }
+
+  private func accepting(after opened: Promise<Void>, _ run: () async throws -> Void) async throws {
+    let watcher = Task { accepted.succeed(try await opened.value) }
+    defer { watcher.cancel() }
+    try await run()
+  }
+
+  private func noteHosting(_ server: RoomServer) {
+    url = server.url
+    Log.info("The room's page is at \(server.pageURL())")
+  }
+
+  private func announce(_ event: RoomEvent) {
+    switch event {
+    case .participantJoined(let user): events.send(.participantJoined(JobUser(id: id, user: user)))
+    case .participantLeft(let user): events.send(.participantLeft(JobUser(id: id, user: user)))
+    case .participantPublished(let user): events.send(.participantPublished(JobUser(id: id, user: user)))
+    case .participantUnpublished(let user): events.send(.participantUnpublished(JobUser(id: id, user: user)))
+    case .message(let text, let user): events.send(.message(ControlAPIMessageEvent(id: id, user: user, message: text)))
+    default: break
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import Basics
+import EventLoop
+import Interfaces
+import Jobs
+
+/// The daemon's jobs: those of the config file, and those that came over the socket, which it saves.
+@ControlActor
+final class Supervisor {
+  nonisolated static let mostJobs = 1024
+  private static let mostEndedJobs = 100
+  /// How long a request waits to learn whether its job can start at all.
+  private static let trial = Duration.seconds(3)
+
+  let sources = SourcePool()
+  private(set) var jobs: [SupervisedJob] = []
+  private let events: EventHub
+  private let store: StateFile
+  private var lastNumber = 0
+  private var revision = 0
+  private var isStopping = false
+
+  init(events: EventHub, store: StateFile) { (self.events, self.store) = (events, store) }
+
+  /// The ids that the daemon hands out, which a config file may not use.
+  nonisolated static func isAssigned(id: String) -> Bool { id.hasPrefix("job-") && Int(id.dropFirst(4)) != nil }
+
+  var summaries: [JobSummary] {
+    get async {
+      var all: [JobSummary] = []
+      for job in jobs { all.append(await job.summary) }
+      return all
+    }
+  }
+
+  func job(_ id: String) throws(DaemonError) -> SupervisedJob {
+    guard let job = jobs.first(where: { $0.id == id }) else {
+      throw DaemonError(.notFound, "There is no job \(id.quoted). 'list' has their ids.")
+    }
+    return job
+  }
+
+  func restore(_ state: SavedState) {
+    lastNumber = state.lastNumber
+    for saved in state.jobs { launch(saved.id, saved.spec, controls: saved.controls).accepted.succeed(()) }
+  }
+
+  /// Returns the id once the job is saved. A job that cannot start is not kept.
+  func add(_ spec: JobSpec) async throws -> String {
+    guard !isStopping else { throw DaemonError(.failed, "The daemon is stopping. Ask again once it is back.") }
+    guard jobs.count(where: { !$0.isOver }) < Self.mostJobs else {
+      throw DaemonError(.limit, "\(Self.mostJobs) jobs are running, which is the limit. Stop some.")
+    }
+    lastNumber += 1
+    let job = launch("job-\(lastNumber)", spec)
+    do {
+      _ = try await within(Self.trial) { try await job.accepted.value }
+      job.accepted.succeed(())
+      try await save()
+    } catch {
+      await job.stop()
+      jobs.removeAll { $0 === job }
+      throw error
+    }
+    return job.id
+  }
+
+  func stop(_ job: SupervisedJob) async throws {
+    await job.stop()
+    try await save()
+  }
+
+  /// Leaves alone each job whose entry is as it was.
+  func apply(_ configured: [(id: String, spec: JobSpec)]) async {
+    let outdated = jobs.filter { job in
+      job.configured != nil && !configured.contains { $0 == job.id && $1 == job.configured }
+    }
+    await stopAll(outdated)
+    jobs.removeAll { job in outdated.contains { $0 === job } }
+    for (id, spec) in configured where !isStopping && !jobs.contains(where: { $0.id == id }) {
+      launch(id, spec, isConfigured: true).accepted.succeed(())
+    }
+  }
+
+  /// The jobs stay saved.
+  func shutDown() async {
+    isStopping = true
+    await stopAll(jobs)
+  }
+
+  func save() async throws {
+    guard !isStopping else { return }
+    let kept = jobs.filter { $0.configured == nil && !$0.isOver && $0.accepted.result != nil }
+    revision += 1
+    try await store.save(
+      SavedState(
+        lastNumber: lastNumber, jobs: kept.map { SavedState.Job(id: $0.id, spec: $0.spec, controls: $0.controls) }),
+      revision: revision)
+  }
+
+  /// Servers go last, so that jobs in their rooms can leave in good order.
+  private func stopAll(_ jobs: [SupervisedJob]) async {
+    for group in [jobs.filter { $0.spec.kind != .serve }, jobs.filter { $0.spec.kind == .serve }] {
+      for stopping in group.map({ job in Task { await job.stop() } }) { await stopping.value }
+    }
+  }
+
+  @discardableResult
+  private func launch(_ id: String, _ spec: JobSpec, controls: Playout.Controls = .init(), isConfigured: Bool = false)
+    -> SupervisedJob
+  {
+    for old in jobs.filter({ $0.isOver && $0.configured == nil }).dropLast(Self.mostEndedJobs) {
+      jobs.removeAll { $0 === old }
+    }
+    let job = SupervisedJob(id: id, spec: spec, isConfigured: isConfigured, sources: sources, events: events)
+    job.controls = controls
+    jobs.append(job)
+    job.start { [self] in
+      do { if !isConfigured { try await save() } } catch { Log.error("\(error)") }
+    }
+    return job
+  }
+}

@@ -1,0 +1,75 @@
+import Basics
+import EventLoop
+import Glibc
+import Interfaces
+import RPC
+import RTP
+
+/// `/metrics` in Prometheus's text format, and `/health`.
+@ControlActor
+enum Metrics {
+  private typealias Sample = (name: String, labels: [(String, String)], value: Double)
+
+  static func serve(on address: HostAndPort, of supervisor: Supervisor) throws -> HTTPServer {
+    try HTTPServer(listeningOn: address, tls: nil) { request in
+      switch request.path {
+      case "/metrics": .later { .content(type: "text/plain; version=0.0.4", body: Array(await text(supervisor).utf8)) }
+      case "/health": .later { await health(supervisor) }
+      default: .text(status: 404, "Nothing is here. Ask for /metrics or /health.")
+      }
+    }
+  }
+
+  private static func health(_ supervisor: Supervisor) async -> HTTPResponse {
+    guard (try? await within(.seconds(2), MediaLoop.everyLoopTurns)) != nil else {
+      return .text(status: 503, "A media loop is stuck. Restart peerd.")
+    }
+    let failed = await supervisor.summaries.filter { $0.state == .failed }.map(\.id.quoted)
+    return failed.isEmpty ? .text(status: 200, "ok") : .text(status: 503, "Failed: \(failed.joined(separator: ", ")).")
+  }
+
+  private static func text(_ supervisor: Supervisor) async -> String {
+    var samples = process
+    for job in supervisor.jobs {
+      let (state, labels) = (await job.state, [("id", job.id), ("kind", job.spec.kind.rawValue)])
+      samples += JobState.allCases.map { ("peerd_job_state", labels + [("state", $0.rawValue)], $0 == state ? 1 : 0) }
+      samples.append(("peerd_job_failures_total", labels, Double(job.failures)))
+      for (name, statistics) in await job.connections {
+        samples += media(statistics, labels: labels + [("connection", name)])
+      }
+    }
+    return Dictionary(grouping: samples, by: \.name).sorted { $0.key < $1.key }.map { name, samples in
+      "# TYPE \(name) \(name.hasSuffix("_total") ? "counter" : "gauge")\n" + samples.map(line).joined()
+    }.joined()
+  }
+
+  private static var process: [Sample] {
+    var time = timespec()
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time)
+    let pages = ((try? Files.read("/proc/self/statm", limit: 1024)) ?? []).split(separator: 0x20).dropFirst().first
+    let resident = pages.flatMap { Double(String(decoding: $0, as: UTF8.self)) }
+    return [("process_cpu_seconds_total", [], Double(time.tv_sec) + Double(time.tv_nsec) / 1e9)]
+      + (resident.map { [("process_resident_memory_bytes", [], $0 * Double(getpagesize()))] } ?? [])
+  }
+
+  private static func media(_ statistics: MediaStatistics, labels: [(String, String)]) -> [Sample] {
+    MediaKind.allCases.flatMap { kind -> [Sample] in
+      let (sent, received) = (statistics.outbound[kind], statistics.inbound[kind])
+      let figures: [(String, Int?)] = [
+        ("sent_bytes_total", sent?.bytesSent), ("sent_packets_total", sent?.packetsSent),
+        ("sent_frames_total", sent?.framesSent), ("resent_packets_total", sent?.retransmittedPacketsSent),
+        ("received_bytes_total", received?.bytesReceived), ("received_packets_total", received?.packetsReceived),
+        ("lost_packets", sent?.packetsLost ?? received?.packetsLost), ("target_bits_per_second", sent?.targetBitrate),
+      ]
+      let all = figures.map { ($0, $1.map(Double.init)) } + [("round_trip_seconds", sent?.roundTripTime?.inSeconds)]
+      return all.compactMap { name, value in value.map { ("peerd_" + name, labels + [("track", kind.rawValue)], $0) } }
+    }
+  }
+
+  private static func line(_ sample: Sample) -> String {
+    let labels = sample.labels.map { name, value in
+      "\(name)=\"\(value.printable.unicodeScalars.map { $0 == "\\" || $0 == "\"" ? "\\\($0)" : "\($0)" }.joined())\""
+    }
+    return sample.name + (labels.isEmpty ? "" : "{\(labels.joined(separator: ","))}") + " \(sample.value.plain)\n"
+  }
+}

@@ -1,0 +1,72 @@
+# peerd's config, with every setting. To use one, remove the '#' before it and before the lines that it sits under.
+# Check it with 'peerd config check FILE', and apply it with 'systemctl reload peerd' or SIGHUP.
+#
+# Names are those of the command line's flags. Relative paths start from this file's folder.
+# Any value can hold a secret as ${env:NAME}, ${file:PATH} or ${credential:NAME}.
+
+#socket: /run/peerd/control.sock
+#state-dir: /var/lib/peerd                  # Jobs that came over the socket, and uploads.
+#metrics: 127.0.0.1:9464                    # Serves /metrics and /health. Default: off.
+#allow-path: [/srv/media, /dev/video0]      # Requests may name only these. Default: any.
+#allow-scheme: [wss, rtsp]                  # The same, for URLs.
+#upload-limit: 1G
+
+# Each job has a name of your choice, which is its id.
+
+#publish:
+#  door:
+#    source: /dev/video0                    # Or a file, a list of files, an RTSP URL, or 'test'.
+#    to: wss://example.org:8443/room        # Or a list. Without it, the job hosts the room, as under 'serve'.
+#    room: lobby
+#    user: door                             # Default: this host's name.
+#    loop: false
+#    duration: 2h                           # Default: until the source ends.
+#    wait: true                             # Always so, in the daemon.
+#    audio-from: alsa:default
+#    rtsp-transport: tcp                    # Or udp.
+#    copy: auto                             # Or always, or never.
+#    size: 1280x720
+#    fps: 30
+#    video-codec: h264                      # Default: the source's if it can be copied, else vp8.
+#    video-encoder: h264_v4l2m2m            # Default: libx264.
+#    video-bitrate: 1M
+#    audio-bitrate: 64k
+#
+#    # A record job takes these too.
+#    ca-file: /etc/peerd/server.pem
+#    insecure: false                        # Accepts any certificate.
+#
+#    # Every job takes these.
+#    token: ${credential:token}
+#    token-file: /etc/peerd/token           # In place of 'token'.
+#    ice-server:
+#      - stun:example.org:3478
+#      - turn:ana:${env:TURN_PASSWORD}@example.org:3478
+#    relay-only: false
+#    ports: 50000-50100
+#    interface: [eth0]
+#    public-address: 203.0.113.7
+#    allow-dtls-1.0: false                  # For Kurento before 6.10.
+
+#record:
+#  lab:
+#    from: wss://example.org:8443/room
+#    out: /var/lib/peerd/recordings
+#    room: lab
+#    only: [ana, ben]                       # Default: everyone.
+#    except: [door]
+#    segment: 10m
+#    keep: 7d
+#    max-size: 50G
+#    audio-only: false
+#    wav: true                              # Only the sound, decoded. The next three go with it.
+#    sample-rate: 48000
+#    sample-width: 16
+#    channels: 2
+
+#serve:
+#  rooms:
+#    listen: 127.0.0.1:8443
+#    allow-origin: [https://example.org]
+#    tls-cert: /etc/peerd/chain.pem
+#    tls-key: /etc/peerd/key.pem
