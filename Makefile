@@ -1,10 +1,14 @@
 VENV := .build/venv
 CONDA := .build/conda
 SWIFT_FILES := Package.swift Sources Tests Examples
-SHELL_FILES := .ci/run $(wildcard scripts/*) Tests/Devices/guest.sh
+SHELL_FILES := .ci/run $(wildcard scripts/* packaging/* Tests/*/*.sh)
 ISOLATED := scripts/isolated
+PREFIX := /usr/local
+STANDALONE := .build/standalone/release
+STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/standalone
 
 .PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
+.PHONY: standalone package install test-package
 .NOTPARALLEL:
 
 # Publishes the test pattern to the embedded room. Options go in ARGS, as in: make run ARGS='--listen 9000'
@@ -15,6 +19,27 @@ build:
 	@scripts/install-packages build
 	swift build -c release --product peerd
 	swift build -c release --product peerd-gen
+
+# With Swift's runtime linked in, so that the machine that runs them needs none.
+standalone:
+	@scripts/install-packages build
+	swift build $(STANDALONE_OPTIONS) --product peerd
+	swift build $(STANDALONE_OPTIONS) --product peerd-gen
+
+package: standalone
+	@scripts/install-packages package
+	scripts/package $(STANDALONE)
+
+# Run 'make standalone' first, if root has no Swift on its PATH.
+install:
+	@[ -x $(STANDALONE)/peerd-gen ] && ! command -v swift >/dev/null || $(MAKE) --no-print-directory standalone
+	scripts/install $(STANDALONE) $(PREFIX) "$(DESTDIR)"
+	@if [ -z "$(DESTDIR)" ] && command -v systemd-sysusers >/dev/null; then systemd-sysusers; fi
+
+# Installs the package in a fresh Debian 12, and boots that. It needs root.
+test-package: package test-tools
+	@scripts/install-packages container
+	$(VENV)/bin/pytest Tests/Package $(ARGS)
 
 test: lint unit-tests integration-tests
 
