@@ -4,35 +4,15 @@ import asyncio
 import os
 
 import pytest
-from aiortc.rtcsctptransport import DataChunk, RTCSctpCapabilities, RTCSctpTransport
+from aiortc.rtcsctptransport import RTCSctpCapabilities, RTCSctpTransport
 
 from support.browser_peer import BrowserPeer
-from support.channels import check_channels, connect_channel, until_messages, until_state
+from support.channels import check_channels, connect_channel, drop_chunks, until_messages, until_stalled, until_state
 from support.driver import Refused, connect
 from support.marks import assert_in_order
 from support.processes import until
 
 LARGEST = 256 << 10
-
-
-async def until_stalled(progress):
-    """Returns the count, once it is above zero and has stood still for half a second."""
-    before = 0
-    while (count := await progress()) != before or not count:
-        before = count
-        await asyncio.sleep(0.5)
-    return count
-
-
-def drop_chunks(peer, is_dropped):
-    """Makes aiortc lose the DATA chunks that `is_dropped` picks."""
-    receive = peer.connection.sctp._receive_chunk
-
-    async def filtered(chunk):
-        if not (isinstance(chunk, DataChunk) and is_dropped(chunk)):
-            await receive(chunk)
-
-    peer.connection.sctp._receive_chunk = filtered
 
 
 @pytest.mark.parametrize("role", ["offerer", "answerer"])
@@ -117,7 +97,7 @@ async def test_100_mb_at_a_stalled_reader_wait_at_the_sender(driver, browser):
     await peer.call("flood", "theirs", 1600, 65536)
     assert await until_stalled(lambda: peer.call("flooded")) < 100
     assert await driver("heap") < heap + (8 << 20)
-    assert await driver.channel("drain", "theirs", count=1600) == 100 << 20
+    assert sum([await driver.channel("drain", "theirs", count=count) for count in [256] * 6 + [64]]) == 100 << 20
 
 
 @pytest.mark.parametrize("size", [1, 65536])

@@ -56,7 +56,9 @@ extension ControlMethods {
     let session = try PeerSession(
       id: id, job: job, file: file, trickles: options.trickle, owner: client, events: daemon.events)
     daemon.peers[id] = session
-    return try await session.open(offer: offer, sources: sends ? daemon.supervisor.sources : nil) { [daemon] in
+    return try await session.open(
+      offer: offer, sources: sends ? daemon.supervisor.sources : nil, dataChannels: options.dataChannelMode
+    ) { [daemon] in
       daemon.peers[id] = nil
     }
   }

@@ -20,6 +20,8 @@ final class PeerSession {
   private(set) weak var owner: ControlClient?
   let events: EventHub
 
+  let channels: PeerChannels
+
   private let job: PublishJob
   private let trickles: Bool
   private var recording: RecordingOptions?
@@ -35,12 +37,15 @@ final class PeerSession {
   init(id: String, job: PublishJob, file: String?, trickles: Bool, owner: ControlClient, events: EventHub) throws {
     (self.id, self.job, self.trickles, self.owner, self.events) = (id, job, trickles, owner, events)
     peer = Peer(configuration: job.encoding.configuration, network: job.seat.network)
+    channels = PeerChannels(connectionID: id, owner: owner, events: events)
     recording = try file.map { try Self.recordingOptions(for: $0, user: id) }
     replied = trickles ? owner.reply : nil
   }
 
   /// Returns this side's SDP. `whenOver` is called once, even if this throws.
-  func open(offer: String?, sources: SourcePool?, whenOver: @escaping @ControlActor () -> Void) async throws -> String {
+  func open(
+    offer: String?, sources: SourcePool?, dataChannels: DataChannelMode, whenOver: @escaping @ControlActor () -> Void
+  ) async throws -> String {
     do {
       if let sources { playout = try await Playout(job, from: sources) }
       let stream = await playout?.stream
@@ -48,9 +53,10 @@ final class PeerSession {
         recording?.wave != nil ? [.audio] : recording != nil || stream == nil ? [.audio, .video] : []
       let sdp =
         if let offer {
-          try await peer.processOffer(offer, connectionID: id, sending: stream, receiving: kinds)
+          try await peer.processOffer(
+            offer, connectionID: id, sending: stream, receiving: kinds, dataChannels: dataChannels)
         } else {
-          try await peer.generateOffer(connectionID: id, sending: stream, receiving: kinds)
+          try await peer.generateOffer(connectionID: id, sending: stream, receiving: kinds, dataChannels: dataChannels)
         }
       if offer != nil { try await startRecording() }
       follower = Task { await follow(whenOver: whenOver) }
@@ -147,6 +153,7 @@ final class PeerSession {
       if case .failed(let error) = next { failure = failure ?? error }
       if next == .connected { connected.succeed(()) }
       if !next.isFinal { announceState() }
+    case .dataChannel(let channel, _): channels.adopt(channel, isRemote: true)
     default: break
     }
   }

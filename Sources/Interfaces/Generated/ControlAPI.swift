@@ -632,6 +632,10 @@ package struct PeerOptions: JSONCodable {
   package var source: [String]?
   /// A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number.
   package var record: String?
+  /// Negotiate data channels.
+  package var dataChannels: Bool?
+  /// The same, with an offer in the form that Kurento needs up to 6.10.
+  package var legacyDataChannels: Bool?
   /// If false, the SDP waits for the candidates and holds them.
   package var trickle: Bool
   /// Start again at the end.
@@ -665,6 +669,8 @@ package struct PeerOptions: JSONCodable {
     connectionId: String,
     source: [String]? = nil,
     record: String? = nil,
+    dataChannels: Bool? = nil,
+    legacyDataChannels: Bool? = nil,
     trickle: Bool = true,
     loop: Bool? = nil,
     audioFrom: String? = nil,
@@ -686,6 +692,8 @@ package struct PeerOptions: JSONCodable {
     self.connectionId = connectionId
     self.source = source
     self.record = record
+    self.dataChannels = dataChannels
+    self.legacyDataChannels = legacyDataChannels
     self.trickle = trickle
     self.loop = loop
     self.audioFrom = audioFrom
@@ -710,6 +718,8 @@ package struct PeerOptions: JSONCodable {
     self.connectionId = try fields.required("connectionId", .string)
     self.source = try fields.optional("source", .array(.string))
     self.record = try fields.optional("record", .string)
+    self.dataChannels = try fields.optional("dataChannels", .bool)
+    self.legacyDataChannels = try fields.optional("legacyDataChannels", .bool)
     self.trickle = try fields.optional("trickle", .bool) ?? true
     self.loop = try fields.optional("loop", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
@@ -734,6 +744,8 @@ package struct PeerOptions: JSONCodable {
     fields.add("connectionId", self.connectionId, .string)
     fields.add("source", self.source, .array(.string))
     fields.add("record", self.record, .string)
+    fields.add("dataChannels", self.dataChannels, .bool)
+    fields.add("legacyDataChannels", self.legacyDataChannels, .bool)
     fields.add("trickle", self.trickle, .bool)
     fields.add("loop", self.loop, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
@@ -768,6 +780,10 @@ package struct PeerOffer: JSONCodable {
   package var source: [String]?
   /// A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number.
   package var record: String?
+  /// Negotiate data channels.
+  package var dataChannels: Bool?
+  /// The same, with an offer in the form that Kurento needs up to 6.10.
+  package var legacyDataChannels: Bool?
   /// If false, the SDP waits for the candidates and holds them.
   package var trickle: Bool
   /// Start again at the end.
@@ -803,6 +819,8 @@ package struct PeerOffer: JSONCodable {
     connectionId: String,
     source: [String]? = nil,
     record: String? = nil,
+    dataChannels: Bool? = nil,
+    legacyDataChannels: Bool? = nil,
     trickle: Bool = true,
     loop: Bool? = nil,
     audioFrom: String? = nil,
@@ -825,6 +843,8 @@ package struct PeerOffer: JSONCodable {
     self.connectionId = connectionId
     self.source = source
     self.record = record
+    self.dataChannels = dataChannels
+    self.legacyDataChannels = legacyDataChannels
     self.trickle = trickle
     self.loop = loop
     self.audioFrom = audioFrom
@@ -850,6 +870,8 @@ package struct PeerOffer: JSONCodable {
     self.connectionId = try fields.required("connectionId", .string)
     self.source = try fields.optional("source", .array(.string))
     self.record = try fields.optional("record", .string)
+    self.dataChannels = try fields.optional("dataChannels", .bool)
+    self.legacyDataChannels = try fields.optional("legacyDataChannels", .bool)
     self.trickle = try fields.optional("trickle", .bool) ?? true
     self.loop = try fields.optional("loop", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
@@ -875,6 +897,8 @@ package struct PeerOffer: JSONCodable {
     fields.add("connectionId", self.connectionId, .string)
     fields.add("source", self.source, .array(.string))
     fields.add("record", self.record, .string)
+    fields.add("dataChannels", self.dataChannels, .bool)
+    fields.add("legacyDataChannels", self.legacyDataChannels, .bool)
     fields.add("trickle", self.trickle, .bool)
     fields.add("loop", self.loop, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
@@ -940,6 +964,139 @@ package struct PeerReference: JSONCodable {
   package func encoded() -> JSONValue {
     var fields = FieldWriter()
     fields.add("connectionId", self.connectionId, .string)
+    return fields.json
+  }
+}
+
+package struct ChannelOptions: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  package var label: String
+  package var ordered: Bool
+  /// Give up on a lost message after this many resends.
+  package var maxRetransmits: Int64?
+  /// Give up on a message after this many milliseconds.
+  package var maxPacketLifeTime: Int64?
+  package var subprotocol: String?
+
+  package init(
+    connectionId: String,
+    label: String,
+    ordered: Bool = true,
+    maxRetransmits: Int64? = nil,
+    maxPacketLifeTime: Int64? = nil,
+    subprotocol: String? = nil
+  ) {
+    self.connectionId = connectionId
+    self.label = label
+    self.ordered = ordered
+    self.maxRetransmits = maxRetransmits
+    self.maxPacketLifeTime = maxPacketLifeTime
+    self.subprotocol = subprotocol
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.label = try fields.required("label", .string)
+    self.ordered = try fields.optional("ordered", .bool) ?? true
+    self.maxRetransmits = try fields.optional("maxRetransmits", .int64)
+    self.maxPacketLifeTime = try fields.optional("maxPacketLifeTime", .int64)
+    self.subprotocol = try fields.optional("subprotocol", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("label", self.label, .string)
+    fields.add("ordered", self.ordered, .bool)
+    fields.add("maxRetransmits", self.maxRetransmits, .int64)
+    fields.add("maxPacketLifeTime", self.maxPacketLifeTime, .int64)
+    fields.add("subprotocol", self.subprotocol, .string)
+    return fields.json
+  }
+}
+
+package struct PeerChannel: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  package var label: String
+  package var ordered: Bool
+  /// Give up on a lost message after this many resends.
+  package var maxRetransmits: Int64?
+  /// Give up on a message after this many milliseconds.
+  package var maxPacketLifeTime: Int64?
+  package var subprotocol: String?
+  package var channelId: Int64
+  /// The most bytes that `peer.send` takes.
+  package var maxMessageSize: Int32
+
+  package init(
+    connectionId: String,
+    label: String,
+    ordered: Bool = true,
+    maxRetransmits: Int64? = nil,
+    maxPacketLifeTime: Int64? = nil,
+    subprotocol: String? = nil,
+    channelId: Int64,
+    maxMessageSize: Int32
+  ) {
+    self.connectionId = connectionId
+    self.label = label
+    self.ordered = ordered
+    self.maxRetransmits = maxRetransmits
+    self.maxPacketLifeTime = maxPacketLifeTime
+    self.subprotocol = subprotocol
+    self.channelId = channelId
+    self.maxMessageSize = maxMessageSize
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.label = try fields.required("label", .string)
+    self.ordered = try fields.optional("ordered", .bool) ?? true
+    self.maxRetransmits = try fields.optional("maxRetransmits", .int64)
+    self.maxPacketLifeTime = try fields.optional("maxPacketLifeTime", .int64)
+    self.subprotocol = try fields.optional("subprotocol", .string)
+    self.channelId = try fields.required("channelId", .int64)
+    self.maxMessageSize = try fields.required("maxMessageSize", .int32)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("label", self.label, .string)
+    fields.add("ordered", self.ordered, .bool)
+    fields.add("maxRetransmits", self.maxRetransmits, .int64)
+    fields.add("maxPacketLifeTime", self.maxPacketLifeTime, .int64)
+    fields.add("subprotocol", self.subprotocol, .string)
+    fields.add("channelId", self.channelId, .int64)
+    fields.add("maxMessageSize", self.maxMessageSize, .int32)
+    return fields.json
+  }
+}
+
+package struct ChannelReference: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  package var channelId: Int64
+
+  package init(connectionId: String, channelId: Int64) {
+    self.connectionId = connectionId
+    self.channelId = channelId
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.channelId = try fields.required("channelId", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("channelId", self.channelId, .int64)
     return fields.json
   }
 }
@@ -1468,6 +1625,43 @@ package struct ControlAPIPeerProcessOfferResult: JSONCodable {
   }
 }
 
+package struct ControlAPIPeerSendParams: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  package var channelId: Int64
+  package var text: String?
+  package var data: Data?
+  /// Seconds to wait for room. After an error, nothing was sent.
+  package var timeout: Double
+
+  package init(connectionId: String, channelId: Int64, text: String? = nil, data: Data? = nil, timeout: Double = 10.0) {
+    self.connectionId = connectionId
+    self.channelId = channelId
+    self.text = text
+    self.data = data
+    self.timeout = timeout
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.channelId = try fields.required("channelId", .int64)
+    self.text = try fields.optional("text", .string)
+    self.data = try fields.optional("data", .binary)
+    self.timeout = try fields.optional("timeout", .double) ?? 10.0
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("channelId", self.channelId, .int64)
+    fields.add("text", self.text, .string)
+    fields.add("data", self.data, .binary)
+    fields.add("timeout", self.timeout, .double)
+    return fields.json
+  }
+}
+
 package struct ControlAPISubscribeParams: JSONCodable {
   /// Only the notifications of these names.
   package var events: [String]?
@@ -1627,6 +1821,38 @@ package struct ControlAPIMessageEvent: JSONCodable {
     fields.add("id", self.id, .string)
     fields.add("user", self.user, .string)
     fields.add("message", self.message, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPIPeerMessageEvent: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  package var channelId: Int64
+  package var text: String?
+  package var data: Data?
+
+  package init(connectionId: String, channelId: Int64, text: String? = nil, data: Data? = nil) {
+    self.connectionId = connectionId
+    self.channelId = channelId
+    self.text = text
+    self.data = data
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.channelId = try fields.required("channelId", .int64)
+    self.text = try fields.optional("text", .string)
+    self.data = try fields.optional("data", .binary)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("channelId", self.channelId, .int64)
+    fields.add("text", self.text, .string)
+    fields.add("data", self.data, .binary)
     return fields.json
   }
 }
@@ -1839,6 +2065,41 @@ package struct ControlAPI: Sendable {
     try await call.send(over: self.transport)
   }
 
+  /// Opens a data channel, on a connection whose offer and answer both have them.
+  package nonisolated(nonsending) func peerOpenChannel(params: ChannelOptions) async throws -> PeerChannel {
+    var call = RemoteCall("peer.openChannel", .request)
+    call.body = WireType<ChannelOptions>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<PeerChannel>.structure)
+  }
+
+  /// Sends `text` or `data` on a channel. The reply waits until there is room for it.
+  /// - Parameter connectionId: A name of your choice for the connection.
+  /// - Parameter timeout: Seconds to wait for room. After an error, nothing was sent.
+  package nonisolated(nonsending) func peerSend(
+    connectionId: String,
+    channelId: Int64,
+    text: String? = nil,
+    data: Data? = nil,
+    timeout: Double = 10.0
+  ) async throws {
+    var call = RemoteCall("peer.send", .request)
+    call.body = ControlAPIPeerSendParams(
+      connectionId: connectionId,
+      channelId: channelId,
+      text: text,
+      data: data,
+      timeout: timeout
+    ).encoded()
+    try await call.send(over: self.transport)
+  }
+
+  /// Closes a channel. What was sent on it still arrives.
+  package nonisolated(nonsending) func peerCloseChannel(params: ChannelReference) async throws {
+    var call = RemoteCall("peer.closeChannel", .request)
+    call.body = WireType<ChannelReference>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
   /// Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.
   /// - Parameter events: Only the notifications of these names.
   /// - Parameter id: Only those of this job.
@@ -1928,6 +2189,12 @@ package protocol ControlAPIServer: Sendable {
   func peerStats(_ params: PeerReference) async throws -> JSONValue
   /// Returns once the connection is closed and its file is finished.
   func peerClose(_ params: PeerReference) async throws
+  /// Opens a data channel, on a connection whose offer and answer both have them.
+  func peerOpenChannel(_ params: ChannelOptions) async throws -> PeerChannel
+  /// Sends `text` or `data` on a channel. The reply waits until there is room for it.
+  func peerSend(_ params: ControlAPIPeerSendParams) async throws
+  /// Closes a channel. What was sent on it still arrives.
+  func peerCloseChannel(_ params: ChannelReference) async throws
   /// Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.
   func subscribe(_ params: ControlAPISubscribeParams) async throws
   func unsubscribe() async throws
@@ -2020,6 +2287,18 @@ extension ControlAPIServer {
       let params = try WireType<PeerReference>.structure.decodeParams(params)
       try await self.peerClose(params)
       return .null
+    case "peer.openChannel":
+      let params = try WireType<ChannelOptions>.structure.decodeParams(params)
+      let result = try await self.peerOpenChannel(params)
+      return WireType<PeerChannel>.structure.encode(result)
+    case "peer.send":
+      let params = try WireType<ControlAPIPeerSendParams>.structure.decodeParams(params)
+      try await self.peerSend(params)
+      return .null
+    case "peer.closeChannel":
+      let params = try WireType<ChannelReference>.structure.decodeParams(params)
+      try await self.peerCloseChannel(params)
+      return .null
     case "subscribe":
       let params = try WireType<ControlAPISubscribeParams>.structure.decodeParams(params)
       try await self.subscribe(params)
@@ -2062,6 +2341,9 @@ extension ControlAPIServer {
         "peer.addIceCandidate",
         "peer.stats",
         "peer.close",
+        "peer.openChannel",
+        "peer.send",
+        "peer.closeChannel",
         "subscribe",
         "unsubscribe",
         "describe",
@@ -2087,6 +2369,12 @@ package enum ControlAPINotification: Sendable, Equatable {
   case fileDeleted(RecordedFile)
   /// Send it to the other side. It comes after the reply that has the SDP.
   case peerIceCandidate(PeerCandidate)
+  /// By the other side.
+  case peerChannelOpened(PeerChannel)
+  /// With `text` or `data`.
+  case peerMessage(ControlAPIPeerMessageEvent)
+  /// A channel's last notification.
+  case peerChannelClosed(ChannelReference)
   case peerGatheringFinished(PeerReference)
   case peerStateChanged(ControlAPIPeerStateChangedEvent)
 
@@ -2123,6 +2411,15 @@ package enum ControlAPINotification: Sendable, Equatable {
     case "peer.iceCandidate":
       let params = try WireType<PeerCandidate>.structure.decodeParams(params)
       self = .peerIceCandidate(params)
+    case "peer.channelOpened":
+      let params = try WireType<PeerChannel>.structure.decodeParams(params)
+      self = .peerChannelOpened(params)
+    case "peer.message":
+      let params = try WireType<ControlAPIPeerMessageEvent>.structure.decodeParams(params)
+      self = .peerMessage(params)
+    case "peer.channelClosed":
+      let params = try WireType<ChannelReference>.structure.decodeParams(params)
+      self = .peerChannelClosed(params)
     case "peer.gatheringFinished":
       let params = try WireType<PeerReference>.structure.decodeParams(params)
       self = .peerGatheringFinished(params)
@@ -2156,6 +2453,12 @@ package enum ControlAPINotification: Sendable, Equatable {
       "fileDeleted"
     case .peerIceCandidate:
       "peer.iceCandidate"
+    case .peerChannelOpened:
+      "peer.channelOpened"
+    case .peerMessage:
+      "peer.message"
+    case .peerChannelClosed:
+      "peer.channelClosed"
     case .peerGatheringFinished:
       "peer.gatheringFinished"
     case .peerStateChanged:
@@ -2185,6 +2488,12 @@ package enum ControlAPINotification: Sendable, Equatable {
       WireType<RecordedFile>.structure.encode(params)
     case .peerIceCandidate(let params):
       WireType<PeerCandidate>.structure.encode(params)
+    case .peerChannelOpened(let params):
+      WireType<PeerChannel>.structure.encode(params)
+    case .peerMessage(let params):
+      WireType<ControlAPIPeerMessageEvent>.structure.encode(params)
+    case .peerChannelClosed(let params):
+      WireType<ChannelReference>.structure.encode(params)
     case .peerGatheringFinished(let params):
       WireType<PeerReference>.structure.encode(params)
     case .peerStateChanged(let params):

@@ -94,6 +94,8 @@ package enum Descriptions {
               "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
               "source": {"@type": ["string"], "description": "What to send. The connection closes when it ends."},
               "record": {"@type": "string", "description": "A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number."},
+              "dataChannels": {"@type": "bool", "description": "Negotiate data channels."},
+              "legacyDataChannels": {"@type": "bool", "description": "The same, with an offer in the form that Kurento needs up to 6.10."},
               "trickle": {"@type": "bool", "default": true, "description": "If false, the SDP waits for the candidates and holds them."},
               "loop": {"@type": "bool", "description": "Start again at the end."},
               "audioFrom": {"@type": "string", "description": "Take the sound from this microphone."},
@@ -127,6 +129,26 @@ package enum Descriptions {
               "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."}
             }
           },
+          {
+            "struct": "ChannelOptions",
+            "extends": "PeerReference",
+            "typedef": {
+              "label": {"@type": "string", "required": true},
+              "ordered": {"@type": "bool", "default": true},
+              "maxRetransmits": {"@type": "int64", "description": "Give up on a lost message after this many resends."},
+              "maxPacketLifeTime": {"@type": "int64", "description": "Give up on a message after this many milliseconds."},
+              "subprotocol": "string"
+            }
+          },
+          {
+            "struct": "PeerChannel",
+            "extends": "ChannelOptions",
+            "typedef": {
+              "channelId": {"@type": "int64", "required": true},
+              "maxMessageSize": {"@type": "int32", "required": true, "description": "The most bytes that `peer.send` takes."}
+            }
+          },
+          {"struct": "ChannelReference", "extends": "PeerReference", "typedef": {"channelId": {"@type": "int64", "required": true}}},
           {"struct": "JobReference", "typedef": {"id": {"@type": "string", "required": true, "description": "A job's id."}}},
           {
             "struct": "JobUser",
@@ -296,6 +318,28 @@ package enum Descriptions {
             "params": "PeerReference"
           },
           {
+            "rpc": "peer.openChannel",
+            "description": "Opens a data channel, on a connection whose offer and answer both have them.",
+            "params": "ChannelOptions",
+            "result": "PeerChannel"
+          },
+          {
+            "rpc": "peer.send",
+            "description": "Sends `text` or `data` on a channel. The reply waits until there is room for it.",
+            "params": {
+              "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
+              "channelId": {"@type": "int64", "required": true},
+              "text": "string",
+              "data": "binary",
+              "timeout": {"@type": "double", "default": 10, "description": "Seconds to wait for room. After an error, nothing was sent."}
+            }
+          },
+          {
+            "rpc": "peer.closeChannel",
+            "description": "Closes a channel. What was sent on it still arrives.",
+            "params": "ChannelReference"
+          },
+          {
             "rpc": "subscribe",
             "description": "Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.",
             "params": {
@@ -357,6 +401,18 @@ package enum Descriptions {
             "description": "Send it to the other side. It comes after the reply that has the SDP.",
             "params": "PeerCandidate"
           },
+          {"notification": "peer.channelOpened", "description": "By the other side.", "params": "PeerChannel"},
+          {
+            "notification": "peer.message",
+            "description": "With `text` or `data`.",
+            "params": {
+              "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
+              "channelId": {"@type": "int64", "required": true},
+              "text": "string",
+              "data": "binary"
+            }
+          },
+          {"notification": "peer.channelClosed", "description": "A channel's last notification.", "params": "ChannelReference"},
           {"notification": "peer.gatheringFinished", "params": "PeerReference"},
           {
             "notification": "peer.stateChanged",

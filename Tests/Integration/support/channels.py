@@ -1,8 +1,10 @@
 """What every stack with data channels has to do with peerd."""
 
+import asyncio
 import random
 
 import pytest
+from aiortc.rtcsctptransport import DataChunk
 
 from support.driver import Refused, connect
 from support.processes import until
@@ -21,6 +23,26 @@ async def until_messages(peer, label, count):
         return len(messages := await peer.messages(label)) >= count and messages
 
     return await until(has_enough)
+
+
+async def until_stalled(progress):
+    """Returns the count, once it is above zero and has stood still for half a second."""
+    before = 0
+    while (count := await progress()) != before or not count:
+        before = count
+        await asyncio.sleep(0.5)
+    return count
+
+
+def drop_chunks(peer, is_dropped):
+    """Makes aiortc lose the DATA chunks that `is_dropped` picks."""
+    receive = peer.connection.sctp._receive_chunk
+
+    async def filtered(chunk):
+        if not (isinstance(chunk, DataChunk) and is_dropped(chunk)):
+            await receive(chunk)
+
+    peer.connection.sctp._receive_chunk = filtered
 
 
 async def connect_channel(driver, peer, role="answerer", **options):
