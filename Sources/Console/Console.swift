@@ -49,7 +49,7 @@ package final class Console {
   var completer: Completer {
     Completer(description: description) { [session] in
       let jobs = try? session.request("list", [:], quietly: true, within: .seconds(2)).get()["jobs"]?.array
-      return jobs?.compactMap { $0["id"]?.plainText } ?? []
+      return jobs?.filter { $0["state"] != "ended" }.compactMap { $0["id"]?.plainText } ?? []
     }
   }
 

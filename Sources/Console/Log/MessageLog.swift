@@ -84,10 +84,14 @@ final class MessageLog {
     for each in entry.message?.indentedLines() ?? [] { screen.line(each) }
   }
 
-  /// An object's members as they would be typed.
+  /// An object's members as they would be typed. Bulk, such as a file, leaves room for the others.
   private static func brief(_ value: JSONValue, isProse: Bool) -> String {
     if isProse, let text = value.string { return text }
-    return value.object?.map { "\($0.name)=\($0.value)" }.joined(separator: " ") ?? value.description
+    let members = value.object?.map { name, member in
+      guard let text = member.string, text.utf8.count > 1000 else { return "\(name)=\(member)" }
+      return "\(name)=\"\(text.excerpt(16))\" (\(text.utf8.count) bytes)"
+    }
+    return members?.joined(separator: " ") ?? value.description
   }
 
   private static func clock(_ time: Duration) -> String {

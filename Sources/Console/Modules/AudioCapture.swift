@@ -35,18 +35,29 @@ extension Module {
     var closed: JSONValue?
     do {
       defer { console.screen.setStatus(nil) }
-      while closed == nil, case let left = start + length - .now, left > .zero {
-        console.screen.setStatus("Recording  \((length - left).clockText) / \(length.clockText)")
+      // A little more than is wanted, since the cut comes afterwards.
+      while closed == nil, case let left = start + length + .milliseconds(500) - .now, left > .zero {
+        console.screen.setStatus("Recording  \(min(.now - start, length).clockText) / \(length.clockText)")
         closed = try job.notification("fileClosed", within: min(left, .seconds(1)))
       }
     } catch Stop.interrupted {}
-    let isCutShort = closed != nil
+
     try job.stop()
     guard let file = try closed ?? job.notification("fileClosed", within: console.session.timeout) else {
       throw ConsoleError("The daemon did not finish the file. Check its log.")
     }
-    let summary = "\((file["seconds"]?.double ?? 0).fixed(1)) s in \(file["path"]?.string ?? "")"
-    guard !isCutShort else { throw ConsoleError("The participant's sound ended early. There are \(summary).") }
+    let path = file["path"]?.string ?? ""
+    var seconds = file["seconds"]?.double ?? 0
+    do {
+      try trimWave(at: path, to: length)
+      seconds = min(seconds, length.inSeconds)
+    } catch {
+      console.log.add(.warning, "The file was not cut to its length. \(error)")
+    }
+    let summary = "\(seconds.fixed(1)) s in \(path)"
+    guard closed == nil || seconds >= length.inSeconds else {
+      throw ConsoleError("The participant's sound ended early. There are \(summary).")
+    }
     console.log.add(.note, "Saved \(summary)")
   }
 }

@@ -20,7 +20,7 @@ extension Module {
     var (last, end, room) = (Figures([:]), Instant?.none, String?.none)
     defer { console.screen.setStatus(nil) }
     do {
-      while end.map({ .now < $0 }) != false {
+      while true {
         let statistics = try job.statistics()
         let (state, figures) = (statistics["state"]?.string ?? "", Figures(statistics))
         if room == nil, let url = statistics["url"]?.string {
@@ -29,7 +29,7 @@ extension Module {
         }
         let line = state + "  " + figures.rates(since: last)
         if figures.bytes > 0 { last = figures }
-        if state == "ended" { break }
+        if state == "ended" || end.map({ $0 <= .now }) == true { break }
         if console.screen.isCapable {
           console.screen.setStatus(line + "  Ctrl-C stops")
         } else {

@@ -129,7 +129,8 @@ final class LineEditor {
       return 1
     } catch {
       stop = error
-      screen.line(String(cString: prompt!) + typed.whole.prefix { $0 != "\n" } + (error as? Stop == .interrupted ? "^C" : ""))
+      screen.line(
+        String(cString: prompt!) + typed.whole.prefix { $0 != "\n" } + (error as? Stop == .interrupted ? "^C" : ""))
       return 0
     }
   }

@@ -9,13 +9,12 @@ extension Command {
   private static let replay = Setting("run", "FILE", "Run this module and leave, with status 1 if it fails")
   private static let last = Setting("last", "Connect as the last time, with the same opening values")
   private static let replyTimeout = Setting("timeout", "SECONDS", "How long to wait for each reply (default: 10)")
-  private static let consoleSocket = Setting("socket", "PATH", "The daemon's socket, which is used if no URL is given")
   private static let openingSettings = ["room", "user"].map { Setting($0, "NAME", "The same as \($0)=NAME") }
 
   static let console = Command(
     name: "console", operands: "[URL] [name=value]...",
     summary: "Try the requests of the daemon, a room or any JSON-RPC server",
-    settings: [spec, replay, last, consoleSocket, replyTimeout] + openingSettings
+    settings: [spec, replay, last, Config.socket, replyTimeout] + openingSettings
       + Seat.settings.filter { ["token", "token-file", "ca-file", "insecure"].contains($0.name) },
     examples: [
       "peerd console", "peerd console ws://127.0.0.1:8443/room user=ana room=lab",
@@ -23,8 +22,8 @@ extension Command {
     ]
   ) { settings, output in
     var options = Console.Options(
-      endpoint: .socket(path: settings.text(consoleSocket) ?? ControlSocket.defaultPathForClients))
-    var places = settings.text(consoleSocket) == nil ? [] : ["--socket"]
+      endpoint: .socket(path: settings.text(Config.socket) ?? ControlSocket.defaultPathForClients))
+    var places = settings.text(Config.socket) == nil ? [] : ["--socket"]
     for operand in settings.operands {
       let name = operand.prefix { !"=/:".contains($0) }
       if operand[name.endIndex...].first == "=" {
