@@ -5,10 +5,13 @@
 #include <ifaddrs.h>
 #include <libsoup/soup.h>
 #include <net/if.h>
+#include <netinet/udp.h>
 #include <nice/agent.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <opus/opus.h>
+#include <srtp2/auth.h>
+#include <srtp2/cipher.h>
 #include <srtp2/srtp.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -52,7 +55,32 @@ static inline int shim_epoll_wait(int epoll, ShimReadiness *ready, int timeout) 
   return count;
 }
 
+// Control messages are laid out by macros. A segment size of 0 sends one datagram.
+
+static inline ssize_t shim_send_segments(int socket, struct sockaddr_storage *to, void *bytes, size_t count,
+                                         uint16_t segment_size) {
+  union {
+    char bytes[CMSG_SPACE(sizeof segment_size)];
+    struct cmsghdr header;
+  } control = {.header = {.cmsg_len = CMSG_LEN(sizeof segment_size), .cmsg_level = SOL_UDP, .cmsg_type = UDP_SEGMENT}};
+  memcpy(CMSG_DATA(&control.header), &segment_size, sizeof segment_size);
+  struct iovec data = {bytes, count};
+  struct msghdr message = {.msg_name = to, .msg_namelen = sizeof *to, .msg_iov = &data, .msg_iovlen = 1,
+                           .msg_control = &control, .msg_controllen = segment_size ? sizeof control : 0};
+  return sendmsg(socket, &message, MSG_DONTWAIT);
+}
+
+// libsrtp exports these, and installs no header for them.
+
+const srtp_cipher_type_t *srtp_crypto_kernel_get_cipher_type(srtp_cipher_type_id_t id);
+const srtp_auth_type_t *srtp_crypto_kernel_get_auth_type(srtp_auth_type_id_t id);
+
 // OpenSSL
+
+static inline int shim_start_hmac_sha1(EVP_MAC_CTX *context, const uint8_t *key, size_t length) {
+  OSSL_PARAM digest[] = {OSSL_PARAM_construct_utf8_string("digest", "SHA1", 0), OSSL_PARAM_construct_end()};
+  return EVP_MAC_init(context, key, length, digest);
+}
 
 static inline EVP_PKEY *shim_generate_p256_key(void) { return EVP_EC_gen("P-256"); }
 

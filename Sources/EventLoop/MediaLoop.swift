@@ -24,6 +24,11 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   private let thread = Atomic<pthread_t>(0)
   private var watchers: [Int32: GuestContext] = [:]
   var timers = TimerHeap()
+  /// For whoever is running on the loop. Nothing stays in it from one piece of work to the next.
+  package let scratch = UnsafeMutableRawBufferPointer.allocate(byteCount: 32 << 10, alignment: 16)
+
+  /// Whether it has more than a few connections, each of which has a socket and a wake-up descriptor at least.
+  package var isCrowded: Bool { watchers.count > 16 }
 
   private init(name: String) {
     precondition(epoll >= 0 && doorbell >= 0, "No event loop could be made. Raise the limit on open files.")

@@ -32,6 +32,10 @@ package final class ICEAgent {
   private var events: [Event] = []
   private var datagrams = DatagramInbox()
   private var knownRemotes: Set<String> = []
+  private let loop: MediaLoop
+  private var direct: DirectPath?
+  private var hasNewPair = false
+  private var isCollecting = false
   private var isClosed = false
   private var onClosed: (() -> Void)?
 
@@ -40,7 +44,7 @@ package final class ICEAgent {
     on loop: MediaLoop, isControlling: Bool, network: NetworkConfiguration, servers: ReachableServers,
     onActivity: @escaping () -> Void
   ) {
-    (self.network, self.servers) = (network, servers)
+    (self.network, self.servers, self.loop) = (network, servers, loop)
     guest = GuestContext(on: loop)
     guest.afterDispatch = onActivity
     agent = GObjectRef(
@@ -115,8 +119,19 @@ package final class ICEAgent {
   /// A datagram that cannot leave is dropped, as it would be anywhere else on the path.
   package func send(_ datagram: UnsafeRawBufferPointer) {
     guard !isClosed else { return }
+    if isCollecting { return direct?.add(datagram, using: loop.scratch) ?? () }
     let bytes = datagram.baseAddress?.assumingMemoryBound(to: gchar.self)
     nice_agent_send(agent.opaque, stream, Self.component, guint(datagram.count), bytes)
+  }
+
+  /// The datagrams that `body` sends may leave together. A few connections gain nothing by that, and do without.
+  package func sendingTogether(_ body: () -> Void) {
+    guard loop.isCrowded, !isClosed else { return body() }
+    if hasNewPair { (direct, hasNewPair) = (DirectPath(of: agent, stream: stream, component: Self.component), false) }
+    isCollecting = direct != nil
+    body()
+    isCollecting = false
+    direct?.flush(loop.scratch)
   }
 
   package func nextEvent() -> Event? {
@@ -131,7 +146,7 @@ package final class ICEAgent {
   /// Receiving stays attached until libnice has finished, since it may be waiting for a relay's last word.
   package func close(completion: @escaping () -> Void) {
     guard !isClosed else { return completion() }
-    (isClosed, events) = (true, [])
+    (isClosed, events, direct) = (true, [], nil)
     for handler in handlers { g_signal_handler_disconnect(agent.raw, handler) }
     guest.afterDispatch = nil
     names.take()?.close()
@@ -201,7 +216,11 @@ package final class ICEAgent {
       default: break
       }
     }
+    let selected: @convention(c) (OpaquePointer?, guint, guint, gpointer?, gpointer?, gpointer?) -> Void = {
+      callbackOwner($5, as: ICEAgent.self).hasNewPair = true
+    }
     handlers = [
+      connectSignal("new-selected-pair-full", of: agent.raw, owner: self, selected),
       connectSignal("new-candidate-full", of: agent.raw, owner: self, found),
       connectSignal("candidate-gathering-done", of: agent.raw, owner: self, gathered),
       connectSignal("component-state-changed", of: agent.raw, owner: self, changed),

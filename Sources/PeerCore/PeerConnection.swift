@@ -125,7 +125,9 @@ package actor PeerConnection {
       return finish(.failed(error))
     }
     deliverSessionEvents(at: now)
-    while session?.writeNextPacket(to: &packet, at: now) == true { transport.send(&packet) }
+    transport.sendingTogether {
+      while session?.writeNextPacket(to: &packet, at: now) == true { transport.send(&packet) }
+    }
     if hasData { exchangeWithSCTP() }
     setTimer()
   }

@@ -113,6 +113,8 @@ final class SecureTransport {
     for _ in 0..<(isOpener ? Self.copiesOfOpeners : 1) { transmit(packet) }
   }
 
+  func sendingTogether(_ body: () -> Void) { ice.sendingTogether(body) }
+
   func sendData(_ packet: [UInt8]) {
     dtls?.send(packet)
     for datagram in dtls?.takeOutgoing() ?? [] { transmit(datagram) }

@@ -4,9 +4,11 @@ import asyncio
 import base64
 import hashlib
 import json
+import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -65,6 +67,7 @@ async def test_json_rpc_as_the_specification_has_it(daemon):
         ({"source": "a\0b"}, -32602, "none of them zero"),
         ({"source": "/absent.mp4"}, -32000, "absent.mp4"),
         ({"source": "test", "audioFrom": "alsa:tee:default,'|id'"}, -32002, "plain ALSA"),
+        ({"source": "test", "tokenFile": "/dev/zero"}, -32602, "an ordinary file"),
         ({}, -32602, "'source' is missing"),
     ],
 )
@@ -188,3 +191,17 @@ def test_completion(typed, offered):
     assert (
         subprocess.check_output(["bash", "-c", script + '; echo "${COMPREPLY[@]}"', PEERD], text=True) == offered + "\n"
     )
+
+
+async def test_a_crowded_loop_sends_each_frame_in_one_call(daemon, far_end, clip):
+    def send_calls():
+        names, values = (line.split() for line in Path("/proc/net/snmp").read_text().splitlines() if line[:4] == "Udp:")
+        return int(values[names.index("OutDatagrams")])
+
+    for name in range(9 * max(1, min(8, os.cpu_count() // 2))):
+        await daemon.control.call("peer.generateOffer", connectionId=name)
+    peer, before = await far_end(), send_calls()
+    await daemon.control.call("publish", source=str(clip), to=peer.url, videoBitrate="2M")
+    await until(lambda: len(peer.pictures) >= 60)
+    assert send_calls() - before < len(peer.video_packets)
+    marks.assert_in_order(peer.tally.summary(), at_least=60)

@@ -29,7 +29,7 @@ final class DTLSIdentity: @unchecked Sendable {  // OpenSSL lets threads share a
     SSL_CTX_use_certificate(context, certificate)
     SSL_CTX_use_PrivateKey(context, key)
     SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE+AES:!aNULL")
-    SSL_CTX_set_tlsext_use_srtp(context, SRTPProfile.allCases.map(\.rawValue).joined(separator: ":"))
+    SSL_CTX_set_tlsext_use_srtp(context, SRTPProfile.offered.map(\.rawValue).joined(separator: ":"))
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nil)
     SSL_CTX_set_cert_verify_callback(context, { store, _ in DTLSTransport.verify(store) ? 1 : 0 }, nil)
     self.context = context

@@ -2,11 +2,15 @@ import Basics
 import CMedia
 import RTP
 
-/// In order of preference: AES-GCM costs a quarter of AES-CM here, and Kurento has only AES-CM.
+/// In order of preference: AES-GCM costs less, and Kurento has only AES-CM.
 enum SRTPProfile: String, CaseIterable {
   case aes128GCM = "SRTP_AEAD_AES_128_GCM"
   case aes256GCM = "SRTP_AEAD_AES_256_GCM"
   case aes128CM = "SRTP_AES128_CM_SHA1_80"
+
+  /// `PEERD_SRTP_PROFILE` names the only one, for tests and benchmarks.
+  static let offered =
+    getenv("PEERD_SRTP_PROFILE").flatMap { Self(rawValue: String(cString: $0)) }.map { [$0] } ?? allCases
 
   var keyLength: Int { self == .aes256GCM ? 32 : 16 }
   var saltLength: Int { self == .aes128CM ? 14 : 12 }
@@ -33,7 +37,11 @@ final class SRTPSession {
   private static let mostRemoteSources = 32
   /// `SRTP_MAX_TRAILER_LEN`, and RTCP's index.
   private static let trailer = [UInt8](repeating: 0, count: 148)
-  private static let isLibraryReady = srtp_init() == srtp_err_status_ok
+  static let isLibraryReady: Bool = {
+    guard srtp_init() == srtp_err_status_ok else { return false }
+    SRTPCiphers.install()
+    return true
+  }()
 
   let profile: SRTPProfile
   private var outbound: srtp_t?

@@ -37,16 +37,18 @@ package struct Packetizer {
 }
 
 extension PacketBatch {
-  /// Adds `data` in pieces of even size, each after the payload header that `header` writes.
+  /// Adds `data` in pieces, each after the payload header that `header` writes. All but the last are of one size, which
+  /// lets them leave in one call.
   mutating func addFragments(
     of data: ArraySlice<UInt8>, largest: Int, header: (_ bytes: inout [UInt8], _ isFirst: Bool, _ isLast: Bool) -> Void
   ) {
     guard !data.isEmpty else { return }
     let count = (data.count - 1) / largest + 1
+    let size = (data.count - 1) / count + 1
     for index in 0..<count {
       let start = bytes.count
       header(&bytes, index == 0, index == count - 1)
-      bytes += data.prefix(data.count * (index + 1) / count).dropFirst(data.count * index / count)
+      bytes += data.dropFirst(size * index).prefix(size)
       packets.append(
         Packet(range: start..<bytes.count, timestamp: clock.timestamp, isMarked: false, startsKeyFrame: false))
     }

@@ -1,0 +1,55 @@
+import CMedia
+import EventLoop
+import Glibc
+
+/// The UDP socket and the address of a selected pair, for sending several datagrams in one call (UDP GSO).
+///
+/// The kernel cuts the bytes into datagrams of one size, and only the last may be shorter.
+struct DirectPath {
+  private static let longestRun = 16
+
+  private let socket: GObjectRef
+  private let descriptor: Int32
+  private var address = sockaddr_storage()
+  private var run = (datagramSize: 0, count: 0, bytes: 0)
+  private var canSegment = true
+
+  /// Nil for a pair that is relayed.
+  init?(of agent: GObjectRef, stream: guint, component: guint) {
+    var (local, remote) = (UnsafeMutablePointer<NiceCandidate>?.none, UnsafeMutablePointer<NiceCandidate>?.none)
+    guard nice_agent_get_selected_pair(agent.opaque, stream, component, &local, &remote) != 0,
+      var far = remote?.pointee.addr,
+      let selected = nice_agent_get_selected_socket(agent.opaque, stream, component)
+    else { return nil }
+    (socket, descriptor) = (GObjectRef(owning: selected), g_socket_get_fd(selected))
+    withUnsafeMutableBytes(of: &address) {
+      nice_address_copy_to_sockaddr(&far, $0.baseAddress?.assumingMemoryBound(to: sockaddr.self))
+    }
+  }
+
+  /// The run waits in `buffer` until `flush`.
+  mutating func add(_ datagram: UnsafeRawBufferPointer, using buffer: UnsafeMutableRawBufferPointer) {
+    let canFollow = datagram.count <= run.datagramSize && run.bytes == run.count * run.datagramSize
+    if !canFollow || !canSegment || run.count == Self.longestRun || run.bytes + datagram.count > buffer.count {
+      flush(buffer)
+    }
+    guard datagram.count <= buffer.count else { return }
+    UnsafeMutableRawBufferPointer(rebasing: buffer[run.bytes...]).copyMemory(from: datagram)
+    run = (run.count == 0 ? datagram.count : run.datagramSize, run.count + 1, run.bytes + datagram.count)
+  }
+
+  mutating func flush(_ buffer: UnsafeMutableRawBufferPointer) {
+    guard run.count > 0, let start = buffer.baseAddress else { return }
+    defer { run = (0, 0, 0) }
+    let size = run.datagramSize
+    guard shim_send_segments(descriptor, &address, start, run.bytes, run.count > 1 ? UInt16(size) : 0) < 0,
+      run.count > 1,
+      [EIO, EINVAL, EMSGSIZE].contains(errno)
+    else { return }
+    // The device cannot segment, or the datagrams need fragmenting.
+    canSegment = false
+    for offset in stride(from: 0, to: run.bytes, by: size) {
+      shim_send_segments(descriptor, &address, start + offset, min(size, run.bytes - offset), 0)
+    }
+  }
+}
