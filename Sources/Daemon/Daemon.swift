@@ -122,6 +122,10 @@ package final class Daemon {
   private func applyConfig() async throws {
     guard let path = launch.path else { return Log.info("There is no config file to reload.") }
     let config = try Config(contentsOf: path)
+    guard !config.isEmptyFile || !supervisor.jobs.contains(where: { $0.configured != nil }) else {
+      throw DaemonError(
+        .failed, "\(path.quoted) is empty, as after a failed save. To stop its jobs, put a comment in it.")
+    }
     let wanted = try launch.options(with: config)
     if wanted.metrics != options.metrics {
       let previous = metrics

@@ -1,4 +1,5 @@
 import Basics
+import Daemon
 import Glibc
 import ICEAgent
 import IDL
@@ -26,7 +27,8 @@ private let target: @Sendable ([UInt8]) -> Void =
   case "lookups": readLookups
   case "idl": readDescription
   case "channels": useChannels
-  default: fatalError("Set FUZZ_TARGET to one of: sdp, json, websocket, rtp, h264, lookups, idl, channels.")
+  case "config": readConfig
+  default: fatalError("Set FUZZ_TARGET to one of: sdp, json, websocket, rtp, h264, lookups, idl, channels, config.")
   }
 
 /// Each piece is a byte that a target may use as it likes, a length, and that many bytes.
@@ -144,4 +146,11 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 @Sendable private func readDescription(_ bytes: [UInt8]) {
   guard let catalog = try? Catalog(reading: ["Fuzz.json"], open: { _ in ("Fuzz.json", bytes) }) else { return }
   _ = (Generator(catalog).swiftFiles, Generator(catalog).referenceFiles)
+}
+
+/// Without the settings that would read other files.
+@Sendable private func readConfig(_ bytes: [UInt8]) {
+  let text = String(decoding: bytes, as: UTF8.self).lowercased()
+  guard text.firstRange(of: "file") == nil, text.firstRange(of: "credential") == nil else { return }
+  _ = (try? Config(parsing: bytes, path: "fuzz.yaml"))?.maskedJobs
 }

@@ -145,6 +145,9 @@ serve:
     daemon.child.send_signal(signal.SIGHUP)
     await until(lambda: "not reloaded" in daemon.err)
     assert f"{config}:10: There is no setting 'listn' here. Did you mean 'listen'?" in daemon.err
+    config.write_text("")
+    with pytest.raises(ControlError, match="is empty"):
+        await control.call("reload")
     assert list(await control.jobs()) == ["steady", 'la"te', "old"]
 
     config.write_text(start + "  new: {listen: '127.0.0.1:0'}\n")

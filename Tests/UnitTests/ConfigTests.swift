@@ -45,7 +45,8 @@ import Testing
   }
 
   @Test(arguments: [
-    ("serve:\n\tmain:\n", 2, "spaces"), ("serve:\n  a:\n    token: !x y\n", 3, "quotes"),
+    ("serve:\n\tmain:\n", 2, "a tab"), ("serve:\n  a:\n    token:\u{A0}x\n    ports: 1\n", 3, "no-break"),
+    ("serve:\n  a:\n    token: !x y\n", 3, "quotes"),
     ("serve:\n  a:\n    token: *x\n", 3, "quotes"), ("serve:\n  a:\n    token: #x\n", 3, "no value"),
     ("serve:\n  a:\n    token: “x”\n", 3, "curly"), ("serve:\n  a:\n    token: 'x\n\n", 3, "YAML"),
     ("serve: {a: }\n---\nserve: {b: }\n", 2, "second document"), ("publish:\n  source: test\n", 2, "name such as"),

@@ -31,6 +31,8 @@ package struct Config: Sendable {
   package var jobs: [(id: String, spec: JobSpec)] = []
   var values: [String: [String]] = [:]
 
+  private(set) var isEmptyFile = false
+
   package init() {}
 
   package init(contentsOf path: String) throws {
@@ -40,6 +42,7 @@ package struct Config: Sendable {
   package init(parsing bytes: [UInt8], path: String) throws(ConfigError) {
     var reader = ConfigReader(folder: Files.folder(of: path))
     self = reader.read(bytes)
+    isEmptyFile = bytes.isEmpty
     guard reader.faults.isEmpty else {
       throw ConfigError(path: path, faults: reader.faults.sorted { $0.line < $1.line })
     }

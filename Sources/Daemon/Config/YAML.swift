@@ -159,8 +159,19 @@ private final class YAMLReader {
       return ConfigFault(line: line, message: "This is not text (\(problem)). Save the file as UTF-8.")
     }
     let isUnclosed = problem.hasSuffix("end of stream") && state.context != nil
+    let index = isUnclosed ? state.context_mark.line : state.problem_mark.line
+    let lines = input.split(separator: 0x0A, omittingEmptySubsequences: false).map {
+      String(decoding: $0, as: UTF8.self)
+    }
+    // libyaml may stumble only on the next line.
+    for number in [index, index - 1] where lines.indices.contains(number) {
+      for (mark, name) in [("\t", "a tab"), ("\u{A0}", "a no-break space"), ("```", "Markdown's backticks")] {
+        guard lines[number].firstRange(of: mark) != nil else { continue }
+        return ConfigFault(line: number + 1, message: "YAML cannot take \(name) here. Use plain spaces.")
+      }
+    }
     return ConfigFault(
-      line: (isUnclosed ? state.context_mark.line : state.problem_mark.line) + 1,
-      message: "This is not YAML (\(problem)). Indent with spaces, and put values with punctuation in quotes.")
+      line: index + 1,
+      message: "This is not YAML (\(problem)). Check the indentation, and put values with punctuation in quotes.")
   }
 }
