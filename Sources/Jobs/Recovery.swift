@@ -5,8 +5,8 @@ import RoomSignaling
 
 /// Spaces attempts to reconnect: doubling, with jitter so that a crowd does not return in step.
 package struct Backoff {
-  /// Hears why each attempt of this task failed.
-  @TaskLocal package static var onRetry: (@Sendable (any Error) async -> Void)?
+  /// Gets the reason why this task's last attempt failed. Swift 6.3 miscompiles a task-local closure.
+  @TaskLocal package static var lastError: Monitor<(any Error)?>?
 
   private var firstFailure: Instant?
   private var ceiling = Duration.milliseconds(125)
@@ -40,7 +40,7 @@ func recovering(waits: Bool, _ attempt: (_ works: @escaping @Sendable () -> Void
       guard mayRetry, !Task.isCancelled, !isFinal(error) else { throw error }
       if "\(error)" != lastComplaint { Log.warning("Trying again. \(error)") }
       lastComplaint = "\(error)"
-      await Backoff.onRetry?(error)
+      Backoff.lastError?.update { $0 = error }
       try await Task.sleep(for: backoff.nextWait(at: .now, using: &random))
     }
   }

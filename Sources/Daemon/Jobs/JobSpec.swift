@@ -69,6 +69,10 @@ package struct JobSpec: Sendable, Equatable {
         throw UsageError.badValue(
           setting: setting.name, value: withoutSecrets(text), expected: "at most 8192 bytes, none of them zero")
       }
+      // These are read on the control thread, which a pipe would stall.
+      if ["PATH", "PEM"].contains(setting.value), let path = texts.first(where: { !Source.file($0).isStoredFile }) {
+        throw UsageError.badValue(setting: setting.name, value: path, expected: "an ordinary file")
+      }
       if setting.name == Setting.source.name { settings.operands = texts }
       for text in texts { try settings.add(text, for: setting) }
     }

@@ -30,7 +30,7 @@ final class SupervisedJob {
   private var task: Task<Void, Never>?
   private var url: String?
   private var failure: String?
-  private var lastComplaint: String?
+  private let lastRetried = Monitor<(any Error)?>(nil)
   private var announced: JobState?
 
   init(id: String, spec: JobSpec, isConfigured: Bool, sources: SourcePool, events: EventHub) {
@@ -53,7 +53,8 @@ final class SupervisedJob {
       let state = await state
       return JobSummary(
         id: id, kind: spec.kind, state: state,
-        error: failure ?? ([.connecting, .reconnecting].contains(state) ? lastComplaint : nil),
+        error: failure
+          ?? ([.connecting, .reconnecting].contains(state) ? lastRetried.read { $0.map(explanation) } : nil),
         fromConfig: configured != nil, url: url, options: spec.maskedJSON)
     }
   }
@@ -70,7 +71,7 @@ final class SupervisedJob {
   func start(whenOver: @escaping @ControlActor () async -> Void) {
     task = Task {
       await Log.$job.withValue(id) {
-        await Backoff.$onRetry.withValue({ await self.note($0) }, operation: { await keepRunning() })
+        await Backoff.$lastError.withValue(lastRetried) { await keepRunning() }
         isOver = true
         await announceState()
         if !Task.isCancelled { await whenOver() }
@@ -91,8 +92,6 @@ final class SupervisedJob {
     announced = summary.state
     events.send(.jobState(ControlAPIJobStateEvent(id: id, state: summary.state, error: summary.error)))
   }
-
-  private func note(_ error: any Error) { lastComplaint = explanation(of: error) }
 
   private func keepRunning() async {
     var (wait, lastFailure) = (Duration.seconds(1), "")

@@ -30,13 +30,11 @@ public actor Recording {
   private var connections: [String: PeerConnection] = [:]
   private var audience: Audience
   private var seated: (client: RoomClient, report: @Sendable (Event) -> Void)?
-  private var hasJoined = false
+  package private(set) var state = Publication.State.connecting
   /// Settles once the folder is there.
   package nonisolated let opened = Promise<Void>()
 
   public init(_ job: RecordJob) { (self.job, audience) = (job, Audience(only: job.only, except: job.except)) }
-
-  package var state: Publication.State { seated != nil ? .live : hasJoined ? .reconnecting : .connecting }
 
   /// By user.
   package var statistics: [String: MediaStatistics] {
@@ -102,8 +100,8 @@ public actor Recording {
 
   private func record(_ client: RoomClient, report: @escaping @Sendable (Event) -> Void) async throws {
     Log.info("Recording the room \(job.seat.room.quoted) into \(job.folder.quoted).")
-    (seated, hasJoined) = ((client, report), true)
-    defer { seated = nil }
+    (seated, state) = ((client, report), .live)
+    defer { (seated, state) = (nil, Task.isCancelled ? .ended : .reconnecting) }
     await followEveryone(in: client, report: report)
     let lost = Promise<Never>()
     let watcher = Task {
