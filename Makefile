@@ -3,6 +3,13 @@ CONDA := .build/conda
 SWIFT_FILES := Package.swift Sources Tests Examples
 SHELL_FILES := .ci/run $(wildcard scripts/* packaging/* Tests/*/*.sh)
 ISOLATED := scripts/isolated
+# Test files run side by side in this many processes, each in a network namespace of its own.
+LANES := 2
+PYTEST_IN_LANES = if reason=$$($(ISOLATED) true 2>&1); then \
+		$(VENV)/bin/pytest --dist loadfile --tx '$(LANES)*popen//python=$(ISOLATED) $(VENV)/bin/python' $(ARGS); \
+	else \
+		PEERD_NO_NAMESPACE="$$reason" $(VENV)/bin/pytest $(ARGS); \
+	fi
 PREFIX := /usr/local
 STANDALONE := .build/standalone/release
 STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/standalone
@@ -41,17 +48,26 @@ test-package: package test-tools
 	@scripts/install-packages container
 	$(VENV)/bin/pytest Tests/Package $(ARGS)
 
-test: lint unit-tests integration-tests
+# Integration tests mostly wait for media to play, so the other steps run meanwhile, on the time that they leave.
+test: test-tools
+	swift build -c release
+	@chrt --idle 0 $(MAKE) --no-print-directory lint unit-tests >.build/other-tests.log 2>&1 & others=$$!; \
+	$(PYTEST_IN_LANES); integration=$$?; \
+	wait $$others; others=$$?; \
+	cat .build/other-tests.log; \
+	[ $$integration = 0 ] || echo "The integration tests failed: see above."; \
+	[ $$integration = 0 ] && [ $$others = 0 ]
 
 lint: test-tools
 	swift format lint --strict --recursive $(SWIFT_FILES)
-	$(VENV)/bin/ruff check Tests
-	$(VENV)/bin/ruff format --check Tests
+	$(VENV)/bin/ruff check Tests Examples
+	$(VENV)/bin/ruff format --check Tests Examples
+	$(VENV)/bin/mypy --strict --cache-dir .build/mypy Examples/*.py
 	shellcheck $(SHELL_FILES)
 
 format: test-tools
 	swift format --in-place --recursive $(SWIFT_FILES)
-	$(VENV)/bin/ruff format Tests
+	$(VENV)/bin/ruff format Tests Examples
 
 # Brings the generated code and pages up to date with the descriptions.
 generate:
@@ -64,11 +80,7 @@ unit-tests: test-tools
 # Options for pytest go in ARGS, as in: make integration-tests ARGS='-k browser'
 integration-tests: test-tools
 	swift build -c release
-	@if reason=$$($(ISOLATED) true 2>&1); then \
-		$(ISOLATED) $(VENV)/bin/pytest $(ARGS); \
-	else \
-		PEERD_NO_NAMESPACE="$$reason" $(VENV)/bin/pytest $(ARGS); \
-	fi
+	@$(PYTEST_IN_LANES)
 
 soak: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/soak.py $(ARGS)

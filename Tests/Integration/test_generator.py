@@ -13,6 +13,7 @@ from support.marks import assert_in_order
 from support.processes import BUILD, ROOT
 from support.web_service import WebService
 
+pytestmark = pytest.mark.timeout(600)
 PEERD_GEN = BUILD / "peerd-gen"
 VERBS = ["procedure", "get", "head", "post", "put", "delete", "patch", "options", "trace"]
 SCALARS = ["int32", "int64", "bool", "double", "string", "raw", "rawstr", "date", "isodate", "binary"]
@@ -28,7 +29,8 @@ HOSTILE = 'a"b\\(c) */ `d`\n}\u2028\x00'
 
 
 def run(*command, cwd=ROOT, status=0):
-    outcome = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True)
+    # Compilers must not take the processor from tests that play media meanwhile.
+    outcome = subprocess.run(["chrt", "--idle", "0", *map(str, command)], cwd=cwd, capture_output=True, text=True)
     assert outcome.returncode == status, (outcome.stdout + outcome.stderr)[-6000:]
     return outcome
 
@@ -154,7 +156,6 @@ def example(tmp_path):
     shutil.rmtree(repository)
 
 
-@pytest.mark.timeout(600)
 async def test_the_example_package_publishes_a_file(example, processes, strict_room, media):
     assert len((example / "Sources/main.swift").read_text().splitlines()) < 30
     room, service = await strict_room(), await WebService().start()

@@ -31,7 +31,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-async def until(condition, seconds=15):
+async def until(condition, seconds=15, step=0.02):
     """Waits for a condition, plain or async, and returns its value."""
     deadline = time.monotonic() + seconds
     while True:
@@ -39,7 +39,7 @@ async def until(condition, seconds=15):
         if value := await value if inspect.isawaitable(value) else value:
             return value
         assert time.monotonic() < deadline, f"still false after {seconds} s: {inspect.getsource(condition).strip()}"
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(step)
 
 
 async def until_listening(port, address="127.0.0.1"):
