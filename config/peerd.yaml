@@ -15,8 +15,8 @@
 
 #publish:
 #  door:
-#    source: /dev/video0                    # Or a file, a list of files, an RTSP URL, or 'test'.
-#    to: wss://example.org:8443/room        # Or a list. Without it, the job hosts the room, as under 'serve'.
+#    source: /dev/video0                    # Or a file, a list of files, 'test', or an RTSP, WHEP, Room or Tree URL.
+#    to: wss://example.org:8443/room        # Or WHIP, or a list. Without it, the job hosts the room, as under 'serve'.
 #    room: lobby
 #    user: door                             # Default: this host's name.
 #    loop: false
@@ -32,7 +32,15 @@
 #    video-bitrate: 1M
 #    audio-bitrate: 64k
 #
+#    # For a source that is a stream at a server.
+#    from-room: lab                         # Default: 'room'.
+#    from-user: ana                         # Default: whoever publishes.
+#    from-tree: elm                         # Default: 'tree'.
+#    from-token: ${credential:source}
+#    from-token-file: /etc/peerd/source     # In place of 'from-token'.
+#
 #    # A record job takes these too.
+#    tree: oak                              # For a URL that ends in /kurento-tree/websocket.
 #    ca-file: /etc/peerd/server.pem
 #    insecure: false                        # Accepts any certificate.
 #

@@ -40,4 +40,10 @@ package protocol MediaOutlet: Sendable {
   func send(_ sample: VideoSample)
   func send(_ sound: AudioFrame)
   func send(opus packet: EncodedFrame)
+  /// The most video that can be passed on, in bits per second, for a source that can slow down. Nil for no limit.
+  var videoLimit: Int? { get }
+}
+
+extension MediaOutlet {
+  package var videoLimit: Int? { nil }
 }

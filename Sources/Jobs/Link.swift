@@ -1,34 +1,72 @@
 import Basics
+import ICEAgent
+import Interfaces
 import PeerCore
 import RoomSignaling
 
 /// A connection joined to its signaling, with this side as the offerer.
 struct Link: Sendable {
+  /// No direct path was found, and the far end has named servers to try.
+  private struct Detour: Error {
+    let servers: [ICEServer]
+  }
+
+  private static let waitForDirectPath = Duration.seconds(3)
+
   let connection: PeerConnection
   /// Fails with the reason if the connection never comes up.
   let connected = Promise<Void>()
   /// Fails with the reason once the connection or its signaling is lost.
   let lost = Promise<Never>()
+  private let signaling: any Signaling
+  private let gathering = Gathering()
 
   /// Negotiates, runs `body`, and closes both. `body` starts before the media path is up, so that it misses no frame.
-  static func run<Result>(_ plan: ConnectionPlan, over signaling: any Signaling, _ body: (Link) async throws -> Result)
-    async throws -> Result
-  {
-    let link = Link(connection: PeerConnection(plan))
-    let incoming = Task { await link.receiveCandidates(from: signaling) }
-    defer { incoming.cancel() }
-    let close: @Sendable () async -> Void = {
-      await link.connection.close()
-      await signaling.close()
-    }
-    return try await withCleanUp(close) {
-      try await link.connection.acceptAnswer(signaling.exchange(offer: link.connection.makeOffer()))
-      Task { await link.follow(sendingCandidatesTo: signaling) }
-      return try await body(link)
+  ///
+  /// If the path needs the far end's ICE servers, `connected` and `lost` fail, and `body` runs again on a new link.
+  static func run<Result>(
+    _ plan: ConnectionPlan, as role: SignalingRole, through gateway: any Gateway, _ body: (Link) async throws -> Result
+  ) async throws -> Result {
+    let link = Link(connection: PeerConnection(plan), signaling: await gateway.channel(for: role))
+    do {
+      return try await link.run(mayDetour: plan.network.servers.isEmpty, body)
+    } catch let detour as Detour {
+      Log.info("There is no direct path, so the STUN and TURN servers that the server names are used.")
+      var plan = plan
+      plan.network.servers = detour.servers
+      return try await run(plan, as: role, through: gateway, body)
     }
   }
 
-  private func receiveCandidates(from signaling: any Signaling) async {
+  private func run<Result>(mayDetour: Bool, _ body: (Link) async throws -> Result) async throws -> Result {
+    var tasks = [Task { await receiveCandidates() }, Task { await follow() }]
+    defer { for task in tasks { task.cancel() } }
+    let close: @Sendable () async -> Void = {
+      await connection.close()
+      await signaling.close()
+    }
+    return try await withCleanUp(close) {
+      try await accept(signaling.exchange(offer: completed(connection.makeOffer())))
+      if mayDetour { tasks.append(Task { try? await considerDetour() }) }
+      if let pause = signaling.longestPause { tasks.append(Task { try? await watch(forPauseOf: pause) }) }
+      return try await body(self)
+    }
+  }
+
+  private func completed(_ offer: String) async throws -> String {
+    signaling.needsCandidatesInOffer ? ICEFragment.inlining(try await gathering.collect(), in: offer) : offer
+  }
+
+  private func accept(_ answer: String) async throws {
+    try await connection.acceptAnswer(answer)
+    for candidate in gathering.release() { send(candidate) }
+  }
+
+  private func send(_ candidate: ICECandidate) {
+    Task { do { try await signaling.send(candidate) } catch { Log.debug("\(error)") } }
+  }
+
+  private func receiveCandidates() async {
     do {
       for try await candidate in signaling.remoteCandidates {
         do { try await connection.add(candidate) } catch { Log.debug("\(error)") }
@@ -38,14 +76,17 @@ struct Link: Sendable {
     }
   }
 
-  private func follow(sendingCandidatesTo signaling: any Signaling) async {
+  private func follow() async {
+    var restart: Task<Void, Never>?
+    defer { restart?.cancel() }
     for await event in connection.events {
+      if let candidate = gathering.pass(event) { send(candidate) }
       switch event {
-      case .candidate(let candidate):
-        Task { do { try await signaling.send(candidate) } catch { Log.debug("\(error)") } }
       case .state(.connected): connected.succeed(())
       case .state(.failed(let error)): fail(error)
-      case .state(.disconnected): fail(ConnectionError.pathLost)
+      case .state(.disconnected):
+        restart?.cancel()
+        restart = Task { await restartICE() }
       case .state(.closed):
         // The server's reason, such as an eviction, travels by another way and may be a moment behind.
         try? await Task.sleep(for: .milliseconds(200))
@@ -55,8 +96,52 @@ struct Link: Sendable {
     }
   }
 
+  private func restartICE() async {
+    do {
+      let answer = try await signaling.restart {
+        gathering.restart()
+        return try await completed(connection.restartICE())
+      }
+      guard let answer else { return fail(ConnectionError.pathLost) }
+      Log.info("The path was lost, and ICE has been restarted.")
+      try await accept(answer)
+    } catch {
+      if !Task.isCancelled { fail(ConnectionError.pathLost) }
+    }
+  }
+
+  private func considerDetour() async throws {
+    let servers = await signaling.suggestedServers().compactMap(ICEServer.init)
+    guard !servers.isEmpty, try await within(Self.waitForDirectPath, { try await connected.value }) == nil else {
+      return
+    }
+    fail(Detour(servers: servers))
+  }
+
+  private func watch(forPauseOf longest: Duration) async throws {
+    try await connected.value
+    var last = (count: 0, time: Instant.now)
+    while .now - last.time < longest {
+      try await Task.sleep(for: .seconds(1))
+      if case let count = await connection.packetsReceived, count != last.count { last = (count, .now) }
+    }
+    fail(StreamError.dry(for: longest))
+  }
+
   private func fail(_ error: any Error) {
     connected.fail(error)
     lost.fail(error)
+  }
+}
+
+enum StreamError: Error, CustomStringConvertible {
+  case dry(for: Duration)
+  case cannotPlayBack(any Error)
+
+  var description: String {
+    switch self {
+    case .dry(let wait): "No media has come for \(wait.spoken). Check that the stream's source is still sending."
+    case .cannotPlayBack(let reason): "The server takes the stream, but does not give it back. \(reason)"
+    }
   }
 }

@@ -3,7 +3,7 @@ import MediaIO
 
 /// Opens a source as `publish` would, and sends nothing.
 package struct ProbeJob: Sendable {
-  package static let settings = [.rtspTransport, .copy] + Encoding.settings
+  package static let settings = [.rtspTransport] + Setting.relaying + [.caFile, .insecure, .copy] + Encoding.settings
 
   package let source: Source
   private let encoding: Encoding
@@ -16,9 +16,8 @@ package struct ProbeJob: Sendable {
 
   /// Also returns the codec that video would be encoded with.
   package func run() async throws -> (SourceSummary, Codec) {
-    (
-      try await Programme([source], options: encoding.sourceOptions).feeds[0].summaries[0].get(),
-      encoding.chosenCodec ?? .vp8
-    )
+    let programme = try await Programme([source], options: encoding.sourceOptions)
+    await programme.close()
+    return (try programme.feeds[0].summaries[0].get(), encoding.chosenCodec ?? .vp8)
   }
 }

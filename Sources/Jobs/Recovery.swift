@@ -41,7 +41,9 @@ func recovering(waits: Bool, _ attempt: (_ works: @escaping @Sendable () -> Void
       if "\(error)" != lastComplaint { Log.warning("Trying again. \(error)") }
       lastComplaint = "\(error)"
       Backoff.lastError?.update { $0 = error }
-      try await Task.sleep(for: backoff.nextWait(at: .now, using: &random))
+      var wait = backoff.nextWait(at: .now, using: &random)
+      if case WHIPError.refused(_, _, _, let asked?) = error { wait = max(wait, asked) }
+      try await Task.sleep(for: wait)
     }
   }
 }

@@ -6,10 +6,12 @@ import RPC
 import RoomServer
 import RoomSignaling
 
-/// Who a job is in a room, and how it gets there.
+/// Who a job is at a server, and how it gets there.
 public struct Seat: Sendable {
   public var room: String
   public var user: String
+  /// With this, a WebSocket whose path does not end in `/room` is a Kurento Tree server's.
+  public var tree: String?
   public var trust = TLSTrust.system
   public var token: String?
   public var network = NetworkConfiguration()
@@ -19,13 +21,19 @@ public struct Seat: Sendable {
   public init(room: String = "lobby", user: String? = nil) { (self.room, self.user) = (room, user ?? Self.hostName) }
 
   package static let settings: [Setting] =
-    [.room, .user, .token, .tokenFile, .caFile, .insecure] + NetworkConfiguration.settings
+    [.room, .user, .tree, .token, .tokenFile, .caFile, .insecure] + NetworkConfiguration.settings
 
   /// `role` tells this job's default name from that of a publisher on the same host.
   package init(_ settings: Settings, role: String? = nil) throws {
+    try self.init(unchecked: settings, role: role)
+    try RoomClient.check(room: room, user: user)
+  }
+
+  init(unchecked settings: Settings, role: String?) throws(UsageError) {
     self.init(
       room: settings.text(.room) ?? "lobby", user: settings.text(.user) ?? role.map { "\(Self.hostName)-\($0)" })
-    try RoomClient.check(room: room, user: user)
+    tree = settings.text(.tree)
+    if tree?.isEmpty == true { throw .missingValue(setting: Setting.tree.name, example: "ID") }
     switch (settings.text(.caFile), try settings.isOn(.insecure)) {
     case (nil, let isInsecure): trust = isInsecure ? .insecure : .system
     case (let path?, false): trust = .caFile(path)

@@ -35,7 +35,7 @@ public enum NetworkError: Error, Sendable, Equatable, CustomStringConvertible {
     case .notAWebSocket(let url, let status?):
       "\(url) answered with HTTP \(status), and not as a WebSocket. "
         + (status == 401 || status == 403
-          ? "Check --token." : "Check the path, which is /room for a Room server.")
+          ? "Check --token." : "Check the path, which is /room for Room, and /kurento-tree/websocket for Tree.")
     case .notAWebSocket(let url, nil):
       "\(url) did not answer as a WebSocket. Check the port, and whether it needs wss://."
     case .unusableCertificate(let reason):

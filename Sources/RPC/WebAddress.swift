@@ -1,5 +1,9 @@
 import Basics
 import CMedia
+import EventLoop
+
+/// Text that is not well escaped stays as it is.
+package func percentDecoded(_ text: String) -> String { takeString(g_uri_unescape_string(text, nil)) ?? text }
 
 /// A host and a port.
 package struct HostAndPort: Sendable, Equatable, CustomStringConvertible {

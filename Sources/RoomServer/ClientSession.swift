@@ -3,6 +3,22 @@ import EventLoop
 import Interfaces
 import RPC
 
+struct MethodOutcome {
+  let result: JSONValue
+  /// What has to follow the reply, such as the candidates that belong to an answer.
+  let afterReply: (() -> Void)?
+}
+
+/// The service that a session speaks: Room or Tree.
+@ControlActor
+protocol SessionMethods: Sendable {
+  /// Whether the session is worth keeping for a while after its socket breaks.
+  var outlivesSocket: Bool { get }
+
+  func run(_ method: String, params: JSONValue) async throws -> MethodOutcome
+  func leave()
+}
+
 /// One client's side of Kurento's JSON-RPC dialect: requests in order, pings, and a grace period without a socket.
 @ControlActor
 final class ClientSession {
@@ -15,7 +31,7 @@ final class ClientSession {
 
   let id = randomToken(length: 26)
   private let onEnd: (String) -> Void
-  private var methods: RoomMethods?
+  private var methods: (any SessionMethods)?
   private var socket: WebSocket?
   private var queue = Queue<Request>()
   private var queuedBytes = 0
@@ -25,9 +41,9 @@ final class ClientSession {
   private var pingInterval: Duration?
   private var timer: Task<Void, any Error>?
 
-  init(rooms: Rooms, onEnd: @escaping (String) -> Void) {
+  init(speaking service: (ClientSession) -> any SessionMethods, onEnd: @escaping (String) -> Void) {
     self.onEnd = onEnd
-    methods = RoomMethods(rooms: rooms, client: self)
+    methods = service(self)
   }
 
   var isDetached: Bool { socket == nil }
@@ -41,7 +57,7 @@ final class ClientSession {
   func detach(from socket: WebSocket, mayReturn: Bool) {
     guard self.socket === socket else { return }
     self.socket = nil
-    if mayReturn && methods?.isInRoom == true { end(after: Self.gracePeriod) } else { end() }
+    if mayReturn && methods?.outlivesSocket == true { end(after: Self.gracePeriod) } else { end() }
   }
 
   func end() {
@@ -52,8 +68,10 @@ final class ClientSession {
     onEnd(id)
   }
 
-  func notify(_ notification: RoomAPINotification) {
-    socket?.send(JSONRPCMessage.notification(method: notification.method, params: notification.params).description)
+  func notify(_ notification: RoomAPINotification) { notify(notification.method, params: notification.params) }
+
+  func notify(_ method: String, params: JSONValue?) {
+    socket?.send(JSONRPCMessage.notification(method: method, params: params).description)
   }
 
   func receive(id: JSONValue, method: String, params: JSONValue) {
@@ -86,7 +104,7 @@ final class ClientSession {
       return reply(
         to: request, .failure(JSONRPCError(.other, "Too many requests are waiting. Wait for their replies.")))
     }
-    if let id = request.id.integer, request.method != "onIceCandidate" {
+    if let id = request.id.integer, !request.method.hasSuffix("IceCandidate") {
       replies =
         replies.suffix(Self.rememberedReplies - 1) + [(id, String(request.method.unicodeScalars.prefix(32)), nil)]
     }
@@ -102,7 +120,7 @@ final class ClientSession {
       queuedBytes -= request.params.description.utf8.count
       do {
         let outcome = try await methods.run(request.method, params: request.params)
-        reply(to: request, .success(outcome.result))
+        reply(to: request, .success(outcome.result.object ?? [:]))
         outcome.afterReply?()
       } catch {
         reply(to: request, .failure(JSONRPCError(refusing: error)))

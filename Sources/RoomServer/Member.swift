@@ -14,12 +14,16 @@ final class Member {
   let name: String
   let room: Room
   private(set) weak var client: ClientSession?
+  /// Its connection, if it came by WHIP or Tree.
+  weak var guest: Guest?
+  /// Those who watch it by WHEP or Tree, by id.
+  var viewers: [String: Guest] = [:]
   private let rooms: Rooms
   private var endpoints: [String: PeerConnection] = [:]
   private var earlyCandidates: [(endpoint: String, candidate: ICECandidate)] = []
   private var publication: [MediaKind: Relay]?
 
-  init(name: String, room: Room, rooms: Rooms, client: ClientSession) {
+  init(name: String, room: Room, rooms: Rooms, client: ClientSession?) {
     (self.name, self.room, self.rooms, self.client) = (name, room, rooms, client)
   }
 
@@ -29,43 +33,47 @@ final class Member {
     guard endpoints[name] == nil else {
       throw JSONRPCError(.uncaughtException, "You are publishing already. Unpublish first.")
     }
-    let relays = [MediaKind.audio: Relay(codecs: [.opus]), .video: Relay(codecs: [.vp8, .h264])]
-    var plan = ConnectionPlan(feeds: loopback ? relays : [:], receiving: [], configuration: MediaConfiguration())
-    plan.receivedCodecs = Codec.allCases
-    let (answer, connection) = try await negotiate(plan, offer: offer, endpoint: name)
+    let intake = Intake()
+    let (answer, connection) = try await negotiate(intake.plan(loopback: loopback), offer: offer, endpoint: name)
     let tracks = await connection.remoteTracks
     guard endpoints[name] === connection else { throw ConnectionError.closed }
-    guard !tracks.isEmpty else {
-      close(endpoint: name)
-      throw JSONRPCError(.sdp, "The offer sends no Opus, VP8 or H.264.")
-    }
-    for (kind, track) in tracks { relays[kind]?.forward(track) }
+    if tracks.isEmpty { close(endpoint: name) }
+    let relays = try intake.forward(tracks)
     return (
       answer,
       { [self] in
         guard endpoints[name] === connection else { return }
-        publication = relays.filter { tracks[$0.key] != nil }
-        room.notify(.participantPublished(RoomMember(id: name, isPublishing: true)), except: self)
+        announce(relays)
         follow(connection, endpoint: name)
       }
     )
   }
 
+  func announce(_ relays: [MediaKind: Relay]) {
+    publication = relays
+    room.notify(.participantPublished(RoomMember(id: name, isPublishing: true)), except: self)
+  }
+
+  func viewersPlan() throws(JSONRPCError) -> ConnectionPlan {
+    guard let publication else {
+      throw JSONRPCError(.notStreaming, "\(name.quoted) has no stream that you can receive")
+    }
+    return ConnectionPlan(feeds: publication, receiving: [], configuration: MediaConfiguration())
+  }
+
   func unpublish() {
     close(endpoint: name)
     guard publication.take() != nil else { return }
-    for member in room.members { member.close(endpoint: name) }
+    closeViewers()
     room.notify(.participantUnpublished(RoomUser(name: name)), except: self)
   }
 
   func subscribe(to publisher: Member, offer: String) async throws -> Negotiated {
-    guard publisher !== self, let relays = publisher.publication else {
-      throw JSONRPCError(.notStreaming, "\(publisher.name.quoted) has no stream that you can receive")
-    }
+    guard publisher !== self else { throw JSONRPCError(.notStreaming, "Use doLoopback to receive your own stream") }
+    let plan = try publisher.viewersPlan()
     guard endpoints[publisher.name] == nil else {
       throw JSONRPCError(.sdp, "You receive \(publisher.name.quoted) already")
     }
-    let plan = ConnectionPlan(feeds: relays, receiving: [], configuration: MediaConfiguration())
     let (answer, connection) = try await negotiate(plan, offer: offer, endpoint: publisher.name)
     return (answer, { [self] in follow(connection, endpoint: publisher.name) })
   }
@@ -90,7 +98,12 @@ final class Member {
   func closeEndpoints() {
     publication = nil
     for endpoint in endpoints.keys { close(endpoint: endpoint) }
+    closeViewers()
+  }
+
+  private func closeViewers() {
     for member in room.members { member.close(endpoint: name) }
+    for viewer in viewers.values { viewer.end() }
   }
 
   private func close(endpoint: String) {

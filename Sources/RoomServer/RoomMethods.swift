@@ -7,13 +7,7 @@ import SDP
 
 /// Room's methods, for one client.
 @ControlActor
-final class RoomMethods: RoomAPIServer {
-  struct Outcome {
-    let result: JSONObject
-    /// What has to follow the reply, such as the candidates that belong to an answer.
-    let afterReply: (() -> Void)?
-  }
-
+final class RoomMethods: RoomAPIServer, SessionMethods {
   private let rooms: Rooms
   private weak var client: ClientSession?
   private var member: Member?
@@ -22,15 +16,14 @@ final class RoomMethods: RoomAPIServer {
 
   init(rooms: Rooms, client: ClientSession) { (self.rooms, self.client) = (rooms, client) }
 
-  var isInRoom: Bool { member != nil }
+  var outlivesSocket: Bool { member != nil }
 
   func leave() {
     if let member = member.take() { rooms.remove(member) }
   }
 
-  func run(_ method: String, params: JSONValue) async throws -> Outcome {
-    let result = try await dispatch(method, params: params)
-    return Outcome(result: result.object ?? [:], afterReply: afterReply.take())
+  func run(_ method: String, params: JSONValue) async throws -> MethodOutcome {
+    MethodOutcome(result: try await dispatch(method, params: params), afterReply: afterReply.take())
   }
 
   func joinRoom(_ request: RoomAPIJoinRoomParams) throws -> RoomAPIJoinRoomResult {

@@ -3,7 +3,7 @@ import EventLoop
 import ICEAgent
 import RPC
 
-/// A Kurento Room server that forwards packets without decoding them, and its web page.
+/// A server of Kurento Room and Tree, WHIP and WHEP that forwards packets without decoding them, and its web page.
 @ControlActor
 public final class RoomServer {
   public struct Configuration: Sendable {
@@ -13,7 +13,7 @@ public final class RoomServer {
     public var allowedOrigins: [String] = []
     /// The PEM files of a certificate chain and its key.
     public var tls: (certificate: String, key: String)?
-    /// If set, clients need it to join or list rooms.
+    /// If set, clients need it for everything but the page's files.
     public var token: String?
     public var network = NetworkConfiguration()
 
@@ -25,13 +25,15 @@ public final class RoomServer {
   private let configuration: Configuration
   private let rooms: Rooms
   private let sessions: Sessions
+  private let trees: Trees
+  private let whip: WHIPService
   private let origins: OriginPolicy
   private var http: HTTPServer!
 
   /// Starts listening.
   public init(configuration: Configuration = Configuration()) throws(NetworkError) {
     (self.configuration, rooms) = (configuration, Rooms(network: configuration.network))
-    sessions = Sessions(rooms: rooms)
+    (sessions, trees, whip) = (Sessions(rooms: rooms), Trees(rooms: rooms), WHIPService(rooms: rooms))
     origins = try OriginPolicy(allowing: configuration.allowedOrigins)
     http = try HTTPServer(listeningOn: HostAndPort(parsing: configuration.listen), tls: configuration.tls) {
       [weak self] request in
@@ -74,24 +76,41 @@ public final class RoomServer {
       return .text(
         status: 403, "Pages from \((origin ?? "").quoted) may not use this server. Start it with --allow-origin.")
     }
-    guard request.method == "GET" || request.method == "HEAD" else {
-      return .text(status: 405, "Only GET is allowed here.")
+    guard let origin else { return route(request) }
+    return route(request).adding([
+      "Access-Control-Allow-Origin": origin, "Access-Control-Expose-Headers": "Location, ETag, Accept-Patch, Link",
+      "Vary": "Origin",
+    ])
+  }
+
+  private func route(_ request: HTTPRequest) -> HTTPResponse {
+    let stream = WHIPRoute(path: request.path)
+    guard stream != nil || request.method == "GET" || request.method == "HEAD" else {
+      return .text(status: 405, "Only GET is allowed here. WHIP is at /NAME/whip, and WHEP at /NAME/whep.")
     }
+    if request.method == "OPTIONS" { return WHIPService.options }
     if let file = Page.file(at: request.path) { return file }
     guard isAuthorized(request) else {
-      return .text(status: 401, "This server needs its token. Add ?token=… to the address.")
+      return .text(
+        status: 401, "This server needs its token. Send it as a bearer token, or add ?token=… to the address."
+      )
+      .adding(["WWW-Authenticate": "Bearer"])
     }
+    if let stream { return .later { [whip] in await whip.respond(to: request, at: stream) } }
     switch request.path {
-    case "/room":
-      return .webSocket(largestMessage: Self.largestMessage) { [sessions] in sessions.serve($0) }
+    case "/room": return socket { [rooms] in RoomMethods(rooms: rooms, client: $0) }
+    case "/kurento-tree/websocket": return socket { [trees] in TreeMethods(trees: trees, client: $0) }
     case "/getAllRooms":
       let names = JSONValue.array(rooms.names.map(JSONValue.string))
-      let headers = ["Cache-Control": "no-store"].merging(origin.map { ["Access-Control-Allow-Origin": $0] } ?? [:]) {
-        $1
-      }
-      return .content(type: "application/json", body: Array(names.description.utf8), headers: headers)
+      return .content(
+        type: "application/json", body: Array(names.description.utf8), headers: ["Cache-Control": "no-store"])
     default:
-      return .text(status: 404, "Nothing is here. The page is at /, and rooms are at /room.")
+      return .text(
+        status: 404, "Nothing is here. The page is at /, Room at /room, and Tree at /kurento-tree/websocket.")
     }
+  }
+
+  private func socket(speaking service: @escaping @ControlActor (ClientSession) -> any SessionMethods) -> HTTPResponse {
+    .webSocket(largestMessage: Self.largestMessage) { [sessions] in sessions.serve($0, speaking: service) }
   }
 }

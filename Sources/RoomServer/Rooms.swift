@@ -32,13 +32,18 @@ final class Rooms {
   private var rooms: [String: Room] = [:]
   private var connections: [ObjectIdentifier: PeerConnection] = [:]
 
+  private var isClosing = false
+
   private let network: NetworkConfiguration
 
   init(network: NetworkConfiguration) { self.network = network }
 
   var names: [String] { rooms.keys.sorted() }
 
-  func add(user: String, to roomName: String, client: ClientSession) throws(JSONRPCError) -> Member {
+  func room(named name: String) -> Room? { rooms[name] }
+
+  /// A guest has no `client`.
+  func add(user: String, to roomName: String, client: ClientSession?) throws(JSONRPCError) -> Member {
     guard [user, roomName].allSatisfy({ (1...Self.longestName).contains($0.utf8.count) }) else {
       throw JSONRPCError(.transportRequest, "A user's or room's name must have 1 to \(Self.longestName) bytes.")
     }
@@ -74,10 +79,12 @@ final class Rooms {
   }
 
   func announceClosing() {
+    isClosing = true
     for room in rooms.values { room.notify(.roomClosed(.init(room: room.name))) }
   }
 
   func openConnection(_ plan: ConnectionPlan) throws(ConnectionError) -> PeerConnection {
+    guard !isClosing else { throw .closed }
     guard connections.count < Self.mostConnections else { throw .tooManyConnections(limit: Self.mostConnections) }
     var plan = plan
     plan.network = network

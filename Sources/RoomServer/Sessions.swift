@@ -24,9 +24,9 @@ final class Sessions {
 
   init(rooms: Rooms) { self.rooms = rooms }
 
-  func serve(_ socket: WebSocket) {
+  func serve(_ socket: WebSocket, speaking service: @escaping @ControlActor (ClientSession) -> any SessionMethods) {
     let task = Task {
-      var session = open(on: socket)
+      var session = open(on: socket, speaking: service)
       var allowance = RequestAllowance()
       let ending = await socket.read { text in
         guard allowance.admits(at: .now) else { return socket.close(code: 1008) }
@@ -58,8 +58,8 @@ final class Sessions {
     await rooms.waitForConnectionsToClose()
   }
 
-  private func open(on socket: WebSocket) -> ClientSession {
-    let session = ClientSession(rooms: rooms) { [weak self] in self?.sessions[$0] = nil }
+  private func open(on socket: WebSocket, speaking service: (ClientSession) -> any SessionMethods) -> ClientSession {
+    let session = ClientSession(speaking: service) { [weak self] in self?.sessions[$0] = nil }
     session.attach(to: socket)
     if sessions.count < Self.capacity { sessions[session.id] = session } else { session.end() }
     return session

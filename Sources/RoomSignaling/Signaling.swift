@@ -5,71 +5,43 @@ import EventLoop
 package protocol Signaling: Sendable {
   /// The far end's candidates. It throws when the far end takes the connection away, and ends after `close`.
   var remoteCandidates: AsyncThrowingStream<ICECandidate, any Error> { get }
+  /// Whether an offer has to carry the candidates, because the far end may take none later.
+  var needsCandidatesInOffer: Bool { get }
+  /// For a far end that never says that its stream has ended: how long without media means that it has.
+  var longestPause: Duration? { get }
 
   func exchange(offer: String) async throws -> String
+  /// Only after the answer.
   func send(_ candidate: ICECandidate) async throws
+  /// The STUN and TURN servers that came with the answer, as `--ice-server` spells them.
+  func suggestedServers() async -> [String]
+  /// Returns the answer to an ICE restart, or nil if the far end has none. Then `offer` may not have been called.
+  func restart(offer: @Sendable () async throws -> String) async throws -> String?
   func close() async
 }
 
-/// One publication or subscription in a room.
-@ControlActor
-package final class RoomEndpoint: Signaling {
-  package enum Role: Sendable {
-    case publisher(loopback: Bool)
-    case subscriber(to: String)
-  }
+extension Signaling {
+  package var needsCandidatesInOffer: Bool { false }
+  package var longestPause: Duration? { nil }
+  package func suggestedServers() async -> [String] { [] }
+  package func restart(offer: @Sendable () async throws -> String) async throws -> String? { nil }
+}
 
-  package nonisolated let remoteCandidates: AsyncThrowingStream<ICECandidate, any Error>
+package enum SignalingRole: Sendable {
+  /// With `loopback` the media comes back on the same connection, which only a room can do.
+  case publisher(loopback: Bool)
+  /// A user's name. It means nothing where the address names a single stream.
+  case subscriber(to: String)
 
-  private let client: RoomClient
-  private let role: Role
-  private let name: String
-  private let sink: AsyncThrowingStream<ICECandidate, any Error>.Continuation
-  private var existsAtServer = false
+  package static let publisher = SignalingRole.publisher(loopback: false)
+}
 
-  package init(_ role: Role, in client: RoomClient) {
-    (self.role, self.client) = (role, client)
-    name = if case .subscriber(let publisher) = role { publisher } else { client.user }
-    (remoteCandidates, sink) = AsyncThrowingStream.makeStream(bufferingPolicy: .bufferingOldest(1024))
-    client.observers[ObjectIdentifier(self)] = { self.observe($0) }
-  }
+/// An open way to a server, which gives out the signaling for any number of connections.
+package protocol Gateway: Sendable {
+  /// Nil where the address names a single stream.
+  var room: RoomClient? { get }
 
-  package func exchange(offer: String) async throws -> String {
-    let answer =
-      switch role {
-      case .publisher(let loopback): try await client.publishVideo(offer: offer, loopback: loopback)
-      case .subscriber: try await client.receiveVideo(from: name, offer: offer)
-      }
-    existsAtServer = true
-    return answer
-  }
-
-  package func send(_ candidate: ICECandidate) async throws { try await client.send(candidate, endpoint: name) }
-
-  package func close() async {
-    client.observers[ObjectIdentifier(self)] = nil
-    sink.finish()
-    guard existsAtServer else { return }
-    existsAtServer = false
-    _ = try? await within(.seconds(1)) { [client, role, name] in
-      if case .publisher = role { try await client.unpublishVideo() } else { try await client.unsubscribe(from: name) }
-    }
-  }
-
-  private func observe(_ event: RoomEvent) {
-    switch event {
-    case .iceCandidate(let candidate, name): sink.yield(candidate)
-    case .participantLeft(name), .participantUnpublished(name): lose(to: RoomError.streamEnded(user: name))
-    case .evicted: lose(to: RoomError.evicted)
-    case .roomClosed: lose(to: RoomError.roomClosed(client.room))
-    case .disconnected(let error): lose(to: error)
-    case .mediaError(let text): sink.finish(throwing: RoomError.mediaError(text))
-    default: break
-    }
-  }
-
-  private func lose(to error: any Error) {
-    existsAtServer = false
-    sink.finish(throwing: error)
-  }
+  func channel(for role: SignalingRole) async -> any Signaling
+  /// Makes sure that the server is there without opening a connection, and says what was found.
+  func probe() async throws -> String
 }

@@ -14,29 +14,13 @@ from aiohttp import web
 
 from support.driver import Refused
 from support.processes import descriptors, free_port, memory_kib, until
-from support.web_service import WebService
 
 AWKWARD = "a+b&c=d é \"q\" 'r' 100%41 #?;\\"
 ARGUMENTS = {"text": AWKWARD, AWKWARD: "", "n": [1, 2.5, None, True], "none": None, "when": {"date": 1715938200.123}}
 PAIRS = [["text", AWKWARD], [AWKWARD, ""], ["n", "1"], ["n", "2.5"], ["n", "true"], ["when", "1715938200123"]]
 
 
-@pytest.fixture
-async def services():
-    started = []
-
-    async def start(tls=None):
-        started.append(await WebService().start(tls))
-        return started[-1]
-
-    yield start
-    for each in started:
-        await each.stop()
-
-
-@pytest.fixture
-async def service(services):
-    return await services()
+pytest_plugins = ["support.web_service"]
 
 
 @pytest.fixture

@@ -100,7 +100,7 @@ package struct JobSpec: Sendable, Equatable {
 
   var maskedJSON: JSONValue {
     json { text, setting in
-      if setting.name == "token" { return Secrets.standIn }
+      if setting.name.hasSuffix("token") { return Secrets.standIn }
       return Secrets.mask(
         setting.name == "ice-server" || text.firstRange(of: "://") != nil ? withoutSecrets(text) : text)
     }

@@ -74,13 +74,15 @@ package struct SeatOptions: JSONCodable {
   package var room: String?
   /// The name to join under (default: this host's).
   package var user: String?
+  /// Speak Kurento Tree, and use this tree.
+  package var tree: String?
   /// The access token.
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
-  /// Trust this certificate for wss.
+  /// Trust this certificate for wss and https.
   package var caFile: String?
-  /// Accept any certificate for wss.
+  /// Accept any certificate for wss and https.
   package var insecure: Bool?
   /// Has no effect: a daemon's job always keeps trying.
   package var wait: Bool?
@@ -96,6 +98,7 @@ package struct SeatOptions: JSONCodable {
     allowDtls10: Bool? = nil,
     room: String? = nil,
     user: String? = nil,
+    tree: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
     caFile: String? = nil,
@@ -111,6 +114,7 @@ package struct SeatOptions: JSONCodable {
     self.allowDtls10 = allowDtls10
     self.room = room
     self.user = user
+    self.tree = tree
     self.token = token
     self.tokenFile = tokenFile
     self.caFile = caFile
@@ -129,6 +133,7 @@ package struct SeatOptions: JSONCodable {
     self.allowDtls10 = try fields.optional("allowDtls10", .bool)
     self.room = try fields.optional("room", .string)
     self.user = try fields.optional("user", .string)
+    self.tree = try fields.optional("tree", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
     self.caFile = try fields.optional("caFile", .string)
@@ -147,6 +152,7 @@ package struct SeatOptions: JSONCodable {
     fields.add("allowDtls10", self.allowDtls10, .bool)
     fields.add("room", self.room, .string)
     fields.add("user", self.user, .string)
+    fields.add("tree", self.tree, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
     fields.add("caFile", self.caFile, .string)
@@ -174,21 +180,23 @@ package struct PublishOptions: JSONCodable {
   package var room: String?
   /// The name to join under (default: this host's).
   package var user: String?
+  /// Speak Kurento Tree, and use this tree.
+  package var tree: String?
   /// The access token.
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
-  /// Trust this certificate for wss.
+  /// Trust this certificate for wss and https.
   package var caFile: String?
-  /// Accept any certificate for wss.
+  /// Accept any certificate for wss and https.
   package var insecure: Bool?
   /// Has no effect: a daemon's job always keeps trying.
   package var wait: Bool?
   /// Stop after this long.
   package var duration: String?
-  /// A file, a camera, an RTSP URL or `test`. Several files play one after another.
+  /// A file, a camera, an RTSP, WHEP, Room or Tree URL, or `test`. Several files play one after another.
   package var source: [String]
-  /// A Room server, such as wss://example.org:8443/room.
+  /// A Room or Tree server's wss:// address, or a WHIP server's https:// one.
   package var to: [String]?
   /// Start again at the end.
   package var loop: Bool?
@@ -196,6 +204,16 @@ package struct PublishOptions: JSONCodable {
   package var audioFrom: String?
   /// How RTSP carries media (default: TCP if the camera has it).
   package var rtspTransport: String?
+  /// The room that a Room source is in (default: `room`).
+  package var fromRoom: String?
+  /// Whose stream a Room source is (default: whoever publishes).
+  package var fromUser: String?
+  /// The tree that a Tree source is (default: `tree`).
+  package var fromTree: String?
+  /// The access token for a WHEP, Room or Tree source.
+  package var fromToken: String?
+  /// Read that token from this file.
+  package var fromTokenFile: String?
   /// Whether to send tracks as they are stored (default: auto).
   package var `copy`: String?
   /// Fit the picture into this size.
@@ -228,6 +246,7 @@ package struct PublishOptions: JSONCodable {
     allowDtls10: Bool? = nil,
     room: String? = nil,
     user: String? = nil,
+    tree: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
     caFile: String? = nil,
@@ -239,6 +258,11 @@ package struct PublishOptions: JSONCodable {
     loop: Bool? = nil,
     audioFrom: String? = nil,
     rtspTransport: String? = nil,
+    fromRoom: String? = nil,
+    fromUser: String? = nil,
+    fromTree: String? = nil,
+    fromToken: String? = nil,
+    fromTokenFile: String? = nil,
     `copy`: String? = nil,
     size: String? = nil,
     fps: String? = nil,
@@ -259,6 +283,7 @@ package struct PublishOptions: JSONCodable {
     self.allowDtls10 = allowDtls10
     self.room = room
     self.user = user
+    self.tree = tree
     self.token = token
     self.tokenFile = tokenFile
     self.caFile = caFile
@@ -270,6 +295,11 @@ package struct PublishOptions: JSONCodable {
     self.loop = loop
     self.audioFrom = audioFrom
     self.rtspTransport = rtspTransport
+    self.fromRoom = fromRoom
+    self.fromUser = fromUser
+    self.fromTree = fromTree
+    self.fromToken = fromToken
+    self.fromTokenFile = fromTokenFile
     self.`copy` = `copy`
     self.size = size
     self.fps = fps
@@ -293,6 +323,7 @@ package struct PublishOptions: JSONCodable {
     self.allowDtls10 = try fields.optional("allowDtls10", .bool)
     self.room = try fields.optional("room", .string)
     self.user = try fields.optional("user", .string)
+    self.tree = try fields.optional("tree", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
     self.caFile = try fields.optional("caFile", .string)
@@ -304,6 +335,11 @@ package struct PublishOptions: JSONCodable {
     self.loop = try fields.optional("loop", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
     self.rtspTransport = try fields.optional("rtspTransport", .string)
+    self.fromRoom = try fields.optional("fromRoom", .string)
+    self.fromUser = try fields.optional("fromUser", .string)
+    self.fromTree = try fields.optional("fromTree", .string)
+    self.fromToken = try fields.optional("fromToken", .string)
+    self.fromTokenFile = try fields.optional("fromTokenFile", .string)
     self.`copy` = try fields.optional("copy", .string)
     self.size = try fields.optional("size", .string)
     self.fps = try fields.optional("fps", .string)
@@ -327,6 +363,7 @@ package struct PublishOptions: JSONCodable {
     fields.add("allowDtls10", self.allowDtls10, .bool)
     fields.add("room", self.room, .string)
     fields.add("user", self.user, .string)
+    fields.add("tree", self.tree, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
     fields.add("caFile", self.caFile, .string)
@@ -338,6 +375,11 @@ package struct PublishOptions: JSONCodable {
     fields.add("loop", self.loop, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
     fields.add("rtspTransport", self.rtspTransport, .string)
+    fields.add("fromRoom", self.fromRoom, .string)
+    fields.add("fromUser", self.fromUser, .string)
+    fields.add("fromTree", self.fromTree, .string)
+    fields.add("fromToken", self.fromToken, .string)
+    fields.add("fromTokenFile", self.fromTokenFile, .string)
     fields.add("copy", self.`copy`, .string)
     fields.add("size", self.size, .string)
     fields.add("fps", self.fps, .string)
@@ -370,19 +412,21 @@ package struct RecordOptions: JSONCodable {
   package var room: String?
   /// The name to join under (default: this host's).
   package var user: String?
+  /// Speak Kurento Tree, and use this tree.
+  package var tree: String?
   /// The access token.
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
-  /// Trust this certificate for wss.
+  /// Trust this certificate for wss and https.
   package var caFile: String?
-  /// Accept any certificate for wss.
+  /// Accept any certificate for wss and https.
   package var insecure: Bool?
   /// Has no effect: a daemon's job always keeps trying.
   package var wait: Bool?
   /// Stop after this long.
   package var duration: String?
-  /// The Room server.
+  /// A Room or Tree server's wss:// address, or a WHEP server's https:// one.
   package var from: String
   /// Where the files go.
   package var out: String
@@ -416,6 +460,7 @@ package struct RecordOptions: JSONCodable {
     allowDtls10: Bool? = nil,
     room: String? = nil,
     user: String? = nil,
+    tree: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
     caFile: String? = nil,
@@ -443,6 +488,7 @@ package struct RecordOptions: JSONCodable {
     self.allowDtls10 = allowDtls10
     self.room = room
     self.user = user
+    self.tree = tree
     self.token = token
     self.tokenFile = tokenFile
     self.caFile = caFile
@@ -473,6 +519,7 @@ package struct RecordOptions: JSONCodable {
     self.allowDtls10 = try fields.optional("allowDtls10", .bool)
     self.room = try fields.optional("room", .string)
     self.user = try fields.optional("user", .string)
+    self.tree = try fields.optional("tree", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
     self.caFile = try fields.optional("caFile", .string)
@@ -503,6 +550,7 @@ package struct RecordOptions: JSONCodable {
     fields.add("allowDtls10", self.allowDtls10, .bool)
     fields.add("room", self.room, .string)
     fields.add("user", self.user, .string)
+    fields.add("tree", self.tree, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
     fields.add("caFile", self.caFile, .string)

@@ -27,10 +27,11 @@ package enum Descriptions {
             "typedef": {
               "room": {"@type": "string", "description": "The room (default: lobby)."},
               "user": {"@type": "string", "description": "The name to join under (default: this host's)."},
+              "tree": {"@type": "string", "description": "Speak Kurento Tree, and use this tree."},
               "token": {"@type": "string", "description": "The access token."},
               "tokenFile": {"@type": "string", "description": "Read the access token from this file, which keeps it out of 'ps'."},
-              "caFile": {"@type": "string", "description": "Trust this certificate for wss."},
-              "insecure": {"@type": "bool", "description": "Accept any certificate for wss."},
+              "caFile": {"@type": "string", "description": "Trust this certificate for wss and https."},
+              "insecure": {"@type": "bool", "description": "Accept any certificate for wss and https."},
               "wait": {"@type": "bool", "description": "Has no effect: a daemon's job always keeps trying."},
               "duration": {"@type": "string", "description": "Stop after this long."}
             }
@@ -39,11 +40,16 @@ package enum Descriptions {
             "struct": "PublishOptions",
             "extends": "SeatOptions",
             "typedef": {
-              "source": {"@type": ["string"], "required": true, "description": "A file, a camera, an RTSP URL or `test`. Several files play one after another."},
-              "to": {"@type": ["string"], "description": "A Room server, such as wss://example.org:8443/room."},
+              "source": {"@type": ["string"], "required": true, "description": "A file, a camera, an RTSP, WHEP, Room or Tree URL, or `test`. Several files play one after another."},
+              "to": {"@type": ["string"], "description": "A Room or Tree server's wss:// address, or a WHIP server's https:// one."},
               "loop": {"@type": "bool", "description": "Start again at the end."},
               "audioFrom": {"@type": "string", "description": "Take the sound from this microphone."},
               "rtspTransport": {"@type": "string", "description": "How RTSP carries media (default: TCP if the camera has it)."},
+              "fromRoom": {"@type": "string", "description": "The room that a Room source is in (default: `room`)."},
+              "fromUser": {"@type": "string", "description": "Whose stream a Room source is (default: whoever publishes)."},
+              "fromTree": {"@type": "string", "description": "The tree that a Tree source is (default: `tree`)."},
+              "fromToken": {"@type": "string", "description": "The access token for a WHEP, Room or Tree source."},
+              "fromTokenFile": {"@type": "string", "description": "Read that token from this file."},
               "copy": {"@type": "string", "description": "Whether to send tracks as they are stored (default: auto)."},
               "size": {"@type": "string", "description": "Fit the picture into this size."},
               "fps": {"@type": "string", "description": "The highest frame rate."},
@@ -61,7 +67,7 @@ package enum Descriptions {
             "struct": "RecordOptions",
             "extends": "SeatOptions",
             "typedef": {
-              "from": {"@type": "string", "description": "The Room server.", "required": true},
+              "from": {"@type": "string", "description": "A Room or Tree server's wss:// address, or a WHEP server's https:// one.", "required": true},
               "out": {"@type": "string", "description": "Where the files go.", "required": true},
               "only": {"@type": ["string"], "description": "Record only this user."},
               "except": {"@type": ["string"], "description": "Do not record this user."},

@@ -18,25 +18,26 @@ package struct DoctorJob: Sendable {
 
   package static let settings = Seat.settings
 
-  private let address: String
-  private let url: WebURL
-  private let seat: Seat
+  private let endpoint: Endpoint
+  private var url: WebURL { endpoint.url }
+  private var seat: Seat { endpoint.seat }
 
   package init(_ settings: Settings) throws {
     guard let address = settings.operands.first else { throw UsageError.required("The server's URL") }
     if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
-    (self.address, url, seat) = (address, try WebURL(webSocket: address), try Seat(settings, role: "doctor"))
+    endpoint = try Endpoint(address, as: Seat(settings, role: "doctor"))
+    try Endpoint.check([address], as: seat, publishing: false)
   }
 
   /// Reports every check, in order.
   package func run(_ report: (Check, Verdict) -> Void) async {
-    var (loopback, hasFailed) = (LoopbackReport?.none, false)
+    var (probe, hasFailed) = (MediaProbe?.none, false)
     for check in Check.allCases {
       var verdict = Verdict.skipped("an earlier check failed")
-      if check == .ice, !hasFailed { loopback = await LoopbackJob(probing: address, as: seat).run() }
+      if check == .ice, !hasFailed { probe = await MediaProbe(endpoint) }
       do {
         if !hasFailed {
-          verdict = if let loopback { Self.verdict(on: check, from: loopback) } else { try await run(check) }
+          verdict = if let probe { probe.verdict(on: check) } else { try await run(check) }
         }
       } catch {
         verdict = .failed("\(error)")
@@ -51,13 +52,11 @@ package struct DoctorJob: Sendable {
     case .dns:
       return .passed("\(url.authority.host) is \(try await resolve(url.authority.host).joined(separator: " and "))")
     case .tls:
-      guard url.isSecure else { return .skipped("ws:// has none") }
+      guard url.isSecure else { return .skipped("\(url.scheme):// has none") }
       try await checkConnection(to: url, trusting: seat.trust)
       return .passed(seat.trust == .insecure ? "the certificate was not checked" : "the certificate is trusted")
     case .signaling:
-      return try await seat.whileJoined(at: address) {
-        .passed("joined \(seat.room.quoted), where \(await $0.participants.count) others are")
-      }
+      return .passed(try await endpoint.whileOpen { try await $0.probe() })
     case .udp:
       guard !seat.network.isRelayOnly else { return .skipped("--relay-only is set") }
       let hosts = try await gather(from: nil).filter { $0.kind == .host }
@@ -116,19 +115,6 @@ package struct DoctorJob: Sendable {
         return found
       }
       return candidates ?? []
-    }
-  }
-
-  private static func verdict(on check: Check, from report: LoopbackReport) -> Verdict {
-    // An offer that the server refuses is found only here, and keeps ICE from starting.
-    let blamed = report.failure.map { [.ice: Check.ice, .signaling: .ice, .dtls: .dtls][$0.stage] ?? .media }
-    if let failure = report.failure, blamed == check { return .failed(failure.reason) }
-    switch check {
-    case .ice: return .passed(report.route?.description ?? "a path was found")
-    case .dtls: return .passed(report.srtpProfile ?? "")
-    default:
-      return .passed(
-        "\(report.video?.framesDecoded ?? 0) of \(report.video?.framesSent ?? 0) frames came back, with sound")
     }
   }
 }

@@ -6,9 +6,9 @@ import RTP
 import RoomServer
 import RoomSignaling
 
-/// Sends a source through a room and back, decodes it, and judges what returned.
+/// Sends a source through a server and back, decodes it, and judges what returned.
 package struct LoopbackJob: Sendable {
-  private static let via = Setting("via", "URL", "Go through this Room server (default: an embedded one)")
+  private static let via = Setting("via", "URL", "Go through this Room, Tree or WHIP server (default: an embedded one)")
   private static let duration = Setting("duration", "SECONDS", "How long to send (default: 5)")
   private static let drain = Duration.milliseconds(500)
 
@@ -17,24 +17,23 @@ package struct LoopbackJob: Sendable {
 
   private let source: Source
   private let microphone: Source?
-  private let server: String?
+  private let server: Endpoint?
   private let seat: Seat
   private let duration: Duration
   private var encoding = Encoding()
   private var impairment: Impairment?
 
   /// A short run of the test pattern.
-  init(probing server: String, as seat: Seat) {
-    (source, microphone, self.server, self.seat, duration) = (.test, nil, server, seat, .seconds(2))
+  init(probing server: Endpoint) {
+    (source, microphone, self.server, seat, duration) = (.test, nil, server, server.seat, .seconds(2))
   }
 
   package init(_ settings: Settings) throws {
     if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
-    (source, microphone, server) = (
-      try settings.sources().first ?? .test, try settings.microphone(), settings.text(Self.via)
-    )
-    _ = try server.map { try WebURL(webSocket: $0) }
+    (source, microphone) = (try settings.sources().first ?? .test, try settings.microphone())
     (seat, duration) = (try Seat(settings, role: "loopback"), try settings.duration(Self.duration) ?? .seconds(5))
+    try Endpoint.check(settings.all(Self.via), as: seat, publishing: true)
+    server = try settings.text(Self.via).map { [seat] in try Endpoint($0, as: seat) }
     (encoding, impairment) = (try Encoding(settings), try Impairment(settings))
     encoding.copy = .never  // The marks are drawn on decoded media.
   }
@@ -44,48 +43,64 @@ package struct LoopbackJob: Sendable {
     var stage = LoopbackReport.Stage.source
     do {
       let programme = try await Programme([source], soundFrom: microphone, options: encoding.sourceOptions)
-      // A filler picture that comes back right would prove nothing about the source.
-      if let absence = programme.absences.first { throw absence }
-      let stream = try encoding.makeStream(for: programme)
-      stage = .signaling
-      if let server {
-        try await measure(programme, on: stream, via: server, into: &report)
-      } else {
+      try await withCleanUp(programme.close) {
+        // A filler picture that comes back right would prove nothing about the source.
+        if let absence = programme.absences.first { throw absence }
+        let stream = try encoding.makeStream(for: programme)
+        stage = .signaling
+        if let server { return try await measure(programme, on: stream, via: server, into: &report) }
         var hosting = RoomServer.Configuration()
         hosting.listen = "127.0.0.1:0"
-        try await hosting.whileServing { try await measure(programme, on: stream, via: $0.url, into: &report) }
+        try await hosting.whileServing {
+          try await measure(programme, on: stream, via: Endpoint($0.url, as: seat), into: &report)
+        }
       }
       report.judge()
     } catch is CancellationError {
       report.failure = (stage, "The test was interrupted. Run it again, and let it finish.")
     } catch {
       report.failure = (LoopbackReport.Stage(blamedFor: error) ?? stage, "\(error)")
+      if case StreamError.cannotPlayBack(let reason) = error { report.isOneWay = reason is WHIPError }
     }
     return report
   }
 
   private func measure(
-    _ programme: Programme, on stream: LocalStream, via url: String, into report: inout LoopbackReport
+    _ programme: Programme, on stream: LocalStream, via server: Endpoint, into report: inout LoopbackReport
   ) async throws {
     let (start, meter) = (Instant.now, Meter(feeding: stream))
-    var plan = ConnectionPlan(feeds: stream.feeds, receiving: programme.kinds, configuration: encoding.configuration)
-    (plan.network, plan.impairment) = (seat.network, impairment)
-    try await seat.whileJoined(at: url) { client in
-      try await Link.run(plan, over: RoomEndpoint(.publisher(loopback: true), in: client)) { link in
+    func plan(feeds: [MediaKind: any TrackFeed], receives: Bool) -> ConnectionPlan {
+      var plan = ConnectionPlan(
+        feeds: feeds, receiving: receives ? programme.kinds : [], configuration: encoding.configuration)
+      (plan.network, plan.impairment) = (seat.network, impairment)
+      return plan
+    }
+    func play(over link: Link, returningOver back: Link) async throws {
+      let leadInFrames = await link.connection.statistics.outbound[.video]?.framesSent ?? 0
+      let player = Player(programme, into: meter, kinds: programme.kinds, loops: false, limit: duration)
+      defer { player.stop() }
+      try await player.finished.value(unless: [stream.failure, link.lost, back.lost])
+      if case .noSignal(let reason) = player.status.state { throw reason }
+      try await Task.sleep(for: impairment.map { Self.drain * 3 + ($0.delay + $0.jitter) * 2 } ?? Self.drain)
+      report.record(
+        meter.readings, statistics: await link.connection.statistics, leadInFrames: leadInFrames,
+        kinds: programme.kinds,
+        framesDropped: stream.framesDropped, start: start)
+    }
+    try await server.whileOpen { gateway in
+      let echoes = gateway.room != nil
+      try await Link.run(
+        plan(feeds: stream.feeds, receives: echoes), as: .publisher(loopback: echoes), through: gateway
+      ) { link in
         for track in await link.connection.remoteTracks.values {
           _ = track.onDecodedFrame { frame in if let frame { meter.receive(frame) } }
         }
         try await link.connected.value
         (report.connectTime, report.srtpProfile) = (.now - start, await link.connection.srtpProfile)
-
-        let player = Player(programme, into: meter, kinds: programme.kinds, loops: false, limit: duration)
-        defer { player.stop() }
-        try await player.finished.value(unless: [stream.failure, link.lost])
-        if case .noSignal(let reason) = player.status.state { throw reason }
-        try await Task.sleep(for: impairment.map { Self.drain * 3 + ($0.delay + $0.jitter) * 2 } ?? Self.drain)
-        report.record(
-          meter.readings, statistics: await link.connection.statistics, kinds: programme.kinds,
-          framesDropped: stream.framesDropped, start: start)
+        report.route = await link.connection.statistics.route
+        if echoes { return try await play(over: link, returningOver: link) }
+        try await ReturnPath(stream: stream, plan: plan(feeds: [:], receives: true), gateway: gateway)
+          .run(receive: meter.receive) { try await play(over: link, returningOver: $0) }
       }
     }
   }

@@ -50,7 +50,9 @@ package struct LoopbackReport: Sendable {
   package var failure: (stage: Stage, reason: String)?
   package var connectTime: Duration?
   package var srtpProfile: String?
-  package private(set) var route: Route?
+  package var route: Route?
+  /// Whether it failed only because the server gives no stream back, as many WHIP servers do not.
+  var isOneWay = false
   package private(set) var firstFrameTime: Duration?
   package private(set) var video: Video?
   package private(set) var audio: Audio?
@@ -60,13 +62,14 @@ package struct LoopbackReport: Sendable {
   init(source: String) { self.source = source }
 
   mutating func record(
-    _ readings: Meter.Readings, statistics: MediaStatistics, kinds: Set<MediaKind>, framesDropped: Int, start: Instant
+    _ readings: Meter.Readings, statistics: MediaStatistics, leadInFrames: Int, kinds: Set<MediaKind>,
+    framesDropped: Int, start: Instant
   ) {
     (firstFrameTime, route) = (readings.firstFrame.map { $0 - start }, statistics.route)
     if kinds.contains(.video) {
       video = Video(
         codec: statistics.outbound[.video]?.codec, size: readings.size,
-        framesSent: statistics.outbound[.video]?.framesSent ?? 0,
+        framesSent: (statistics.outbound[.video]?.framesSent ?? 0) - leadInFrames,
         framesDropped: framesDropped, framesDecoded: readings.framesDecoded,
         framesUnreadable: readings.framesUnreadable,
         framesOutOfOrder: readings.framesOutOfOrder, delays: readings.delays, psnr: readings.psnr,

@@ -88,6 +88,7 @@ final class Capture: Sendable {
 
   func stop() {
     finished.succeed(())
+    programme.stop()
     state.withLock { $0.player }?.stop()
   }
 
@@ -112,6 +113,8 @@ final class Capture: Sendable {
 }
 
 extension Capture: MediaOutlet {
+  var videoLimit: Int? { state.withLock { $0.outlets }.compactMap(\.stream.videoLimit).min() }
+
   func pictureNeed(whenOffered codec: Codec) -> PictureNeed {
     let (outlets, isAwaited) = state.withLock { ($0.outlets, !$0.pictureWaiters.isEmpty) }
     return isAwaited

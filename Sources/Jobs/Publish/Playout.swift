@@ -68,12 +68,13 @@ package actor Playout {
     }
   }
 
-  package func close() {
+  package func close() async {
     guard !isClosed else { return }
     isClosed = true
     for feed in feeds.values { feed.change(to: nil) }
     capture.removeUser(user)
     pool.release(capture)
+    if capture.finished.result != nil { await capture.programme.close() }
   }
 
   /// If the new sources cannot be opened, this throws and the old ones play on.

@@ -108,6 +108,7 @@ public actor Publication {
   public func run(onHosting: @Sendable (RoomServer) async -> Void = { _ in }) async throws {
     defer { state = .ended }
     do {
+      if job.waits { job.sources = job.sources.map(\.waiting) }
       let asked = job
       let playout = try await Playout(asked, from: pool)
       (self.playout, state) = (playout, .connecting)
@@ -155,11 +156,12 @@ public actor Publication {
   private nonisolated func keep(
     _ plan: ConnectionPlan, at url: String, as seat: Seat, index: Int, firstUp: Promise<Void>
   ) async throws {
+    let endpoint = try Endpoint(url, as: seat)
     try await recovering(waits: await job.waits) { works in
-      try await seat.whileJoined(at: url, resumes: true) { client in
-        try await Link.run(plan, over: RoomEndpoint(.publisher(loopback: false), in: client)) { link in
+      try await endpoint.whileOpen(resumes: true) { gateway in
+        try await Link.run(plan, as: .publisher, through: gateway) { link in
           try await link.connected.value
-          await add(link, at: index, url: url, isFirst: firstUp.result == nil)
+          await add(link, at: index, endpoint: endpoint, isFirst: firstUp.result == nil)
           works()
           firstUp.succeed(())
           do {
@@ -175,10 +177,10 @@ public actor Publication {
 
   private func markLost(_ index: Int) { destinations[index].isUp = false }
 
-  private func add(_ link: Link, at index: Int, url: String, isFirst: Bool) async {
+  private func add(_ link: Link, at index: Int, endpoint: Endpoint, isFirst: Bool) async {
     destinations[index] = Destination(connection: link.connection, isUp: true)
     let codecs = await link.connection.sentCodecs
-    Log.info("Publishing to \(withoutSecrets(url)) as \(job.seat.user.quoted) in the room \(job.seat.room.quoted).")
+    Log.info("Publishing to \(endpoint).")
     guard isFirst else { return }
     for track in await playout?.tracks ?? [] {
       if let codec = codecs.first(where: { $0.kind == track.kind }) {

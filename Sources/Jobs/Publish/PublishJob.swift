@@ -9,7 +9,7 @@ public struct PublishJob: Sendable {
   public var sources: [Source]
   /// Replaces the sources' own sound.
   public var audioFrom: Source?
-  /// The URLs of Room servers. With none, the job hosts the room itself.
+  /// The URLs of Room, Tree or WHIP servers. With none, the job hosts the room itself.
   public var destinations: [String]
   public var seat: Seat
   public var encoding = Encoding()
@@ -28,18 +28,22 @@ public struct PublishJob: Sendable {
     Playlist(sources: sources, audioFrom: audioFrom, options: encoding.sourceOptions, loops: loops)
   }
 
-  private static let to = Setting("to", "URL", repeatable: true, "A Room server, such as wss://example.org:8443/room")
   private static let loop = Setting("loop", "Start again at the end")
 
   package static let settings =
-    [to] + Seat.settings + [.wait, loop, .duration, .audioFrom, .rtspTransport, .copy] + Encoding.settings
+    [.to] + Seat.settings + [.wait, loop, .duration, .audioFrom, .rtspTransport] + Setting.relaying + [.copy]
+    + Encoding.settings
     + RoomServer.Configuration.hostingSettings
 
   package init(_ settings: Settings) throws {
     guard !settings.operands.isEmpty else { throw UsageError.required("A source, such as a file or 'test',") }
-    self.init(sources: try settings.sources(), to: settings.all(Self.to), seat: try Seat(settings))
+    self.init(sources: try settings.sources(), to: settings.all(.to), seat: try Seat(settings))
     (audioFrom, waits) = (try settings.microphone(), try settings.isOn(.wait))
-    for url in destinations { _ = try WebURL(webSocket: url) }
+    let isRelay = sources.contains(where: \.isRemote)
+    try Endpoint.check(destinations, as: seat, publishing: true, needsTree: !isRelay)
+    if !isRelay, let unused = Setting.relaying.first(where: { settings.text($0) != nil }) {
+      throw UsageError.required("A WHEP, Room or Tree source, which --\(unused.name) is for,")
+    }
     if !destinations.isEmpty,
       let hostingOnly = RoomServer.Configuration.hostingSettings.first(where: { settings.text($0) != nil })
     {

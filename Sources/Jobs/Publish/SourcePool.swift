@@ -61,6 +61,7 @@ package final class SourcePool: Sendable {
       return try await entry.capture.value
     } catch {
       release { $0 === entry }
+      if entry.opening.isCancelled { await entry.opening.value }
       throw error
     }
   }

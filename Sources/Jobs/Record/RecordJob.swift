@@ -4,7 +4,7 @@ import RPC
 
 /// Which room to record, and how to keep the files. A `Recording` runs it.
 public struct RecordJob: Sendable {
-  /// A Room server's URL.
+  /// The URL of a Room, Tree or WHEP server.
   public var url: String
   public var folder: String
   public var seat: Seat
@@ -28,7 +28,8 @@ public struct RecordJob: Sendable {
     (self.url, self.folder, self.seat) = (url, folder, seat)
   }
 
-  private static let from = Setting("from", "URL", "The Room server")
+  private static let from = Setting(
+    "from", "URL", "A Room or Tree server's wss:// address, or a WHEP server's https:// one")
   private static let out = Setting("out", "FOLDER", "Where the files go")
   private static let only = Setting("only", "USER", repeatable: true, "Record only this user")
   private static let except = Setting("except", "USER", repeatable: true, "Do not record this user")
@@ -50,10 +51,14 @@ public struct RecordJob: Sendable {
   package init(_ settings: Settings) throws {
     guard let url = settings.text(Self.from) else { throw UsageError.required("--from URL") }
     guard let folder = settings.text(Self.out), !folder.isEmpty else { throw UsageError.required("--out FOLDER") }
-    _ = try WebURL(webSocket: url)
+
     self.init(from: url, to: folder, seat: try Seat(settings, role: "recorder"))
     (only, isAudioOnly, waits) = (settings.all(Self.only), try settings.isOn(Self.audioOnly), try settings.isOn(.wait))
     except = settings.all(Self.except)
+    try Endpoint.check([url], as: seat, publishing: false)
+    if try Endpoint(url, as: seat).kind != .room, !(only + except).isEmpty {
+      throw UsageError.conflict(only.isEmpty ? "--except" : "--only", "an address that has a single stream")
+    }
     (segment, keep, duration) = (
       try settings.duration(Self.segment), try settings.duration(Self.keep), try settings.duration(.duration)
     )

@@ -90,12 +90,37 @@ public actor Recording {
 
   /// A session that is resumed misses who came meanwhile, so the recorder always joins afresh.
   private nonisolated func keepRecording(report: @escaping @Sendable (Event) -> Void) async throws {
+    let endpoint = try Endpoint(job.url, as: job.seat)
     try await recovering(waits: job.waits) { works in
-      try await job.seat.whileJoined(at: job.url) { client in
+      try await endpoint.whileOpen { gateway in
+        guard let client = gateway.room else {
+          return try await recordStream(of: endpoint, through: gateway, works: works, report: report)
+        }
         works()
         try await withCleanUp(stopFollowing) { try await record(client, report: report) }
       }
     }
+  }
+
+  private func recordStream(
+    of endpoint: Endpoint, through gateway: any Gateway, works: @escaping @Sendable () -> Void,
+    report: @escaping @Sendable (Event) -> Void
+  ) async throws {
+    defer { if state == .live { state = Task.isCancelled ? .ended : .reconnecting } }
+    do {
+      try await record(endpoint.streamName, through: gateway, report: report) {
+        works()
+        await self.noteStream(of: endpoint)
+      }
+    } catch let error as RecordingError {
+      failure.fail(error)
+      throw error
+    }
+  }
+
+  private func noteStream(of endpoint: Endpoint) {
+    Log.info("Recording \(endpoint) into \(job.folder.quoted).")
+    state = .live
   }
 
   private func record(_ client: RoomClient, report: @escaping @Sendable (Event) -> Void) async throws {
@@ -106,13 +131,8 @@ public actor Recording {
     let lost = Promise<Never>()
     let watcher = Task {
       for await event in client.events {
-        switch event {
-        case .participantPublished(let user): follow(user, in: client, report: report)
-        case .evicted: lost.fail(RoomError.evicted)
-        case .roomClosed: lost.fail(RoomError.roomClosed(client.room))
-        case .disconnected(let error): lost.fail(error)
-        default: break
-        }
+        if case .participantPublished(let user) = event { follow(user, in: client, report: report) }
+        if let ending = event.ending(of: client) { lost.fail(ending) }
       }
     }
     defer { watcher.cancel() }
@@ -144,7 +164,7 @@ public actor Recording {
       var lastComplaint = ""
       repeat {
         do {
-          try await record(user, in: client, report: report)
+          try await record(user, through: RoomGateway(client), report: report)
         } catch let error as RecordingError {
           failure.fail(error)
           break
@@ -161,16 +181,23 @@ public actor Recording {
     }
   }
 
-  private nonisolated func record(_ user: String, in client: RoomClient, report: @escaping @Sendable (Event) -> Void)
+  private nonisolated func record(
+    _ user: String, through gateway: any Gateway, report: @escaping @Sendable (Event) -> Void,
+    onConnected: @Sendable () async -> Void = {}
+  )
     async throws
   {
     var plan = ConnectionPlan(feeds: [:], receiving: job.kinds, configuration: Encoding().configuration)
     plan.network = job.seat.network
-    try await Link.run(plan, over: RoomEndpoint(.subscriber(to: user), in: client)) { link in
+    try await Link.run(plan, as: .subscriber(to: user), through: gateway) { link in
       let tracks = Array(await link.connection.remoteTracks.values)
       let recorder = Recorder(tracks, options: job.options(for: user, codecs: tracks.map(\.codec)), report: report)
       await note(link.connection, for: user)
-      let ending = await Result(awaiting: { try await recorder.finished.value(unless: [link.lost]) })
+      let ending = await Result(awaiting: {
+        try await link.connected.value
+        await onConnected()
+        try await recorder.finished.value(unless: [link.lost])
+      })
       await note(nil, for: user)
       await link.connection.close()
       try await recorder.finish()

@@ -51,16 +51,16 @@ extension Setting {
 }
 
 extension Settings {
-  func token() throws(UsageError) -> String? {
-    var token = text(.token)
-    if let path = text(.tokenFile) {
-      guard token == nil else { throw .conflict("--token", "--token-file") }
+  func token(_ setting: Setting = .token, orFile file: Setting = .tokenFile) throws(UsageError) -> String? {
+    var token = text(setting)
+    if let path = text(file) {
+      guard token == nil else { throw .conflict("--\(setting.name)", "--\(file.name)") }
       let descriptor = open(path, O_RDONLY | O_CLOEXEC)
       defer { if descriptor >= 0 { close(descriptor) } }
       var bytes = [UInt8](repeating: 0, count: 8192)
       let count = Glibc.read(descriptor, &bytes, bytes.count)
       guard count >= 0 else {
-        throw .badValue(setting: Setting.tokenFile.name, value: path, expected: "a file that can be read")
+        throw .badValue(setting: file.name, value: path, expected: "a file that can be read")
       }
       token = String(decoding: bytes.prefix(count).trimmingPrefix([0xEF, 0xBB, 0xBF]), as: UTF8.self).trimmed
     }
@@ -68,7 +68,7 @@ extension Settings {
       token.map({ (1...4096).contains($0.utf8.count) && $0.utf8.allSatisfy { (0x21...0x7E).contains($0) } }) != false
     else {
       throw .badValue(
-        setting: Setting.token.name, value: "…", expected: "1 to 4096 printable ASCII characters, with no spaces")
+        setting: setting.name, value: "…", expected: "1 to 4096 printable ASCII characters, with no spaces")
     }
     return token
   }

@@ -14,10 +14,13 @@ package struct Setting: Sendable {
 }
 
 extension Setting {
+  static let to = Setting(
+    "to", "URL", repeatable: true, "A Room or Tree server's wss:// address, or a WHIP server's https:// one")
+  static let tree = Setting("tree", "ID", "Speak Kurento Tree, and use this tree")
   static let room = Setting("room", "NAME", "The room (default: lobby)")
   static let user = Setting("user", "NAME", "The name to join under (default: this host's)")
-  static let caFile = Setting("ca-file", "PEM", "Trust this certificate for wss")
-  static let insecure = Setting("insecure", "Accept any certificate for wss")
+  static let caFile = Setting("ca-file", "PEM", "Trust this certificate for wss and https")
+  static let insecure = Setting("insecure", "Accept any certificate for wss and https")
   static let duration = Setting("duration", "SECONDS", "Stop after this long")
   static let listen = Setting("listen", "HOST:PORT", "Where the embedded room listens (default: 127.0.0.1:8443)")
   static let allowOrigin = Setting(

@@ -116,7 +116,8 @@ package struct Settings: Sendable {
 
   func sources() throws(UsageError) -> [Source] {
     let transport = try choice(.rtspTransport, among: RTSPTransport.allCases)
-    return operands.map { Source($0, rtspTransport: transport) }
+    return try operands.map { text throws(UsageError) in try stream(at: text) ?? Source(text, rtspTransport: transport)
+    }
   }
 
   func microphone() throws(UsageError) -> Source? {

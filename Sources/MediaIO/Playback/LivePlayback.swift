@@ -48,6 +48,7 @@ final class LivePlayback: Sendable {
       if case .video(var sample) = item {
         (sample.followsGap, followsGap) = (followsGap, isPaused)
         item = .video(sample)
+        if sample.original != nil { (reader as? StreamReader)?.keep(under: stage.outlet.videoLimit) }
         progress.update { $0.lastPicture = (now, sample) }
       }
       if !isPaused { item.send(to: stage.outlet, at: time) }
@@ -59,8 +60,10 @@ final class LivePlayback: Sendable {
     var filler: VideoFrame?
     repeat {
       let (now, seen) = (Instant.now, progress.read { $0 })
+      // After a loss, a remote stream has to wait for its next key frame.
       let patience = max(
-        Self.silenceBeforeFiller, seen.lastPicture.map { SourceItem.video($0.sample).duration * 3 } ?? .zero)
+        Self.silenceBeforeFiller * (source.isRemote ? 2 : 1),
+        seen.lastPicture.map { SourceItem.video($0.sample).duration * 3 } ?? .zero)
       let reason =
         seen.lastError ?? (now - (seen.lastItem ?? start) > patience ? .stalled(name: source.description) : nil)
       let isPaused = report(reason, position: now - start)

@@ -77,7 +77,7 @@ package final class Player: Sendable {
   package func setPaused(_ isPaused: Bool) { shared.update { $0.isPaused = isPaused } }
 
   package func stop() {
-    for feed in programme.feeds { feed.interrupter.stop() }
+    programme.stop()
     shared.update { _ in }  // Wakes a playback that is paused.
   }
 }

@@ -39,7 +39,23 @@ package struct Programme: Sendable {
     }
     var (pictures, sounds) = (options, options)
     (pictures.kinds, sounds.kinds) = ([.video], [.audio])
-    feeds = [try await Self.check(sources, options: pictures), try await Self.check([sound], options: sounds)]
+    let main = try await Self.check(sources, options: pictures)
+    do {
+      feeds = [main, try await Self.check([sound], options: sounds)]
+    } catch {
+      await main.interrupter.close()
+      throw error
+    }
+  }
+
+  /// Ends the sources, whether or not they have played.
+  package func stop() {
+    for feed in feeds { feed.interrupter.stop() }
+  }
+
+  /// Stops, and returns once a remote stream has left its server.
+  package func close() async {
+    for feed in feeds { await feed.interrupter.close() }
   }
 
   package var kinds: Set<MediaKind> { feeds.reduce([]) { $0.union($1.kinds) } }
@@ -63,7 +79,9 @@ package struct Programme: Sendable {
     let (interrupter, opened) = (Interrupter(), Monitor<(any SourceReader)?>(nil))
     let checked = Promise<[Result<SourceSummary, SourceError>]>()
     @Sendable func check(_ source: Source) throws(SourceError) -> Result<SourceSummary, SourceError> {
-      guard sources.count == 1 || source.kindsWhileAbsent == nil else { throw .notInAList(name: source.description) }
+      guard sources.count == 1 || (source.kindsWhileAbsent == nil && !source.isRemote) else {
+        throw .notInAList(name: source.description)
+      }
       let reader: any SourceReader
       do {
         reader = try source.open(options, interrupter: interrupter)
@@ -82,7 +100,7 @@ package struct Programme: Sendable {
         sources: sources, summaries: try await checked.value, options: options, interrupter: interrupter, opened: opened
       )
     } catch {
-      interrupter.stop()
+      await interrupter.close()
       throw error
     }
   }

@@ -132,24 +132,7 @@ package final class RecordingWriter {
   private static func describe(keyFrame frame: EncodedFrame) -> FileLayout.Video? {
     var normalizer = H264Normalizer(setup: [])
     if frame.codec == .h264 { _ = normalizer.normalize(frame.data) }
-    guard let size = frame.codec == .h264 ? H264.size(ofKeyFrame: frame.data) : VP8.size(of: frame.data.span),
-      size.isUsable
-    else { return nil }
+    guard let size = frame.pictureSize else { return nil }
     return FileLayout.Video(codec: frame.codec, size: size, setup: normalizer.setup)
-  }
-}
-
-extension H264 {
-  fileprivate static func size(ofKeyFrame data: [UInt8]) -> VideoSize? {
-    guard let codec = avcodec_find_decoder(AV_CODEC_ID_H264),
-      let parser = av_parser_init(Int32(AV_CODEC_ID_H264.rawValue))
-    else { return nil }
-    defer { av_parser_close(parser) }
-    parser.pointee.flags |= PARSER_FLAG_COMPLETE_FRAMES
-    let (context, packet) = (CodecContext(codec), Packet(data, time: .zero))
-    var (output, length) = (UnsafeMutablePointer<UInt8>?.none, Int32(0))
-    av_parser_parse2(
-      parser, context.pointer, &output, &length, packet.pointer.pointee.data, Int32(packet.size), 0, 0, 0)
-    return VideoSize(width: Int(parser.pointee.width), height: Int(parser.pointee.height))
   }
 }

@@ -9,12 +9,12 @@ final class AudioInput: TrackInput {
   private let converter = SoundConverter()
   private var timeline: TrackTimeline
 
-  init?(_ stream: Demuxer.Stream, options: SourceOptions, timeline: TrackTimeline) {
-    let parameters = stream.pointee.codecpar.pointee
-    guard let decoder = Decoder(stream.pointee.codecpar, timeBase: stream.pointee.time_base, inStep: true) else {
-      return nil
-    }
-    (self.decoder, self.timeline, timeBase) = (decoder, timeline, stream.pointee.time_base)
+  init?(
+    _ stated: UnsafePointer<AVCodecParameters>, timeBase: AVRational, options: SourceOptions, timeline: TrackTimeline
+  ) {
+    let parameters = stated.pointee
+    guard let decoder = Decoder(stated, timeBase: timeBase, inStep: true) else { return nil }
+    (self.decoder, self.timeline, self.timeBase) = (decoder, timeline, timeBase)
     let verdict = CopyVerdict(audio: parameters, options: options)
     let channels = parameters.ch_layout.nb_channels
     track = SourceSummary.Track(

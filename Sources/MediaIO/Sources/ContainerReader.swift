@@ -50,7 +50,7 @@ final class ContainerReader: SourceReader {
       guard let stream = demuxer.stream(of: type) else { continue }
       let input: (any TrackInput)? =
         kind == .audio
-        ? AudioInput(stream, options: options, timeline: timeline)
+        ? AudioInput(stream.pointee.codecpar, timeBase: stream.pointee.time_base, options: options, timeline: timeline)
         : Self.videoInput(stream, of: demuxer, options: options, timeline: timeline)
       guard let input else { throw .noDecoder(name: name, codec: stream.pointee.codecpar.pointee.codec_id.name) }
       lanes.append(Lane(index: stream.pointee.index, input: input, timeBase: stream.pointee.time_base))

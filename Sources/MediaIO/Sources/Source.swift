@@ -10,6 +10,7 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     case camera(String)
     case microphone(String)
     case rtsp(String, RTSPTransport?)
+    case remote(RemoteStream)
   }
 
   let location: Location
@@ -48,6 +49,8 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     }
   }
 
+  package init(_ stream: RemoteStream) { self.init(.remote(stream)) }
+
   private init(_ location: Location) { self.location = location }
 
   /// Never with credentials.
@@ -58,6 +61,7 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     case .file(let path), .camera(let path): path.contains("://") ? withoutSecrets(path) : path
     case .microphone(let device): "alsa:" + device
     case .rtsp(let url, _): withoutSecrets(url)
+    case .remote(let stream): stream.name
     }
   }
 
@@ -67,8 +71,17 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     case .camera: [.video]
     case .microphone: [.audio]
     case .rtsp: [.audio, .video]
-    case .test, .file, .standardInput: nil
+    case .test, .file, .standardInput, .remote: nil
     }
+  }
+
+  package var isRemote: Bool { if case .remote = location { true } else { false } }
+
+  /// The same source, except that opening a remote stream waits until its server has it.
+  package var waiting: Source {
+    guard case .remote(var stream) = location else { return self }
+    stream.waits = true
+    return Source(stream)
   }
 
   package var isStoredFile: Bool {
@@ -82,7 +95,7 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     switch location {
     case .camera, .microphone, .standardInput: true
     case .file: !isStoredFile
-    case .test, .rtsp: false
+    case .test, .rtsp, .remote: false
     }
   }
 
@@ -90,6 +103,7 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
   func open(_ options: SourceOptions, interrupter: Interrupter) throws(SourceError) -> any SourceReader {
     switch location {
     case .test: TestPattern(options)
+    case .remote(let stream): try StreamReader(stream, options: options, interrupter: interrupter)
     case .file(let path):
       try ContainerReader.file(at: path, name: description, options: options, interrupter: interrupter)
     case .standardInput: try ContainerReader.standardInput(options: options, interrupter: interrupter)

@@ -14,6 +14,7 @@ public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
   case notInAList(name: String)
   case malformedURL(String)
   case cameraUnreachable(name: String, reason: String)
+  case streamUnavailable(name: String, reason: String)
   case stalled(name: String)
   case device(String, errno: Int32)
   case notACamera(path: String)
@@ -48,6 +49,7 @@ public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
       "\(url.quoted) is not an RTSP URL. Write it like rtsp://USER:PASSWORD@camera.example/stream."
     case .cameraUnreachable(let name, let reason):
       "\(name.quoted) cannot be opened (\(reason)). Check that the camera is on, and the URL's path, user and password."
+    case .streamUnavailable(let name, let reason): "The source \(name.quoted) cannot be received. \(reason)"
     case .stalled(let name): "\(name.quoted) has stopped delivering. Check its power and its cable or network."
     case .device(let name, EACCES), .device(let name, EPERM):
       "This user may not use \(name.quoted). Run 'sudo usermod -aG \(name.hasPrefix("alsa:") || name.hasPrefix("/dev/snd") ? "audio" : "video") $USER', and log in again."

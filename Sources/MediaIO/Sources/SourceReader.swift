@@ -80,11 +80,28 @@ package struct SourceSummary: Sendable {
 /// Ends a source's blocking calls: for good once stopped, or at a deadline.
 final class Interrupter: Sendable {
   private let state = Monitor<(isStopped: Bool, deadline: Instant?)>((false, nil))
+  private let tasks = Monitor<[Task<Void, Never>]>([])
 
   var isStopped: Bool { state.read { $0.isStopped } }
   var shouldGiveUp: Bool { state.read { $0.isStopped || $0.deadline.map { .now > $0 } == true } }
 
-  func stop() { state.update { $0.isStopped = true } }
+  func stop() {
+    state.update { $0.isStopped = true }
+    for task in tasks.read({ $0 }) { task.cancel() }
+  }
+
+  /// Runs a source's async work, which stopping cancels.
+  func run(_ work: @escaping @Sendable () async -> Void) {
+    tasks.update { $0.append(Task(operation: work)) }
+    if isStopped { stop() }
+  }
+
+  /// Stops, and returns once that work has said its goodbyes.
+  func close() async {
+    stop()
+    for task in tasks.read({ $0 }) { await task.value }
+  }
+
   func allow(_ time: Duration?) { state.update { $0.deadline = time.map { .now + $0 } } }
 
   /// Returns false on giving up. An error or the end counts as input, which the read then reports.

@@ -6,7 +6,7 @@ import FoundationEssentials
 /// One request to one URL, and what a redirect makes of it.
 struct WebRequest: Sendable {
   /// Any other header may be a credential, since services invent their own names for keys.
-  private static let harmlessHeaders: Set = ["accept", "accept-language", "accept-encoding", "user-agent"]
+  static let harmlessHeaders: Set = ["accept", "accept-language", "accept-encoding", "user-agent"]
 
   var verb: String
   var url: WebURL
@@ -24,7 +24,7 @@ struct WebRequest: Sendable {
   }
 
   /// Nil unless the response is a redirect (RFC 9110 §15.4).
-  func redirected(by response: WebResponse) throws(WebServiceError) -> WebRequest? {
+  func redirected(by response: WebResponse, keepingPOST: Bool) throws(WebServiceError) -> WebRequest? {
     guard [301, 302, 303, 307, 308].contains(response.status), let location = response.headers["Location"] else {
       return nil
     }
@@ -33,7 +33,7 @@ struct WebRequest: Sendable {
     else { throw .unsafeRedirect(from: url.description, to: withoutSecrets(location)) }
     var next = self
     next.url = target
-    if response.status == 303 ? verb != "HEAD" : response.status < 303 && verb == "POST" {
+    if response.status == 303 ? verb != "HEAD" : response.status < 303 && verb == "POST" && !keepingPOST {
       (next.verb, next.body) = ("GET", nil)
       next.headers["Content-Type"] = nil
     }
@@ -45,7 +45,7 @@ struct WebRequest: Sendable {
 }
 
 extension WebURL {
-  var origin: String { "\(scheme)://\(authority)" }
+  package var origin: String { "\(scheme)://\(authority)" }
 
   /// The `Authorization` for a URL's user and password, if it has any.
   static func basicAuthorization(in text: String) -> String? {

@@ -11,7 +11,7 @@ public struct WebResponse: Sendable {
   public let url: String
 
   /// The media type in lower case, without parameters.
-  public var contentType: String? { headers["Content-Type"]?.prefix { $0 != ";" }.trimmed.lowercased() }
+  public var contentType: String? { headers.contentType }
 
   /// The `Location` header, as an absolute URL.
   public var location: String? {

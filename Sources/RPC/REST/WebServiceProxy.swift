@@ -23,8 +23,11 @@ public struct WebServiceProxy: Sendable {
   public var largestResponse = 16 << 20
   public var trust = TLSTrust.system
 
-  private let base: WebURL
-  private let login: String?
+  /// Whether 301 and 302 leave a POST as it is, as 307 does.
+  package var keepsPOSTOnRedirect = false
+
+  private var base: WebURL
+  private var login: String?
 
   /// The URL's query goes with every request, and a user and password in it become Basic authentication.
   public init(serverURL: String) throws(NetworkError) {
@@ -74,6 +77,23 @@ public struct WebServiceProxy: Sendable {
       await perform(method.rawValue.uppercased(), path: path, query: isForm ? [:] : arguments, body: body))
   }
 
+  /// A client of a URL that this service named. Credentials stay with their origin. Nil if the URL would drop TLS.
+  package func following(_ location: String) -> WebServiceProxy? {
+    guard let url = WebURL(location), url.scheme.hasPrefix("http"), url.isSecure || !base.isSecure else { return nil }
+    var next = self
+    next.base = url
+    if url.origin != base.origin {
+      next.login = nil
+      next.headers.fields.removeAll { !WebRequest.harmlessHeaders.contains($0.name.lowercased()) }
+    }
+    return next
+  }
+
+  /// A request to the service's own URL.
+  package func send(_ verb: String, text: String = "", type: String? = nil) async throws -> WebResponse {
+    try await perform(verb, path: "", query: [:], body: type.map { RequestBody(type: $0, bytes: Array(text.utf8)) })
+  }
+
   func perform(_ verb: String, path: WebPath, query: WebArguments, body: RequestBody?) async throws -> WebResponse {
     var first = WebRequest(verb: verb, url: try url(of: path, query: query), headers: headers, body: body)
     if first.headers["Authorization"] == nil { first.headers["Authorization"] = login }
@@ -82,7 +102,8 @@ public struct WebServiceProxy: Sendable {
       var (request, redirects) = (first, 0)
       while true {
         let response = try await request.send(trusting: trust, largestResponse: largestResponse)
-        guard mostRedirects > 0, let next = try request.redirected(by: response) else { return response }
+        guard mostRedirects > 0, let next = try request.redirected(by: response, keepingPOST: keepsPOSTOnRedirect)
+        else { return response }
         guard redirects < mostRedirects else {
           throw WebServiceError.tooManyRedirects(url: first.url.description, limit: mostRedirects)
         }

@@ -1,6 +1,7 @@
-"""A strict Kurento Room server on aiortc, to check peerd against a stack that it does not share.
+"""A strict Kurento Room and Tree server on aiortc, to check peerd against a stack that it does not share.
 
-/room is the protocol, and /report says what each publisher delivered and lists protocol faults.
+/room and /kurento-tree/websocket are the protocols. /report says what each publisher delivered, which trees and sinks
+are still held, and lists protocol faults.
 Like Kurento Media Server it trickles its candidates ahead of the response, and has no RTX, no transport-cc, no MID
 extension and no AES-GCM. With --speaker, every room holds a user "speaker" who loops a clip.
 It is a model, written from Kurento's source: where the two differ, Kurento is right.
@@ -350,6 +351,80 @@ class RoomSession(Session):
         await super().close()
 
 
+@dataclass
+class Tree:
+    source: Endpoint | None = None
+    media: Publication | None = None
+    sinks: dict[str, Endpoint] = field(default_factory=dict)
+
+
+forest: dict[str, Tree] = {}
+NULL_POINTER = "java.lang.NullPointerException:null"
+
+
+class TreeSession(Session):
+    """It holds nothing itself, so whatever a client leaves behind stays in the forest."""
+
+    @staticmethod
+    def find(params: JSON, needs_source: bool = True) -> Tree:
+        if not (tree := forest.get(name := required(params, "treeId"))):
+            raise Refusal(2, f"Unknown tree '{name}'")
+        if needs_source and not tree.source:
+            raise Refusal(-1, NULL_POINTER)
+        return tree
+
+    @staticmethod
+    async def drop_source(tree: Tree) -> None:
+        if tree.sinks:
+            raise Refusal(2, "A source that has sinks cannot be removed")
+        if tree.source:
+            await tree.source.connection.close()
+        tree.source = None
+
+    async def on_createTree(self, params: JSON) -> JSON | str:
+        name = params.get("treeId", str(uuid.uuid4()))
+        forest.setdefault(name, Tree())
+        return {} if "treeId" in params else name
+
+    async def on_setTreeSource(self, params: JSON) -> JSON:
+        await self.drop_source(tree := self.find(params, needs_source=False))
+        source, media, emit = Endpoint(), Publication(params["treeId"]), self.candidates(treeId=params["treeId"])
+        answer = await source.answer(required(params, "offerSdp"), emit, media, None)
+        tree.source, tree.media = source, media
+        return {"answerSdp": answer}
+
+    async def on_removeTreeSource(self, params: JSON) -> JSON:
+        await self.drop_source(self.find(params))
+        return {}
+
+    async def on_releaseTree(self, params: JSON) -> JSON:
+        """Its sinks hear nothing, and their connections stay up."""
+        tree = self.find(params)
+        del forest[params["treeId"]]
+        tree.sinks = {}
+        await self.drop_source(tree)
+        return {}
+
+    async def on_addTreeSink(self, params: JSON) -> JSON:
+        tree, name = self.find(params), str(uuid.uuid4())
+        tree.sinks[name], emit = Endpoint(), self.candidates(treeId=params["treeId"], sinkId=name)
+        answer = await tree.sinks[name].answer(required(params, "offerSdp"), emit, None, tree.media)
+        return {"sinkId": name, "answerSdp": answer}
+
+    async def on_removeTreeSink(self, params: JSON) -> JSON:
+        if sink := self.find(params).sinks.pop(required(params, "sinkId"), None):
+            await sink.connection.close()
+        return {}
+
+    async def on_addIceCandidate(self, params: JSON) -> JSON:
+        tree = self.find(params, needs_source=False)
+        if endpoint := tree.sinks.get(params["sinkId"]) if "sinkId" in params else tree.source:
+            await endpoint.add_candidate(params)
+        else:
+            faults.append("a candidate names no source or sink, and is lost")
+        return {}
+
+
 def serving(kind: type[Session]) -> Callable[[web.Request], Awaitable[web.WebSocketResponse]]:
     async def serve(request: web.Request) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(max_msg_size=LARGEST_MESSAGE)
@@ -370,8 +445,9 @@ def serving(kind: type[Session]) -> Callable[[web.Request], Awaitable[web.WebSoc
 
 
 async def report(_: web.Request) -> web.Response:
+    trees = {name: len(tree.sinks) for name, tree in forest.items()}
     return web.json_response(
-        {"publications": [p.report() for p in publications], "requests": requests, "faults": faults}
+        {"publications": [p.report() for p in publications], "requests": requests, "faults": faults, "trees": trees}
     )
 
 
@@ -404,6 +480,7 @@ def main() -> None:
     imitate_kurento(args.codec)
     app = web.Application()
     app.add_routes([web.get("/room", serving(RoomSession)), web.get("/report", report)])
+    app.add_routes([web.get("/kurento-tree/websocket", serving(TreeSession))])
     web.run_app(app, host=args.host, port=args.port, shutdown_timeout=0.2, ssl_context=tls)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 
+import pytest
 from aiohttp import web
 
 from support.processes import free_port
@@ -54,3 +55,21 @@ class WebService:
         self.seen.append(seen)
         handler = self.routes.get(request.path)
         return await handler(request) if handler else web.json_response(seen)
+
+
+@pytest.fixture
+async def services():
+    started = []
+
+    async def start(tls=None):
+        started.append(await WebService().start(tls))
+        return started[-1]
+
+    yield start
+    for each in started:
+        await each.stop()
+
+
+@pytest.fixture
+async def service(services):
+    return await services()

@@ -1,0 +1,79 @@
+"""WHIP and WHEP by other hands: aiortc as a client and as a server, and MediaMTX."""
+
+import re
+from types import SimpleNamespace
+
+from aiohttp import web
+from yarl import URL
+
+from support import marks
+from support.processes import ROOT, cannot_run, free_port, until, until_listening
+
+SDP = {"Content-Type": "application/sdp"}
+FRAGMENT = {"Content-Type": "application/trickle-ice-sdpfrag"}
+TREE = "/kurento-tree/websocket"
+
+
+def tree_url(server):
+    return server.url.removesuffix("/room") + TREE
+
+
+async def post_offer(http, url, peer, headers=None):
+    """Connects an aiortc peer, once the server has the stream, and returns the session."""
+    offer = await peer.offer()
+
+    async def created():
+        response = await http.post(url, data=offer, headers=SDP | (headers or {}))
+        assert response.status in (201, 404), await response.text()
+        return response.status == 201 and response
+
+    response = await until(created)
+    await peer.accept(answer := await response.text())
+    location = URL(url).join(URL(response.headers["Location"]))
+    return SimpleNamespace(url=location, headers=response.headers, offer=offer, answer=answer)
+
+
+async def watch(http, url, peer, headers=None):
+    peer.receive_only()
+    return await post_offer(http, url, peer, headers)
+
+
+async def assert_plays(peer, frames=45):
+    await until(lambda: len(peer.tally.frames) >= frames and peer.tally.beeps)
+    marks.assert_in_order(peer.tally.summary(), at_least=frames)
+
+
+def assert_recorded(folder, frames=45):
+    (path,) = (each for each in folder.rglob("*") if each.suffix in (".webm", ".mkv"))
+    summary = marks.read(str(path))
+    marks.assert_in_order(summary, at_least=frames)
+    assert summary["beeps"] >= 1, summary
+    return path
+
+
+def answer_with(service, path, peer, headers=None, edit=lambda answer: answer):
+    """Makes a path of a `WebService` a WHIP or WHEP endpoint that ends in an aiortc peer."""
+
+    async def create(request):
+        answer = edit(await peer.answer(await request.text()))
+        return web.Response(status=201, text=answer, content_type="application/sdp", headers=headers)
+
+    service.routes[path] = create
+
+
+def attribute(sdp, name):
+    return re.search(rf"^a={name}:(.*?)\r?$", sdp, re.MULTILINE)[1]
+
+
+async def start_mediamtx(processes, folder, port=None):
+    """Returns the process, with the `url` of its WebRTC server."""
+    if not (program := ROOT / ".build/conda/bin/mediamtx").exists():
+        cannot_run("MediaMTX is not installed, which takes micromamba")
+    port = port or free_port()
+    settings = [f"{name}: no" for name in ("rtsp", "rtmp", "hls", "srt")]
+    settings += [f"webrtcAddress: 127.0.0.1:{port}", f"webrtcLocalUDPAddress: :{port}", "paths:", "  all_others:"]
+    (folder / "mediamtx.yml").write_text("\n".join(settings) + "\n")
+    process = await processes.start(program, folder / "mediamtx.yml", cwd=folder)
+    await until_listening(port)
+    process.url = f"http://127.0.0.1:{port}"
+    return process

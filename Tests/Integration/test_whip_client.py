@@ -1,0 +1,92 @@
+"""peerd's WHIP and WHEP clients, at servers that are awkward within the rules, or outside them."""
+
+import asyncio
+
+from support import marks, whip
+from support.processes import until
+
+pytest_plugins = ["support.web_service"]
+
+LINKS = (
+    '<stun:10.77.0.1:9>; rel="ice-server", '
+    '<turn:10.77.0.1:9?transport=udp>; rel="ice-server"; username="a,b"; credential="c;d"'
+)
+
+
+def requests(service, name):
+    return [
+        (each["method"], "/".join(each["segments"][1:]), each["headers"].get("authorization"))
+        for each in service.seen
+        if each["segments"][0] == name
+    ]
+
+
+async def test_redirects_locations_and_where_the_token_goes(processes, services, aiortc, media):
+    home, other = await services(), await services()
+    peers = {name: aiortc() for name in ("relative", "nowhere", "elsewhere", "moved")}
+    home.redirect("/relative/whip", 307, "node/whip")
+    headers = {"Location": "../s/1", "ETag": '"one"', "Link": LINKS}
+    whip.answer_with(home, "/relative/node/whip", peers["relative"], headers)
+    whip.answer_with(home, "/nowhere/whip", peers["nowhere"])
+    whip.answer_with(home, "/elsewhere/whip", peers["elsewhere"], {"Location": other.url + "/elsewhere/s"})
+    home.redirect("/moved/whip", 302, other.url + "/moved/whip")
+    whip.answer_with(other, "/moved/whip", peers["moved"], {"Location": "s"})
+
+    destinations = [f"--to={home.url}/{name}/whip" for name in peers]
+    clip = media("second.mp4", seconds=1)
+    outcome = (await processes.run_peerd("publish", clip, *destinations, "--token=s3cret", "--verbose")).passed()
+    for peer in peers.values():
+        marks.assert_in_order(peer.tally.summary(), at_least=27)
+        assert peer.tally.beeps
+
+    token = "Bearer s3cret"
+    post = ("POST", "whip", token)
+    assert requests(home, "relative") == [post, ("POST", "node/whip", token), ("DELETE", "s/1", token)]
+    assert requests(home, "nowhere") == requests(home, "elsewhere") == requests(home, "moved") == [post]
+    assert requests(other, "elsewhere") == [("DELETE", "s", None)]
+    assert requests(other, "moved") == [("POST", "whip", None), ("DELETE", "s", None)]
+    assert home.seen[0]["type"] == "application/sdp" and "a=sendonly" in home.seen[0]["body"]
+    assert "a=candidate:" in home.seen[0]["body"] and "s3cret" not in outcome.err
+
+
+async def test_each_refusal_names_its_cause(processes, services, tmp_path):
+    home = await services()
+    home.answer("/locked/whip", status=401)
+    home.answer("/full/whip", status=503, text='{"detail": "No\\nroom"}', content_type="application/problem+json")
+    home.answer("/page", text="<html>", content_type="text/html")
+    home.answer("/empty/whep", status=404)
+    home.answer("/broken/whip", status=201, text="v=0\r\n", headers={"Location": "/broken/s"})
+    publish = ["publish", "test", "--size=320x240", "--to"]
+    cases = [
+        (1, [*publish, home.url + "/locked/whip?key=s3cret"], "HTTP 401. Check the token"),
+        (1, [*publish, home.url + "/full/whip"], "HTTP 503 (No\\nroom)"),
+        (1, [*publish, home.url + "/page"], "text/html, and not with SDP"),
+        (1, [*publish, home.url + "/broken/whip"], "Check that it answers this offer"),
+        (1, ["record", "--from", home.url + "/empty/whep", "--out", tmp_path], "stream to receive is live"),
+        (1, ["publish", home.url + "/empty/whep", "--to", home.url + "/unused"], "cannot be received"),
+        (2, [*publish, home.url + "/cam/whep"], "which is for watching"),
+        (2, [*publish, home.url + "/cam/whip", "--tree=oak"], "which --tree needs"),
+        (2, [*publish, home.url + "/cam/whip", "--from-user=ana"], "which --from-user is for"),
+        (2, [*publish, "ws://127.0.0.1:9" + whip.TREE], "--tree ID"),
+    ]
+    outcomes = await asyncio.gather(*(processes.run_peerd(*arguments) for _, arguments, _ in cases))
+    for (status, _, text), outcome in zip(cases, outcomes, strict=True):
+        assert outcome.status == status and text in outcome.err and "s3cret" not in outcome.err, outcome.err
+    assert requests(home, "broken")[-1] == ("DELETE", "s", None)
+
+
+async def test_a_session_that_is_made_while_stopping_is_deleted(processes, services, aiortc):
+    home = await services()
+    whip.answer_with(home, "/slow/whip", aiortc(), {"Location": "s"})
+    create = home.routes["/slow/whip"]
+
+    async def interrupt_then_create(request):
+        response = await create(request)
+        publisher.child.terminate()
+        await asyncio.sleep(0.2)
+        return response
+
+    home.routes["/slow/whip"] = interrupt_then_create
+    publisher = await processes.peerd("publish", "test", "--to", home.url + "/slow/whip")
+    await until(lambda: requests(home, "slow")[1:] == [("DELETE", "s", None)])
+    (await publisher.finish()).passed()
