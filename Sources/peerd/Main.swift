@@ -7,7 +7,8 @@ import Jobs
 enum Main {
   static let version = "0.1.0"
   static let commands: [Command] = [
-    .publish, .record, .serve, .loopback, .doctor, .rooms, .probe, .devices, .run, .ctl, .status, .events, .console,
+    .publish, .record, .serve, .loopback, .load, .doctor, .rooms, .probe, .devices, .run, .ctl, .status, .events,
+    .console,
     .config, .completion, .manual,
   ]
 

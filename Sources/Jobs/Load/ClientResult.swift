@@ -1,0 +1,51 @@
+import Basics
+import RTP
+
+package struct LoadFailure: Sendable, Hashable {
+  /// In the order in which a client passes them, and last the one that only follows from another's failure.
+  package enum Stage: String, Sendable, CaseIterable {
+    case generator, signaling, ice, dtls, firstFrame, media, verify, publisher
+  }
+
+  package let stage: Stage
+  package let reason: String
+}
+
+/// How one client fared.
+package struct ClientResult: Sendable {
+  private static let longestStall = Duration.seconds(5)
+
+  let isPublisher: Bool
+  package private(set) var failure: LoadFailure?
+  package private(set) var figures: [LoadMetric: Double] = [:]
+  /// In milliseconds.
+  package private(set) var meanDelay: Double?
+  package let framesReceived: Int
+  let framesExpected: Int
+  let inbound: [InboundStatistics]
+  let findings: Verifier.Findings?
+
+  /// `due` frames should have come by now, and the source played until `end`.
+  init(of client: LoadClient, due: Int, end: Instant) async {
+    let state = client.snapshot
+    (isPublisher, failure, findings) = (client.isPublisher, state.failure, client.verifier?.findings)
+    (framesReceived, framesExpected) = (state.viewing.frames, state.viewing.framesExpected(due: due))
+    inbound = Array((await state.connection?.statistics.inbound ?? [:]).values)
+    figures[.join] = state.connected.map { ($0 - state.start).inMilliseconds }
+    guard let first = state.viewing.first else { return }
+    let (gaps, watched) = (state.viewing.gaps(until: end), end - first)
+    figures[.firstFrame] = (first - state.start).inMilliseconds
+    figures[.loss] = 100 * Double(framesExpected - framesReceived) / Double(framesExpected)
+    (figures[.freezes], figures[.longestGap]) = (Double(gaps.freezes), gaps.longest.inMilliseconds)
+    if watched > .milliseconds(500) { figures[.bitrate] = Double(8 * state.bytes) / watched.inMilliseconds }
+    if state.delay.count > 0 { meanDelay = state.delay.sum / Double(state.delay.count) }
+    guard failure == nil else { return }
+    if case let silence = state.viewing.silence(until: end), silence > Self.longestStall,
+      state.viewing.isFreeze(silence)
+    {
+      failure = LoadFailure(stage: .media, reason: "\(StreamError.dry(for: Self.longestStall))")
+    } else if let reason = client.verifier?.complaint(pictures: state.hasVideo ? framesReceived : 0, watched: watched) {
+      failure = LoadFailure(stage: .verify, reason: reason)
+    }
+  }
+}

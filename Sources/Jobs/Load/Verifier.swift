@@ -1,0 +1,73 @@
+import Basics
+import Synchronization
+
+/// Checks what one subscriber decodes against the marks that were sent, if there are any.
+final class Verifier: Sendable {
+  struct Findings {
+    var pictures = 0
+    var unreadable = 0
+    var outOfOrder = 0
+    var psnr: (sum: Double, count: Int) = (0, 0)
+    var sound = Duration.zero
+    var beeps = 0
+
+    var quality: Double? { psnr.count > 0 ? psnr.sum / Double(psnr.count) : nil }
+  }
+
+  private static let lowestPSNR = 20.0
+  /// What may still be in a decoder.
+  private static let slack = 15
+
+  private let marks: LoadMedia?
+  private let state = Mutex<(findings: Findings, last: Instant?, finder: SoundMarkFinder)>(
+    (Findings(), nil, SoundMarkFinder()))
+
+  init(media: LoadMedia?) { marks = media?.isMarked == true ? media : nil }
+
+  var findings: Findings { state.withLock { $0.findings } }
+
+  /// Returns the capture time of a marked picture that is new.
+  func check(_ frame: DecodedFrame) -> Instant? {
+    switch frame {
+    case .video(let picture): return check(picture)
+    case .audio(let sound):
+      state.withLock { state in
+        state.findings.sound += sound.duration
+        if marks != nil { state.findings.beeps += state.finder.onsets(in: sound).count }
+      }
+      return nil
+    }
+  }
+
+  /// `pictures` arrived whole, over the time `watched`.
+  func complaint(pictures: Int, watched: Duration) -> String? {
+    let found = findings
+    if pictures > Self.slack, found.pictures < (pictures - Self.slack) * 9 / 10 + 1 {
+      return "Over a tenth of the frames that came did not decode. Check that the server forwards them whole."
+    }
+    if found.unreadable * 10 > found.pictures {
+      return "The pictures lack the publisher's marks. Check that the server sends this stream, and leaves it whole."
+    }
+    if found.outOfOrder > 0 { return "Pictures came out of order. Check the server." }
+    if let quality = found.quality, quality < Self.lowestPSNR {
+      return
+        "The pictures differ from those sent, at under \(Self.lowestPSNR.plain) dB. Check the bitrate and the server."
+    }
+    guard marks?.kinds.contains(.audio) == true, watched > .seconds(4), found.beeps == 0 else { return nil }
+    return "None of the publisher's beeps was heard. Check that the server does not drop, mute or mix the sound."
+  }
+
+  private func check(_ picture: VideoFrame) -> Instant? {
+    let original = marks.flatMap { marks in PictureMark.read(from: picture).flatMap(marks.original) }
+    let quality = original?.picture.map { psnr(of: picture, against: $0) }
+    return state.withLock { state in
+      state.findings.pictures += 1
+      if marks != nil, original == nil { state.findings.unreadable += 1 }
+      guard let time = original?.captureTime, time != state.last else { return nil }
+      if let last = state.last, time < last { state.findings.outOfOrder += 1 }
+      if let quality { state.findings.psnr = (state.findings.psnr.sum + quality, state.findings.psnr.count + 1) }
+      state.last = time
+      return time
+    }
+  }
+}
