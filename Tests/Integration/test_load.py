@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support import whip
+from support.daemon import ControlError, start_daemon
 from support.processes import free_port, until
 
 SMALL = ("--size", "160x120", "--fps", "15", "--ramp", "0")
@@ -184,3 +185,24 @@ async def test_a_tiny_receive_buffer_is_blamed_on_the_generator(start, processes
 async def test_wrong_usage_is_explained(load, options, complaint):
     outcome = await load("--to", f"http://127.0.0.1:{free_port()}/cam/whip", *options)
     assert outcome.status == 2 and complaint in outcome.err
+
+
+async def test_the_daemon_runs_a_load_for_as_long_as_its_socket(processes, server, enter, tmp_path):
+    control = (await start_daemon(processes, tmp_path, "--allow-scheme", "ws")).control
+    with pytest.raises(ControlError, match="may not use the scheme"):
+        await control.call("load.start", to=server.url, **{"from": server.page})
+    witness = await enter(server.url, "witness", room="lobby")
+    await control.call("load.start", to=server.url, user="cam", size="160x120")
+
+    async def watched():
+        subscriber = await control.call("load.join")
+        await asyncio.sleep(1)
+        result = await control.call("load.leave", **subscriber)
+        return result["frames"] > 5 and result
+
+    result = await until(watched)
+    assert result["failure"] is None and result["loss"] == 0 and result["delay"] > 0
+    with pytest.raises(ControlError, match="no subscriber 1"):
+        await control.call("load.leave", subscriber=1)
+    control.writer.close()
+    await until(lambda: "cam" in [each["name"] for each in witness.notified("participantLeft")])

@@ -1,5 +1,6 @@
 import Basics
 import EventLoop
+import Jobs
 import RPC
 
 /// One socket's JSON-RPC. Its requests are run in order, each once the last reply has been taken.
@@ -14,6 +15,7 @@ final class ControlClient {
   var subscription: (events: [String], job: String?)?
   /// Settles once the reply to the present request is on its way.
   private(set) var reply: Promise<Void>?
+  var load: LoadRun?
   let connection: LineConnection
 
   init(_ connection: LineConnection) { self.connection = connection }
@@ -44,10 +46,17 @@ final class ControlClient {
           "A message may have at most \(LineConnection.longestLine >> 20) MiB. Send a file in chunks, with putFile.")
     }
     connection.close()
+    await endLoad()
+  }
+
+  func endLoad() async {
+    _ = await load?.finish()
+    load = nil
   }
 
   /// The client gets a moment to read what is left.
   func close(saying refusal: String? = nil) async {
+    await endLoad()
     if let refusal { connection.send(Self.failure(.null, -32600, refusal)) }
     let deadline = Task {
       try? await Task.sleep(for: .milliseconds(300))

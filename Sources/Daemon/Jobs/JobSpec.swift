@@ -19,6 +19,21 @@ extension [Setting] {
   func named(_ name: String) -> Setting? { first { $0.name.optionKey == name.optionKey } }
 }
 
+extension Settings {
+  mutating func add(_ texts: [String], for setting: Setting) throws(UsageError) {
+    if let text = texts.first(where: { $0.utf8.contains(0) || $0.utf8.count > 8192 }) {
+      throw .badValue(
+        setting: setting.name, value: withoutSecrets(text), expected: "at most 8192 bytes, none of them zero")
+    }
+    // These are read on the control thread, which a pipe would stall.
+    if ["PATH", "PEM"].contains(setting.value), let path = texts.first(where: { !Source.file($0).isStoredFile }) {
+      throw .badValue(setting: setting.name, value: path, expected: "an ordinary file")
+    }
+    if setting.name == Setting.source.name { operands = texts }
+    for text in texts { try add(text, for: setting) }
+  }
+}
+
 extension JobKind {
   package var settings: [Setting] {
     switch self {
@@ -47,9 +62,11 @@ package struct JobSpec: Sendable, Equatable {
     self.kind = kind
     for (name, value) in options.object ?? [:] {
       guard let setting = kind.settings.named(name) else { continue }
-      set((value.array ?? [value]).map { $0.string ?? $0.description }, for: setting, from: nil)
+      set(Self.texts(of: value), for: setting, from: nil)
     }
   }
+
+  static func texts(of value: JSONValue) -> [String] { (value.array ?? [value]).map { $0.string ?? $0.description } }
 
   mutating func set(_ texts: [String], for setting: Setting, from folder: String?) {
     values[setting.name] =
@@ -63,19 +80,7 @@ package struct JobSpec: Sendable, Equatable {
 
   func job() throws -> Job {
     var settings = Settings()
-    for setting in kind.settings {
-      let texts = values[setting.name] ?? []
-      if let text = texts.first(where: { $0.utf8.contains(0) || $0.utf8.count > 8192 }) {
-        throw UsageError.badValue(
-          setting: setting.name, value: withoutSecrets(text), expected: "at most 8192 bytes, none of them zero")
-      }
-      // These are read on the control thread, which a pipe would stall.
-      if ["PATH", "PEM"].contains(setting.value), let path = texts.first(where: { !Source.file($0).isStoredFile }) {
-        throw UsageError.badValue(setting: setting.name, value: path, expected: "an ordinary file")
-      }
-      if setting.name == Setting.source.name { settings.operands = texts }
-      for text in texts { try settings.add(text, for: setting) }
-    }
+    for setting in kind.settings { try settings.add(values[setting.name] ?? [], for: setting) }
     switch kind {
     case .publish:
       var job = try PublishJob(settings)

@@ -395,6 +395,244 @@ package struct PublishOptions: JSONCodable {
   }
 }
 
+package struct LoadOptions: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+  /// The room (default: lobby).
+  package var room: String?
+  /// The name to join under (default: this host's).
+  package var user: String?
+  /// Speak Kurento Tree, and use this tree.
+  package var tree: String?
+  /// The access token.
+  package var token: String?
+  /// Read the access token from this file, which keeps it out of 'ps'.
+  package var tokenFile: String?
+  /// Trust this certificate for wss and https.
+  package var caFile: String?
+  /// Accept any certificate for wss and https.
+  package var insecure: Bool?
+  /// Has no effect: a daemon's job always keeps trying.
+  package var wait: Bool?
+  /// Stop after this long.
+  package var duration: String?
+  /// What the publishers send (default: test).
+  package var source: String?
+  /// The Room, Tree or WHIP server. {n} is the stream's number.
+  package var to: String?
+  /// Where subscribers go (default: `to`, with whep for whip).
+  package var from: String?
+  /// How many publish (default: 1).
+  package var publishers: String?
+  /// How many watch from the start (default: 0).
+  package var subscribers: String?
+  /// Spread their joins over this long.
+  package var ramp: String?
+  /// How many subscribers decode and check (default: 5%).
+  package var verify: String?
+  /// Rules for the report's verdict.
+  package var assert: [String]?
+  /// Take the sound from this microphone.
+  package var audioFrom: String?
+  /// How RTSP carries media.
+  package var rtspTransport: String?
+  /// Whether to send tracks as they are stored.
+  package var `copy`: String?
+  /// Fit the picture into this size.
+  package var size: String?
+  /// The highest frame rate.
+  package var fps: String?
+  /// vp8 or h264.
+  package var videoCodec: String?
+  /// The FFmpeg encoder for H.264.
+  package var videoEncoder: String?
+  /// Such as 800k or 2M.
+  package var videoBitrate: String?
+  /// Such as 64k.
+  package var audioBitrate: String?
+  /// Lose this share of the packets, each way.
+  package var loss: String?
+  /// Delay packets, each way.
+  package var delay: String?
+  /// Add up to this much more delay at random.
+  package var jitter: String?
+  /// Narrow each path, each way.
+  package var rate: String?
+  /// For the losses and the jitter.
+  package var seed: String?
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil,
+    room: String? = nil,
+    user: String? = nil,
+    tree: String? = nil,
+    token: String? = nil,
+    tokenFile: String? = nil,
+    caFile: String? = nil,
+    insecure: Bool? = nil,
+    wait: Bool? = nil,
+    duration: String? = nil,
+    source: String? = nil,
+    to: String? = nil,
+    from: String? = nil,
+    publishers: String? = nil,
+    subscribers: String? = nil,
+    ramp: String? = nil,
+    verify: String? = nil,
+    assert: [String]? = nil,
+    audioFrom: String? = nil,
+    rtspTransport: String? = nil,
+    `copy`: String? = nil,
+    size: String? = nil,
+    fps: String? = nil,
+    videoCodec: String? = nil,
+    videoEncoder: String? = nil,
+    videoBitrate: String? = nil,
+    audioBitrate: String? = nil,
+    loss: String? = nil,
+    delay: String? = nil,
+    jitter: String? = nil,
+    rate: String? = nil,
+    seed: String? = nil
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+    self.room = room
+    self.user = user
+    self.tree = tree
+    self.token = token
+    self.tokenFile = tokenFile
+    self.caFile = caFile
+    self.insecure = insecure
+    self.wait = wait
+    self.duration = duration
+    self.source = source
+    self.to = to
+    self.from = from
+    self.publishers = publishers
+    self.subscribers = subscribers
+    self.ramp = ramp
+    self.verify = verify
+    self.assert = assert
+    self.audioFrom = audioFrom
+    self.rtspTransport = rtspTransport
+    self.`copy` = `copy`
+    self.size = size
+    self.fps = fps
+    self.videoCodec = videoCodec
+    self.videoEncoder = videoEncoder
+    self.videoBitrate = videoBitrate
+    self.audioBitrate = audioBitrate
+    self.loss = loss
+    self.delay = delay
+    self.jitter = jitter
+    self.rate = rate
+    self.seed = seed
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+    self.room = try fields.optional("room", .string)
+    self.user = try fields.optional("user", .string)
+    self.tree = try fields.optional("tree", .string)
+    self.token = try fields.optional("token", .string)
+    self.tokenFile = try fields.optional("tokenFile", .string)
+    self.caFile = try fields.optional("caFile", .string)
+    self.insecure = try fields.optional("insecure", .bool)
+    self.wait = try fields.optional("wait", .bool)
+    self.duration = try fields.optional("duration", .string)
+    self.source = try fields.optional("source", .string)
+    self.to = try fields.optional("to", .string)
+    self.from = try fields.optional("from", .string)
+    self.publishers = try fields.optional("publishers", .string)
+    self.subscribers = try fields.optional("subscribers", .string)
+    self.ramp = try fields.optional("ramp", .string)
+    self.verify = try fields.optional("verify", .string)
+    self.assert = try fields.optional("assert", .array(.string))
+    self.audioFrom = try fields.optional("audioFrom", .string)
+    self.rtspTransport = try fields.optional("rtspTransport", .string)
+    self.`copy` = try fields.optional("copy", .string)
+    self.size = try fields.optional("size", .string)
+    self.fps = try fields.optional("fps", .string)
+    self.videoCodec = try fields.optional("videoCodec", .string)
+    self.videoEncoder = try fields.optional("videoEncoder", .string)
+    self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioBitrate = try fields.optional("audioBitrate", .string)
+    self.loss = try fields.optional("loss", .string)
+    self.delay = try fields.optional("delay", .string)
+    self.jitter = try fields.optional("jitter", .string)
+    self.rate = try fields.optional("rate", .string)
+    self.seed = try fields.optional("seed", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    fields.add("room", self.room, .string)
+    fields.add("user", self.user, .string)
+    fields.add("tree", self.tree, .string)
+    fields.add("token", self.token, .string)
+    fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("caFile", self.caFile, .string)
+    fields.add("insecure", self.insecure, .bool)
+    fields.add("wait", self.wait, .bool)
+    fields.add("duration", self.duration, .string)
+    fields.add("source", self.source, .string)
+    fields.add("to", self.to, .string)
+    fields.add("from", self.from, .string)
+    fields.add("publishers", self.publishers, .string)
+    fields.add("subscribers", self.subscribers, .string)
+    fields.add("ramp", self.ramp, .string)
+    fields.add("verify", self.verify, .string)
+    fields.add("assert", self.assert, .array(.string))
+    fields.add("audioFrom", self.audioFrom, .string)
+    fields.add("rtspTransport", self.rtspTransport, .string)
+    fields.add("copy", self.`copy`, .string)
+    fields.add("size", self.size, .string)
+    fields.add("fps", self.fps, .string)
+    fields.add("videoCodec", self.videoCodec, .string)
+    fields.add("videoEncoder", self.videoEncoder, .string)
+    fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioBitrate", self.audioBitrate, .string)
+    fields.add("loss", self.loss, .string)
+    fields.add("delay", self.delay, .string)
+    fields.add("jitter", self.jitter, .string)
+    fields.add("rate", self.rate, .string)
+    fields.add("seed", self.seed, .string)
+    return fields.json
+  }
+}
+
 package struct RecordOptions: JSONCodable {
   /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
   package var iceServer: [String]?
@@ -1710,6 +1948,44 @@ package struct ControlAPIPeerSendParams: JSONCodable {
   }
 }
 
+package struct ControlAPILoadJoinResult: JSONCodable {
+  package var subscriber: Int64
+
+  package init(subscriber: Int64) {
+    self.subscriber = subscriber
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.subscriber = try fields.required("subscriber", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("subscriber", self.subscriber, .int64)
+    return fields.json
+  }
+}
+
+package struct ControlAPILoadLeaveParams: JSONCodable {
+  package var subscriber: Int64
+
+  package init(subscriber: Int64) {
+    self.subscriber = subscriber
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.subscriber = try fields.required("subscriber", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("subscriber", self.subscriber, .int64)
+    return fields.json
+  }
+}
+
 package struct ControlAPISubscribeParams: JSONCodable {
   /// Only the notifications of these names.
   package var events: [String]?
@@ -2148,6 +2424,32 @@ package struct ControlAPI: Sendable {
     try await call.send(over: self.transport)
   }
 
+  /// Starts this socket's load test, and returns once its clients are in. It ends with the socket.
+  package nonisolated(nonsending) func loadStart(params: LoadOptions) async throws {
+    var call = RemoteCall("load.start", .request)
+    call.body = WireType<LoadOptions>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
+  /// Adds a subscriber, and returns its number at once.
+  package nonisolated(nonsending) func loadJoin() async throws -> Int64 {
+    let call = RemoteCall("load.join", .request)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPILoadJoinResult>.structure).subscriber
+  }
+
+  /// Removes a subscriber, and returns its figures and its failure, if any.
+  package nonisolated(nonsending) func loadLeave(subscriber: Int64) async throws -> JSONValue {
+    var call = RemoteCall("load.leave", .request)
+    call.body = ControlAPILoadLeaveParams(subscriber: subscriber).encoded()
+    return try await call.send(over: self.transport, reading: WireType<JSONValue>.raw)
+  }
+
+  /// Closes every connection, and returns the report of `peerd load --json`.
+  package nonisolated(nonsending) func loadStop() async throws -> JSONValue {
+    let call = RemoteCall("load.stop", .request)
+    return try await call.send(over: self.transport, reading: WireType<JSONValue>.raw)
+  }
+
   /// Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.
   /// - Parameter events: Only the notifications of these names.
   /// - Parameter id: Only those of this job.
@@ -2243,6 +2545,14 @@ package protocol ControlAPIServer: Sendable {
   func peerSend(_ params: ControlAPIPeerSendParams) async throws
   /// Closes a channel. What was sent on it still arrives.
   func peerCloseChannel(_ params: ChannelReference) async throws
+  /// Starts this socket's load test, and returns once its clients are in. It ends with the socket.
+  func loadStart(_ params: LoadOptions) async throws
+  /// Adds a subscriber, and returns its number at once.
+  func loadJoin() async throws -> Int64
+  /// Removes a subscriber, and returns its figures and its failure, if any.
+  func loadLeave(_ params: ControlAPILoadLeaveParams) async throws -> JSONValue
+  /// Closes every connection, and returns the report of `peerd load --json`.
+  func loadStop() async throws -> JSONValue
   /// Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.
   func subscribe(_ params: ControlAPISubscribeParams) async throws
   func unsubscribe() async throws
@@ -2347,6 +2657,20 @@ extension ControlAPIServer {
       let params = try WireType<ChannelReference>.structure.decodeParams(params)
       try await self.peerCloseChannel(params)
       return .null
+    case "load.start":
+      let params = try WireType<LoadOptions>.structure.decodeParams(params)
+      try await self.loadStart(params)
+      return .null
+    case "load.join":
+      let result = try await self.loadJoin()
+      return ControlAPILoadJoinResult(subscriber: result).encoded()
+    case "load.leave":
+      let params = try WireType<ControlAPILoadLeaveParams>.structure.decodeParams(params)
+      let result = try await self.loadLeave(params)
+      return WireType<JSONValue>.raw.encode(result)
+    case "load.stop":
+      let result = try await self.loadStop()
+      return WireType<JSONValue>.raw.encode(result)
     case "subscribe":
       let params = try WireType<ControlAPISubscribeParams>.structure.decodeParams(params)
       try await self.subscribe(params)
@@ -2392,6 +2716,10 @@ extension ControlAPIServer {
         "peer.openChannel",
         "peer.send",
         "peer.closeChannel",
+        "load.start",
+        "load.join",
+        "load.leave",
+        "load.stop",
         "subscribe",
         "unsubscribe",
         "describe",

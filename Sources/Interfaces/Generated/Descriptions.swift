@@ -64,6 +64,34 @@ package enum Descriptions {
             }
           },
           {
+            "struct": "LoadOptions",
+            "extends": "SeatOptions",
+            "typedef": {
+              "source": {"@type": "string", "description": "What the publishers send (default: test)."},
+              "to": {"@type": "string", "description": "The Room, Tree or WHIP server. {n} is the stream's number."},
+              "from": {"@type": "string", "description": "Where subscribers go (default: `to`, with whep for whip)."},
+              "publishers": {"@type": "string", "description": "How many publish (default: 1)."},
+              "subscribers": {"@type": "string", "description": "How many watch from the start (default: 0)."},
+              "ramp": {"@type": "string", "description": "Spread their joins over this long."},
+              "verify": {"@type": "string", "description": "How many subscribers decode and check (default: 5%)."},
+              "assert": {"@type": ["string"], "description": "Rules for the report's verdict."},
+              "audioFrom": {"@type": "string", "description": "Take the sound from this microphone."},
+              "rtspTransport": {"@type": "string", "description": "How RTSP carries media."},
+              "copy": {"@type": "string", "description": "Whether to send tracks as they are stored."},
+              "size": {"@type": "string", "description": "Fit the picture into this size."},
+              "fps": {"@type": "string", "description": "The highest frame rate."},
+              "videoCodec": {"@type": "string", "description": "vp8 or h264."},
+              "videoEncoder": {"@type": "string", "description": "The FFmpeg encoder for H.264."},
+              "videoBitrate": {"@type": "string", "description": "Such as 800k or 2M."},
+              "audioBitrate": {"@type": "string", "description": "Such as 64k."},
+              "loss": {"@type": "string", "description": "Lose this share of the packets, each way."},
+              "delay": {"@type": "string", "description": "Delay packets, each way."},
+              "jitter": {"@type": "string", "description": "Add up to this much more delay at random."},
+              "rate": {"@type": "string", "description": "Narrow each path, each way."},
+              "seed": {"@type": "string", "description": "For the losses and the jitter."}
+            }
+          },
+          {
             "struct": "RecordOptions",
             "extends": "SeatOptions",
             "typedef": {
@@ -345,6 +373,23 @@ package enum Descriptions {
             "description": "Closes a channel. What was sent on it still arrives.",
             "params": "ChannelReference"
           },
+          {
+            "rpc": "load.start",
+            "description": "Starts this socket's load test, and returns once its clients are in. It ends with the socket.",
+            "params": "LoadOptions"
+          },
+          {
+            "rpc": "load.join",
+            "description": "Adds a subscriber, and returns its number at once.",
+            "result": {"subscriber": {"@type": "int64", "required": true}}
+          },
+          {
+            "rpc": "load.leave",
+            "description": "Removes a subscriber, and returns its figures and its failure, if any.",
+            "params": {"subscriber": {"@type": "int64", "required": true}},
+            "result": "raw"
+          },
+          {"rpc": "load.stop", "description": "Closes every connection, and returns the report of `peerd load --json`.", "result": "raw"},
           {
             "rpc": "subscribe",
             "description": "Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.",

@@ -41,6 +41,19 @@ extension LoadReport {
   }
 }
 
+extension ClientResult {
+  package var json: JSONValue {
+    var result: JSONObject = [
+      "failure": failure.map { ["stage": .string($0.stage.rawValue), "reason": .string($0.reason)] } ?? .null,
+      "frames": JSONValue(framesReceived),
+    ]
+    for metric in LoadMetric.allCases where metric != .loopLag {
+      result[metric.rawValue] = JSONValue(metric == .delay ? meanDelay : figures[metric], places: 3)
+    }
+    return .object(result)
+  }
+}
+
 extension Samples {
   fileprivate func json(in unit: LoadMetric.Unit) -> JSONValue {
     var figures: JSONObject = ["unit": .string(unit.rawValue)]

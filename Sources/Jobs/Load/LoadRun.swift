@@ -17,6 +17,8 @@ package actor LoadRun {
   private var leaving: [Int: Task<Void, Never>] = [:]
   private var lastSubscriber = 0
   private var ticker: Task<Void, any Error>?
+  private var timer: Task<Void, any Error>?
+  private var allIn: Instant?
   private var last: (time: Instant, frames: Int, expected: Int)
   private var ending: Task<LoadReport, Never>?
   private var report: LoadReport
@@ -57,7 +59,15 @@ package actor LoadRun {
     }
     for member in members { try? await member.client.isIn.value }
     try Task.checkCancellation()
+    allIn = .now
     return publishers.lazy.compactMap(\.client.snapshot.failure).first
+  }
+
+  package func finishAfterDuration() {
+    timer = Task {
+      try await Task.sleep(for: job.duration)
+      _ = await finish()
+    }
   }
 
   /// Returns its number at once, while it joins.
@@ -129,7 +139,6 @@ package actor LoadRun {
   /// Ends early if the source does, or if no client is left.
   private func hold() async throws {
     let (begin, arrived) = (Instant.now, members.count { $0.client.snapshot.failure == nil })
-    defer { report.held = .now - begin }
     if arrived > 0 { Log.info("\(arrived) of \(members.count) clients are in. Holding for \(job.duration.spoken).") }
     while .now - begin < job.duration, members.contains(where: { $0.client.snapshot.failure == nil }) {
       if let result = media?.finished.result {
@@ -171,6 +180,7 @@ package actor LoadRun {
   }
 
   private func wrapUp() async -> LoadReport {
+    timer?.cancel()
     ticker?.cancel()
     _ = await ticker?.result
     tick()
@@ -181,6 +191,7 @@ package actor LoadRun {
       report.add(await ClientResult(of: member.client, due: media?.ledger?.count ?? 0, end: end))
     }
     (report.elapsed, report.framesSent) = (end - start, media?.ledger?.count)
+    report.held = end - (allIn ?? end)
     report.generator.framesDropped = media?.stream.framesDropped ?? 0
     // Subscribers go first, or the server would be ending their connections while they do.
     for group in [subscribers.values.map(\.task) + leaving.values, publishers.map(\.task)] {
