@@ -24,6 +24,7 @@ final class FrameLedger: Sendable {
   private let state = Mutex(State())
 
   var count: Int { state.withLock { $0.count } }
+  var lastCapture: Instant? { state.withLock { $0.recent.last?.entry.captureTime } }
 
   func count(capturedBefore time: Instant) -> Int {
     state.withLock { state in

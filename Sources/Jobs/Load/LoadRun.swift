@@ -79,7 +79,7 @@ package actor LoadRun {
   package func removeSubscriber(_ number: Int) async throws -> ClientResult {
     guard ending == nil else { throw LoadError.over }
     guard let member = subscribers.removeValue(forKey: number) else { throw LoadError.unknownSubscriber(number) }
-    let result = await ClientResult(of: member.client, due: framesDue, end: .now)
+    let result = await ClientResult(of: member.client, due: framesDue(at: member.client.snapshot), end: .now)
     report.add(result)
     (last.frames, last.expected) = (last.frames - result.framesReceived, last.expected - result.framesExpected)
     member.task.cancel()
@@ -90,7 +90,7 @@ package actor LoadRun {
     return result
   }
 
-  /// Stops the source, lets its last frames arrive, and closes every connection.
+  /// Lets the frames that are on their way arrive, and closes every connection.
   package func finish() async -> LoadReport {
     let task = ending ?? Task { await wrapUp() }
     ending = task
@@ -103,7 +103,11 @@ package actor LoadRun {
   private var grace: Duration {
     .seconds(1) + (job.impairment(ofClient: 0).map { ($0.delay + $0.jitter) * 4 } ?? .zero)
   }
-  private var framesDue: Int { media?.ledger?.count(capturedBefore: .now - grace) ?? 0 }
+
+  /// In mid-run, a subscriber that still gets frames may only be behind, as while a server replays its cache.
+  private func framesDue(at subscriber: LoadClient.State) -> Int {
+    subscriber.viewing.silence(until: .now) > grace ? media?.ledger?.count(capturedBefore: .now - grace) ?? 0 : 0
+  }
 
   private func plan(feeds: [MediaKind: any TrackFeed], at endpoint: Endpoint) -> ConnectionPlan {
     let kinds = feeds.isEmpty ? media?.kinds ?? Set(MediaKind.allCases) : []
@@ -151,7 +155,7 @@ package actor LoadRun {
 
   private func tick() {
     var (point, delays, bytes) = (LoadTimeline.Point(), Samples(), 0)
-    let (now, due, before) = (Instant.now, framesDue, last)
+    let (now, before) = (Instant.now, last)
     last = (now, 0, 0)
     for client in members.map(\.client) {
       let (progress, state) = (client.takeProgress(), client.snapshot)
@@ -160,7 +164,8 @@ package actor LoadRun {
         report.samples[.delay, default: Samples()].add(delay)
       }
       bytes += progress.bytes
-      last = (now, last.frames + state.viewing.frames, last.expected + state.viewing.framesExpected(due: due))
+      last.frames += state.viewing.frames
+      last.expected += state.viewing.framesExpected(due: framesDue(at: state))
       if state.failure != nil {
         point.failed += 1
       } else if client.isIn.result != nil {
@@ -184,12 +189,11 @@ package actor LoadRun {
     ticker?.cancel()
     _ = await ticker?.result
     tick()
-    let end = Instant.now
-    await media?.close()
-    await drain(until: end + grace)
-    for member in members {
-      report.add(await ClientResult(of: member.client, due: media?.ledger?.count ?? 0, end: end))
-    }
+    let (end, due) = (Instant.now, media?.ledger?.count ?? 0)
+    // The source plays on, since only a later packet shows that one needs repair.
+    await drain(frames: due, until: end + grace)
+    let sourceEnd = media?.finished.result == nil ? nil : media?.ledger?.lastCapture
+    for member in members { report.add(await ClientResult(of: member.client, due: due, end: sourceEnd ?? .now)) }
     (report.elapsed, report.framesSent) = (end - start, media?.ledger?.count)
     report.held = end - (allIn ?? end)
     report.generator.framesDropped = media?.stream.framesDropped ?? 0
@@ -198,17 +202,17 @@ package actor LoadRun {
       for task in group { task.cancel() }
       for task in group { await task.value }
     }
+    await media?.close()
     return report
   }
 
-  private func drain(until deadline: Instant) async {
-    guard let ledger = media?.ledger else { return }
-    func isWaiting(_ member: Member) -> Bool {
+  private func drain(frames due: Int, until deadline: Instant) async {
+    func isBehind(_ member: Member) -> Bool {
       let state = member.client.snapshot
-      return state.failure == nil && state.viewing.framesExpected(due: ledger.count) > state.viewing.frames
+      return state.failure == nil && state.viewing.framesExpected(due: due) > state.viewing.framesExpected(due: 0)
     }
-    repeat {
-      try? await Task.sleep(for: .milliseconds(100))
-    } while .now < deadline && subscribers.values.contains(where: isWaiting)
+    while .now < deadline, subscribers.values.contains(where: isBehind) {
+      try? await Task.sleep(for: .milliseconds(50))
+    }
   }
 }
