@@ -110,5 +110,7 @@ $(VENV)/installed: Tests/Integration/requirements.txt
 	$(VENV)/bin/pip install --quiet --requirement $<
 	touch $@
 
+include Tests/Locust/targets.mk
+
 clean:
 	rm -rf .build
