@@ -47,6 +47,7 @@ struct Link: Sendable {
     }
     return try await withCleanUp(close) {
       try await accept(signaling.exchange(offer: completed(connection.makeOffer())))
+      tasks.append(Task { try? await watchSession() })
       if mayDetour { tasks.append(Task { try? await considerDetour() }) }
       if let pause = signaling.longestPause { tasks.append(Task { try? await watch(forPauseOf: pause) }) }
       return try await body(self)
@@ -128,6 +129,25 @@ struct Link: Sendable {
     fail(StreamError.dry(for: longest))
   }
 
+  /// A server that was restarted shows by its silence only after 9 s, so one that goes quiet is asked sooner.
+  private func watchSession() async throws {
+    try await connected.value
+    // Only a server that knows the question can be believed when it says no.
+    guard await signaling.checkSession() == .alive else { return }
+    var (heard, quietSeconds, patience) = (await connection.signsOfLife, 0, 2)
+    while true {
+      try await Task.sleep(for: .seconds(1))
+      let signs = await connection.signsOfLife
+      (heard, quietSeconds) = (signs, signs == heard ? quietSeconds + 1 : 0)
+      guard quietSeconds >= patience else { continue }
+      switch await signaling.checkSession() {
+      case .gone: return fail(StreamError.sessionEnded)
+      case .alive: patience *= 2
+      case .unanswered, .unsupported: break
+      }
+    }
+  }
+
   private func fail(_ error: any Error) {
     connected.fail(error)
     lost.fail(error)
@@ -136,11 +156,13 @@ struct Link: Sendable {
 
 enum StreamError: Error, CustomStringConvertible {
   case dry(for: Duration)
+  case sessionEnded
   case cannotPlayBack(any Error)
 
   var description: String {
     switch self {
     case .dry(let wait): "No media has come for \(wait.spoken). Check that the stream's source is still sending."
+    case .sessionEnded: "The server no longer has this session. Check its log, and whether it was restarted."
     case .cannotPlayBack(let reason): "The server takes the stream, but does not give it back. \(reason)"
     }
   }

@@ -17,13 +17,23 @@ package protocol Signaling: Sendable {
   func suggestedServers() async -> [String]
   /// Returns the answer to an ICE restart, or nil if the far end has none. Then `offer` may not have been called.
   func restart(offer: @Sendable () async throws -> String) async throws -> String?
+  /// Asks a far end that has no socket to lose whether it still has this connection.
+  func checkSession() async -> SessionCheck
   func close() async
+}
+
+package enum SessionCheck: Sendable {
+  case alive, gone
+  /// Asking again may help.
+  case unanswered
+  case unsupported
 }
 
 extension Signaling {
   package var needsCandidatesInOffer: Bool { false }
   package var longestPause: Duration? { nil }
   package func suggestedServers() async -> [String] { [] }
+  package func checkSession() async -> SessionCheck { .unsupported }
   package func restart(offer: @Sendable () async throws -> String) async throws -> String? { nil }
 }
 

@@ -59,6 +59,7 @@ private final class WHIPEndpoint: Signaling {
   private var servers: [String] = []
   private var unsent: [String] = []
   private var isTrickling = false
+  private var isRestarting = false
   private var takesCandidates = true
 
   init(_ endpoint: WebServiceProxy) {
@@ -92,20 +93,32 @@ private final class WHIPEndpoint: Signaling {
     while !unsent.isEmpty, takesCandidates {
       var fragment = local
       (fragment.candidates, fragment.isComplete, unsent) = (unsent, false, [])
-      if try await patch(fragment, ifMatch: entityTag) == nil, fragment.user == local.user { takesCandidates = false }
+      if let status = await patch(fragment, ifMatch: entityTag)?.status, status >= 300, status != 412 {
+        takesCandidates = false
+      }
     }
+  }
+
+  /// With a PATCH that changes nothing, since MediaMTX answers no GET of a session.
+  func checkSession() async -> SessionCheck {
+    guard session != nil else { return .unsupported }
+    var fragment = local
+    fragment.candidates = []
+    guard !isRestarting, let status = await patch(fragment, ifMatch: entityTag)?.status else { return .unanswered }
+    return status < 300 ? .alive : status == 404 || status == 410 ? .gone : .unanswered
   }
 
   func restart(offer: @Sendable () async throws -> String) async throws -> String? {
     guard session != nil else { return nil }
+    isRestarting = true
+    defer { isRestarting = false }
     (local, unsent) = (ICEFragment(reading: try await offer()), [])
-    guard let response = try await patch(local, ifMatch: "*"), case let remote = ICEFragment(reading: response.text),
-      remote.user != nil, remote.password != nil
-    else { return nil }
-    var restarted = remote
+    guard let response = await patch(local, ifMatch: "*"), response.status == 200 else { return nil }
+    var remote = ICEFragment(reading: response.text)
+    guard remote.user != nil, remote.password != nil else { return nil }
     // A server that names no candidates is where it was.
-    if remote.candidates.isEmpty { restarted.candidates = ICEFragment(reading: answer).candidates }
-    (answer, entityTag) = (restarted.applied(to: answer), response.headers["ETag"] ?? entityTag)
+    if remote.candidates.isEmpty { remote.candidates = ICEFragment(reading: answer).candidates }
+    (answer, entityTag) = (remote.applied(to: answer), response.headers["ETag"] ?? entityTag)
     return answer
   }
 
@@ -143,15 +156,16 @@ private final class WHIPEndpoint: Signaling {
     }
   }
 
-  /// Nil if the server refuses. A session's URL is its secret, so no error names it.
-  private func patch(_ fragment: ICEFragment, ifMatch tag: String?) async throws(CancellationError) -> WebResponse? {
+  /// Nil if nothing came back. A session's URL is its secret, so no error that names it gets out.
+  private func patch(_ fragment: ICEFragment, ifMatch tag: String?) async -> WebResponse? {
     guard var session else { return nil }
     (session.headers["If-Match"], session.timeout) = (tag, .seconds(3))
     do {
       return try await session.send("PATCH", text: fragment.description, type: ICEFragment.mediaType)
+    } catch WebServiceError.refused(let response) {
+      Log.debug("A PATCH got HTTP \(response.status).")
+      return response
     } catch {
-      if Task.isCancelled { throw CancellationError() }
-      Log.debug("A PATCH failed\((error as? WebServiceError)?.status.map { " with HTTP \($0)" } ?? "").")
       return nil
     }
   }

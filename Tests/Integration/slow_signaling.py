@@ -1,15 +1,14 @@
-"""WHIP, WHEP, Tree and relay where it takes timeouts, a TURN server or a browser. `make test-interop` runs it."""
+"""WHIP, WHEP, Tree and relay where it takes timeouts, a TURN server or a browser. `make test` leaves it out."""
 
 import asyncio
 import re
 import signal
-import subprocess
 
 import pytest
 from aiohttp import web
 
 from support import marks, whip
-from support.hosts import HERE
+from support.hosts import HERE, Host
 from support.page import BROWSER_PEER, MARKED_CAMERA, open_page, shown, statistics
 from support.processes import free_port, until
 
@@ -44,17 +43,16 @@ def open_client(browser, service):
     browser.execute_script(BROWSER_PEER + MARKED_CAMERA + BROWSER_CLIENT)
 
 
-async def test_chromium_publishes_by_whip_and_restarts_ice(server, browser, service, http, aiortc):
+async def test_chromium_publishes_by_whip_and_restarts_ice(server, browser, service, http, aiortc, request):
     await asyncio.to_thread(open_client, browser, service)
     browser.execute_script("return start(arguments[0], true)", server.page + "cam/whip")
     await whip.watch(http, server.page + "cam/whep", viewer := aiortc())
     await until(lambda: len(viewer.pictures) > 30 and viewer.tally.beeps)
-    before = browser.execute_script("return peer.remoteDescription.sdp")
+    port = whip.attribute(browser.execute_script("return peer.remoteDescription.sdp"), "candidate").split()[5]
+    Host().rule("filter", "input", f"udp dport {port} drop")
+    request.addfinalizer(lambda: Host().sh("nft delete table inet t"))
+    await until(lambda: browser.execute_script("return peer.iceConnectionState") == "disconnected")
     await asyncio.to_thread(browser.execute_script, "return restart()")
-    after = browser.execute_script("return peer.remoteDescription.sdp")
-    assert whip.attribute(before, "ice-ufrag") != whip.attribute(after, "ice-ufrag")
-    port = whip.attribute(before, "candidate").split()[5]
-    await until(lambda: f":{port} " not in subprocess.check_output(["ss", "-uan"], text=True))
     count = len(viewer.pictures)
     await until(lambda: len(viewer.pictures) > count + 30)
     assert [viewer.tally.summary()[name] for name in ("unreadable", "wentBack")] == [0, 0]
@@ -111,7 +109,7 @@ async def test_link_servers_are_used_when_no_direct_path_works(host, turn, servi
     await until(lambda: len(peers) == 2)
     await whip.assert_plays(peers[1])
     assert publisher.statuses[-1]["connections"][0]["route"]["local"]["candidateType"] == "relay"
-    assert [each["method"] for each in service.seen] == ["POST", "DELETE", "POST"]
+    assert [each["method"] for each in service.seen[:3]] == ["POST", "DELETE", "POST"]
 
 
 @pytest.mark.parametrize("status", [204, 405])
@@ -124,7 +122,7 @@ async def test_late_candidates_go_by_patch(processes, turn, service, aiortc, sma
     await processes.peerd("publish", small_clip, "--to", service.url + "/whip", "--ice-server", late, "--token=t")
     await until(lambda: service.seen)
     coturn.send_signal(signal.SIGCONT)
-    patch = (await until(lambda: service.seen[1:]))[0]
+    patch = (await until(lambda: [each for each in service.seen[1:] if "a=candidate" in each["body"]]))[0]
     assert (patch["method"], patch["type"]) == ("PATCH", whip.FRAGMENT["Content-Type"])
     assert (patch["headers"]["if-match"], patch["headers"]["authorization"]) == ('"one"', "Bearer t")
     assert whip.attribute(patch["body"], "ice-ufrag") == whip.attribute(service.seen[0]["body"], "ice-ufrag")
@@ -151,7 +149,7 @@ async def test_publishing_relaying_and_recording_return_after_mediamtx_is_killed
     processes, http, aiortc, small_clip, tmp_path
 ):
     server = await whip.start_mediamtx(processes, tmp_path, port := free_port())
-    await processes.peerd("publish", small_clip, "--loop", "--to", server.url + "/cam/whip")
+    publisher = await processes.peerd("publish", small_clip, "--loop", "--to", server.url + "/cam/whip")
     relay = await processes.host("serve")
     await processes.peerd("publish", server.url + "/cam/whep", "--wait", "--to", relay.url)
     recorder = await processes.peerd("record", "--from", server.url + "/cam/whep", "--out", tmp_path / "out", "--wait")
@@ -161,6 +159,7 @@ async def test_publishing_relaying_and_recording_return_after_mediamtx_is_killed
     await server.stop(signal.SIGKILL)
     await whip.start_mediamtx(processes, tmp_path, port)
     await until(lambda: viewer.tally.frames[-1][1] is None)  # The filler.
+    assert "no longer has this session" in await until(lambda: publisher.err.partition("Trying again")[2])
     await until(lambda: all(number is not None for _, number in viewer.tally.frames[-45:]), 30)
     await until(lambda: recorder.out.count("Writing") == 2)
 

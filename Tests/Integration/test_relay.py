@@ -47,9 +47,9 @@ async def test_a_room_is_bridged_bit_for_bit_and_key_frame_requests_go_upstream(
     assert (await bridge.stop()).passed().err.count("; copied") == 4
 
 
-async def test_whep_goes_to_a_tree_that_lacks_its_codec(processes, service, strict_room, aiortc, small_clip):
+async def test_whep_goes_to_a_tree_that_lacks_its_codec(processes, service, strict_room, aiortc, media):
     server, camera = await strict_room("--codec", "H264"), aiortc()
-    camera.play(small_clip)
+    camera.play(whip.light_clip(media))
     whip.answer_with(service, "/whep", camera, {"Location": "/session"})
     bridge = await processes.peerd(
         "publish", service.url + "/whep", "--from-token=in", "--token=out", "--tree=oak", "--to", whip.tree_url(server)
@@ -60,10 +60,10 @@ async def test_whep_goes_to_a_tree_that_lacks_its_codec(processes, service, stri
 
     # What came before the tree was up is caught up on, faster than it can be encoded.
     start = await until(lambda: arrived(10))
-    seen = await until(lambda: arrived(start["frames"] + 45))
-    marks.assert_in_order(seen | {"skipped": seen["skipped"] - start["skipped"]}, at_least=55)
+    seen = await until(lambda: arrived(start["frames"] + 15))
+    marks.assert_in_order(seen | {"skipped": seen["skipped"] - start["skipped"]}, at_least=25)
     assert seen["beeps"]
     assert "encoded as H264: the far end does not take vp8" in (await bridge.stop()).passed().err
     sent = [(each["method"], each["headers"]["authorization"]) for each in service.seen]
-    assert sent == [("POST", "Bearer in"), ("DELETE", "Bearer in")]
+    assert sent == [(method, "Bearer in") for method in ("POST", "PATCH", "DELETE")]
     assert (await server.report())["trees"] == {}

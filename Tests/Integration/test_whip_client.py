@@ -2,7 +2,7 @@
 
 import asyncio
 
-from support import marks, whip
+from support import whip
 from support.processes import until
 
 pytest_plugins = ["support.web_service"]
@@ -27,24 +27,31 @@ async def test_redirects_locations_and_where_the_token_goes(processes, services,
     home.redirect("/relative/whip", 307, "node/whip")
     headers = {"Location": "../s/1", "ETag": '"one"', "Link": LINKS}
     whip.answer_with(home, "/relative/node/whip", peers["relative"], headers)
+    home.answer("/relative/s/1", status=405)
     whip.answer_with(home, "/nowhere/whip", peers["nowhere"])
     whip.answer_with(home, "/elsewhere/whip", peers["elsewhere"], {"Location": other.url + "/elsewhere/s"})
     home.redirect("/moved/whip", 302, other.url + "/moved/whip")
     whip.answer_with(other, "/moved/whip", peers["moved"], {"Location": "s"})
 
     destinations = [f"--to={home.url}/{name}/whip" for name in peers]
-    clip = media("second.mp4", seconds=1)
-    outcome = (await processes.run_peerd("publish", clip, *destinations, "--token=s3cret", "--verbose")).passed()
+    publisher = await processes.peerd("publish", whip.light_clip(media), *destinations, "--token=s3cret", "--verbose")
     for peer in peers.values():
-        marks.assert_in_order(peer.tally.summary(), at_least=27)
-        assert peer.tally.beeps
+        await whip.assert_plays(peer, frames=12)
+    await until(lambda: sum(each["method"] == "PATCH" for each in home.seen + other.seen) == 3)
+    outcome = (await publisher.stop()).passed()
 
     token = "Bearer s3cret"
-    post = ("POST", "whip", token)
-    assert requests(home, "relative") == [post, ("POST", "node/whip", token), ("DELETE", "s/1", token)]
+    post, session = ("POST", "whip", token), [("PATCH", "s", None), ("DELETE", "s", None)]
+    assert requests(home, "relative") == [
+        post,
+        ("POST", "node/whip", token),
+        ("PATCH", "s/1", token),
+        ("DELETE", "s/1", token),
+    ]
     assert requests(home, "nowhere") == requests(home, "elsewhere") == requests(home, "moved") == [post]
-    assert requests(other, "elsewhere") == [("DELETE", "s", None)]
-    assert requests(other, "moved") == [("POST", "whip", None), ("DELETE", "s", None)]
+    assert requests(other, "elsewhere") == session
+    assert requests(other, "moved") == [("POST", "whip", None), *session]
+    assert [each["headers"]["if-match"] for each in home.seen if each["method"] == "PATCH"] == ['"one"']
     assert home.seen[0]["type"] == "application/sdp" and "a=sendonly" in home.seen[0]["body"]
     assert "a=candidate:" in home.seen[0]["body"] and "s3cret" not in outcome.err
 

@@ -35,6 +35,13 @@ async def test_whep_out_of_a_room(processes, http, aiortc, small_clip):
     url, viewer = host.page.split("?")[0] + "lab/cam/whep", aiortc()
     refused = await http.post(url, data="v=0", headers=SDP)
     assert (refused.status, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
+    # A player may post before it has candidates, and never send any.
+    offer = viewer.offer
+
+    async def bare_offer():
+        return re.sub("a=(candidate:|end-of-candidates).*\n", "", await offer())
+
+    viewer.offer = bare_offer
     session = await whip.watch(http, url + "?token=s3cret", viewer)
     await whip.assert_plays(viewer)
     assert (await http.delete(session.url.with_query(None))).status == 401

@@ -5,11 +5,12 @@ import RTP
 extension Command {
   static let publish = Command(
     name: "publish", operands: "SOURCE...",
-    summary: "Send files, a camera, an RTSP or piped stream, or the 'test' pattern to a room",
+    summary: "Send files, a camera, a stream or the 'test' pattern to Room, Tree and WHIP servers",
     settings: PublishJob.settings,
     examples: [
       "peerd publish test", "peerd publish clip.mp4 --loop --to wss://example.org:8443/room --room lab --user cam",
       "peerd publish /dev/video0 --size 1280x720 --audio-from alsa:default", "rpicam-vid -t 0 -o - | peerd publish -",
+      "peerd publish wss://example.org:8443/room --room lab --from-user ana --to https://cdn.example/ana/whip",
     ]
   ) { settings, output in
     let job = try PublishJob(settings)

@@ -4,7 +4,7 @@ import Jobs
 extension Command {
   static let record = Command(
     name: "record", operands: "--from URL --out FOLDER",
-    summary: "Record each publisher in a room, without re-encoding",
+    summary: "Record each publisher in a room, a tree or a WHEP stream, without re-encoding",
     settings: RecordJob.settings,
     examples: [
       "peerd record --from ws://127.0.0.1:8443/room --room lab --out recordings --segment 10m --keep 7d",

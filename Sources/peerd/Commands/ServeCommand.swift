@@ -4,7 +4,8 @@ import RoomServer
 
 extension Command {
   static let serve = Command(
-    name: "serve", operands: "", summary: "Run a room server, with a web page to watch, publish and chat",
+    name: "serve", operands: "",
+    summary: "Run a Room, Tree, WHIP and WHEP server, with a web page to watch, publish and chat",
     settings: RoomServer.Configuration.settings, examples: ["peerd serve", "peerd serve --listen 0.0.0.0:8443"]
   ) { settings, output in
     try settings.refuseOperands()

@@ -18,6 +18,11 @@ def tree_url(server):
     return server.url.removesuffix("/room") + TREE
 
 
+def light_clip(media):
+    """At 10 fps, for tests that run many codecs at once."""
+    return media("light.mp4", seconds=20, fps=10)
+
+
 async def post_offer(http, url, peer, headers=None):
     """Connects an aiortc peer, once the server has the stream, and returns the session."""
     offer = await peer.offer()
