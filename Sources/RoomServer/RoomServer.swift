@@ -88,7 +88,9 @@ public final class RoomServer {
     guard stream != nil || request.method == "GET" || request.method == "HEAD" else {
       return .text(status: 405, "Only GET is allowed here. WHIP is at /NAME/whip, and WHEP at /NAME/whep.")
     }
-    if request.method == "OPTIONS" { return WHIPService.options }
+    if request.method == "OPTIONS", request.headers["Access-Control-Request-Method"] != nil {
+      return WHIPService.options
+    }
     if let file = Page.file(at: request.path) { return file }
     guard isAuthorized(request) else {
       return .text(

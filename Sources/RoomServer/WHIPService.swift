@@ -77,6 +77,7 @@ final class WHIPService {
         throw Refusal(404, "The session has ended. Post a new offer.")
       }
       switch (request.method, route.session) {
+      case ("OPTIONS", _): return Self.options
       case ("GET", _), ("HEAD", _): return .empty(status: 204)
       case ("POST", nil): return try await create(request, at: route)
       case ("PATCH", let id?): return try await update(id, by: request)

@@ -35,6 +35,8 @@ async def test_whep_out_of_a_room(processes, http, aiortc, small_clip):
     url, viewer = host.page.split("?")[0] + "lab/cam/whep", aiortc()
     refused = await http.post(url, data="v=0", headers=SDP)
     assert (refused.status, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
+    assert (await http.options(url)).status == 401
+    assert (await http.options(url, headers={"Access-Control-Request-Method": "POST"})).status == 200
     # A player may post before it has candidates, and never send any.
     offer = viewer.offer
 
