@@ -46,6 +46,7 @@ def stages(report):
 def assert_delivered(report, subscribers, verified):
     assert report["subscribers"] == {"started": subscribers, "failed": 0}
     assert report["frames"]["received"] >= 15 * subscribers and report["loss"]["max"] == 0
+    assert report["frames"]["expected"] <= report["frames"]["sent"] * subscribers
     assert 0 < report["join"]["min"] < report["firstFrame"]["max"] and report["delay"]["min"] > 0
     assert report["verified"]["subscribers"] == verified
     assert report["verified"]["pictures"] >= 10 * verified and report["verified"]["psnrDb"] > 25
@@ -80,7 +81,7 @@ async def test_trees_are_loaded(load, server):
 async def test_mediamtx_is_loaded(load, processes, tmp_path, codec):
     url = (await whip.start_mediamtx(processes, tmp_path)).url
     crowd = ("--to", url + "/cam{n}/whip", "--publishers", 2, "--subscribers", 4, "--video-codec", codec)
-    outcome = await load(*crowd, "--verify", "25%", "--assert", "join.max<0.01ms", seconds=2.5)
+    outcome = await load(*crowd, "--verify", "25%", "--assert", "join.max<0.01ms")
     assert outcome.status == 1 and [each["passed"] for each in outcome.json["assertions"]] == [False]
     assert_delivered(outcome.json, subscribers=4, verified=1)
 
@@ -102,7 +103,7 @@ async def test_verifying_notices_the_wrong_stream(load, processes, server):
 
 async def test_subscribers_repair_an_impaired_path(load, server):
     options = ("--subscribers", 4, "--verify", "0", "--loss", "5%", "--delay", "40ms")
-    report = (await load("--to", server.url, *options, seconds=3)).passed().json
+    report = (await load("--to", server.url, *options, seconds=2.5)).passed().json
     assert report["packets"]["nacks"] > 0 and report["packets"]["resent"] > 0
     assert report["packets"]["networkLoss"] > 0 == report["packets"]["localDrops"]
     assert report["delay"]["min"] >= 80
@@ -117,6 +118,16 @@ async def test_a_server_that_stalls_and_dies_shows_as_gaps_loss_and_failures(sta
     outcome = await run.finish()
     assert outcome.status == 1 and stages(outcome.json) == {"media": 3}
     assert outcome.json["loss"]["min"] > 0 and outcome.json["longestGap"]["min"] > 200
+
+
+async def test_a_source_that_ends_early_cuts_the_run_short(load, server, media):
+    clip = media("short.webm", seconds=1).read_bytes()
+    reading, writing = os.pipe()
+    feeding = asyncio.create_task(asyncio.to_thread(lambda: (os.write(writing, clip), os.close(writing))))
+    outcome = await load("-", "--to", server.url, "--subscribers", 0, seconds=600, stdin=reading)
+    os.close(reading)
+    await feeding
+    assert outcome.status == 1 and outcome.json["partial"] and "source ended first" in outcome.err
 
 
 async def test_failures_are_grouped_by_stage(load):
@@ -142,14 +153,16 @@ async def test_ctrl_c_gives_a_partial_report_and_leaves_nobody_behind(start, ser
 
 
 async def test_a_crowd_beyond_the_descriptor_limit_is_refused_and_one_within_it_runs(load, server):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+    def limit(most):
+        return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
-    outcome = await load("--to", server.url, "--subscribers", 200, preexec_fn=limit)
+    outcome = await load("--to", server.url, "--subscribers", 200, preexec_fn=limit(256))
     assert (outcome.status, outcome.out) == (1, "") and "the limit is 256" in outcome.err and "ulimit -n" in outcome.err
     needed = int(outcome.err.partition("need about ")[2].split()[0])
-    most = (256 - 96) // ((needed - 96) // 201) - 1
-    (await load("--to", server.url, "--subscribers", most, preexec_fn=limit, seconds=0.1)).passed()
+    most = (150 - 96) // ((needed - 96) // 201) - 1
+    (
+        await load("--to", server.url, "--subscribers", most, "--verify", "0", preexec_fn=limit(150), seconds=0.1)
+    ).passed()
 
 
 async def test_a_tiny_receive_buffer_is_blamed_on_the_generator(start, processes, server, tmp_path):

@@ -1,4 +1,5 @@
 import Basics
+import PeerCore
 import RTP
 
 package struct LoadFailure: Sendable, Hashable {
@@ -22,15 +23,16 @@ package struct ClientResult: Sendable {
   package private(set) var meanDelay: Double?
   package let framesReceived: Int
   let framesExpected: Int
-  let inbound: [InboundStatistics]
+  private(set) var inbound: [InboundStatistics] = []
   let findings: Verifier.Findings?
+  private let connection: PeerConnection?
 
   /// `due` frames should have come by now, and the source played until `end`.
-  init(of client: LoadClient, due: Int, end: Instant) async {
+  init(of client: LoadClient, due: Int, end: Instant) {
     let state = client.snapshot
     (isPublisher, failure, findings) = (client.isPublisher, state.failure, client.verifier?.findings)
     (framesReceived, framesExpected) = (state.viewing.frames, state.viewing.framesExpected(due: due))
-    inbound = Array((await state.connection?.statistics.inbound ?? [:]).values)
+    connection = state.connection
     figures[.join] = state.connected.map { ($0 - state.start).inMilliseconds }
     guard let first = state.viewing.first else { return }
     let (gaps, watched) = (state.viewing.gaps(until: end), end - first)
@@ -47,5 +49,12 @@ package struct ClientResult: Sendable {
     } else if let reason = client.verifier?.complaint(pictures: state.hasVideo ? framesReceived : 0, watched: watched) {
       failure = LoadFailure(stage: .verify, reason: reason)
     }
+  }
+
+  /// Apart from the rest, since it waits for the connection's loop.
+  func withPackets() async -> ClientResult {
+    var result = self
+    result.inbound = Array((await connection?.statistics.inbound ?? [:]).values)
+    return result
   }
 }

@@ -137,6 +137,7 @@ package enum LoadError: Error, CustomStringConvertible {
   case tooFewPorts(clients: Int, ports: Int)
   case unknownSubscriber(Int)
   case over
+  case sourceEnded
   case noPublisher
   case nobodyPublishes
 
@@ -150,6 +151,7 @@ package enum LoadError: Error, CustomStringConvertible {
       "\(clients) clients need a UDP port each, and --ports has \(ports). Widen it, or use fewer clients."
     case .unknownSubscriber(let number): "There is no subscriber \(number). Name one that has joined and not left."
     case .over: "The load test is over. Start another."
+    case .sourceEnded: "The source ended first, and cannot be looped. Use a file, or a shorter --duration."
     case .noPublisher: "Its publisher failed, so there was nothing to watch. See the publisher's failure."
     case .nobodyPublishes: "Nobody publishes in the room. Start a publisher there, or use --publishers."
     }

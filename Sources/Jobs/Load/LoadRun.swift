@@ -76,15 +76,15 @@ package actor LoadRun {
     return try startSubscriber()
   }
 
-  package func removeSubscriber(_ number: Int) async throws -> ClientResult {
+  package func removeSubscriber(_ number: Int) throws -> ClientResult {
     guard ending == nil else { throw LoadError.over }
     guard let member = subscribers.removeValue(forKey: number) else { throw LoadError.unknownSubscriber(number) }
-    let result = await ClientResult(of: member.client, due: framesDue(at: member.client.snapshot), end: .now)
-    report.add(result)
+    let result = ClientResult(of: member.client, due: framesDue(at: member.client.snapshot), end: .now)
     (last.frames, last.expected) = (last.frames - result.framesReceived, last.expected - result.framesExpected)
     member.task.cancel()
     leaving[number] = Task {
       await member.task.value
+      report.add(await result.withPackets())
       leaving[number] = nil
     }
     return result
@@ -146,8 +146,8 @@ package actor LoadRun {
     if arrived > 0 { Log.info("\(arrived) of \(members.count) clients are in. Holding for \(job.duration.spoken).") }
     while .now - begin < job.duration, members.contains(where: { $0.client.snapshot.failure == nil }) {
       if let result = media?.finished.result {
-        Log.warning("The source has ended.")
-        return try result.get()
+        try result.get()
+        throw LoadError.sourceEnded
       }
       try await Task.sleep(for: min(.milliseconds(250), begin + job.duration - .now))
     }
@@ -193,10 +193,11 @@ package actor LoadRun {
     // The source plays on, since only a later packet shows that one needs repair.
     await drain(frames: due, until: end + grace)
     let sourceEnd = media?.finished.result == nil ? nil : media?.ledger?.lastCapture
-    for member in members { report.add(await ClientResult(of: member.client, due: due, end: sourceEnd ?? .now)) }
+    let results = members.map { ClientResult(of: $0.client, due: due, end: sourceEnd ?? .now) }
     (report.elapsed, report.framesSent) = (end - start, media?.ledger?.count)
     report.held = end - (allIn ?? end)
     report.generator.framesDropped = media?.stream.framesDropped ?? 0
+    for result in results { report.add(await result.withPackets()) }
     // Subscribers go first, or the server would be ending their connections while they do.
     for group in [subscribers.values.map(\.task) + leaving.values, publishers.map(\.task)] {
       for task in group { task.cancel() }
