@@ -1,5 +1,6 @@
 VENV := .build/venv
 CONDA := .build/conda
+GECKODRIVER := .build/geckodriver
 SWIFT_FILES := Package.swift Sources Tests Examples
 SHELL_FILES := .ci/run $(wildcard scripts/* packaging/* Tests/*/*.sh)
 ISOLATED := scripts/isolated
@@ -16,6 +17,7 @@ STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/sta
 
 .PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
 .PHONY: standalone package install test-package
+.PHONY: test-interop interop-tools
 .NOTPARALLEL:
 
 # Publishes the test pattern to the embedded room. Options go in ARGS, as in: make run ARGS='--listen 9000'
@@ -81,6 +83,17 @@ unit-tests: test-tools
 integration-tests: test-tools
 	swift build -c release
 	@$(PYTEST_IN_LANES)
+
+# Runs peerd against other WebRTC stacks. If every row passes, it writes the table in docs/interop.md.
+test-interop: interop-tools
+	swift build -c $(or $(PEERD_BUILD),release)
+	$(ISOLATED) $(VENV)/bin/python Tests/Integration/interop_table.py $(ARGS)
+
+interop-tools: test-tools
+	@scripts/install-packages interop
+	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches geckodriver and MediaMTX." >&2; exit 1; }
+	@[ -e $(GECKODRIVER)/bin/geckodriver ] || \
+		micromamba create --yes --quiet --prefix $(CURDIR)/$(GECKODRIVER) --override-channels --channel conda-forge geckodriver
 
 soak: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/soak.py $(ARGS)
