@@ -16,16 +16,18 @@ async def test_a_long_run_with_viewers_coming_and_going_stays_level(processes, s
     recorder = await processes.peerd(
         "record", "--from", host.url, "--out", tmp_path, "--segment", "30", "--max-size", "20M"
     )
-    samples, end = [], asyncio.get_running_loop().time() + 60 * MINUTES
+    samples, failures, end = [], [], asyncio.get_running_loop().time() + 60 * MINUTES
     while asyncio.get_running_loop().time() < end:
         visit = ["--via", host.url, "--size", "160x120", "--duration", "4", "--loss", "2%", "--seed", len(samples)]
-        (await processes.run_peerd("loopback", *visit)).passed()
+        if (outcome := await processes.run_peerd("loopback", *visit)).status != 0 or "CRITICAL" in outcome.err:
+            failures.append(outcome.err)
         processes.started.pop()
         await asyncio.sleep(4)
         samples.append([(memory_kib(each.pid), descriptors(each.pid)) for each in (host, recorder)])
     for name, early, late in zip(("publish", "record"), samples[len(samples) // 4], samples[-1], strict=True):
         print(f"{name}: {early[0]} KiB and {early[1]} descriptors after a quarter, {late[0]} and {late[1]} at the end")
         assert late[0] < early[0] + 4096 and late[1] <= early[1] + 1
+    assert failures == [], f"{len(failures)} of {len(samples)} visits failed: {failures}"
     assert host.statuses[-1]["state"] == "live" and "Trying again" not in host.err + recorder.err
 
 
