@@ -4,7 +4,7 @@ import Glibc
 public struct Instant: Sendable, Hashable, Comparable {
   public var nanoseconds: Int64
 
-  public init(nanoseconds: Int64) { self.nanoseconds = nanoseconds }
+  @inlinable public init(nanoseconds: Int64) { self.nanoseconds = nanoseconds }
 
   package static let zero = Instant(nanoseconds: 0)
 
@@ -14,22 +14,22 @@ public struct Instant: Sendable, Hashable, Comparable {
     return Instant(nanoseconds: Int64(time.tv_sec) * 1_000_000_000 + Int64(time.tv_nsec))
   }
 
-  public static func < (left: Instant, right: Instant) -> Bool { left.nanoseconds < right.nanoseconds }
+  @inlinable public static func < (left: Instant, right: Instant) -> Bool { left.nanoseconds < right.nanoseconds }
 
   // Wrapping arithmetic: times computed from a file or a packet may be absurd, and must not trap.
-  public static func + (instant: Instant, span: Duration) -> Instant {
+  @inlinable public static func + (instant: Instant, span: Duration) -> Instant {
     Instant(nanoseconds: instant.nanoseconds &+ span.inNanoseconds)
   }
 
-  public static func - (instant: Instant, span: Duration) -> Instant {
+  @inlinable public static func - (instant: Instant, span: Duration) -> Instant {
     Instant(nanoseconds: instant.nanoseconds &- span.inNanoseconds)
   }
 
-  public static func - (later: Instant, earlier: Instant) -> Duration {
+  @inlinable public static func - (later: Instant, earlier: Instant) -> Duration {
     .nanoseconds(later.nanoseconds &- earlier.nanoseconds)
   }
 
-  public static func += (instant: inout Instant, span: Duration) { instant = instant + span }
+  @inlinable public static func += (instant: inout Instant, span: Duration) { instant = instant + span }
 
   package var asTimespec: timespec {
     let time = max(nanoseconds, 1)
@@ -38,7 +38,7 @@ public struct Instant: Sendable, Hashable, Comparable {
 }
 
 extension Duration {
-  package var inNanoseconds: Int64 {
+  @inlinable package var inNanoseconds: Int64 {
     let (seconds, attoseconds) = components
     return seconds &* 1_000_000_000 &+ attoseconds / 1_000_000_000
   }
@@ -61,11 +61,13 @@ extension Duration {
 }
 
 extension Comparable {
-  package func clamped(to range: ClosedRange<Self>) -> Self { min(max(self, range.lowerBound), range.upperBound) }
+  @inlinable package func clamped(to range: ClosedRange<Self>) -> Self {
+    min(max(self, range.lowerBound), range.upperBound)
+  }
 }
 
 /// The earlier of two optional deadlines.
-package func earliest(_ first: Instant?, _ second: Instant?) -> Instant? {
+@inlinable package func earliest(_ first: Instant?, _ second: Instant?) -> Instant? {
   guard let first, let second else { return first ?? second }
   return min(first, second)
 }

@@ -1,21 +1,22 @@
 /// First in, first out, in amortized constant time. Its owner sets the bound and the overflow rule.
+@usableFromInline
 package struct Queue<Element> {
-  private var slots: [Element?] = []
-  private var head = 0
-  package private(set) var count = 0
+  @usableFromInline var slots: [Element?] = []
+  @usableFromInline var head = 0
+  @usableFromInline package internal(set) var count = 0
 
-  package init() {}
+  @inlinable package init() {}
 
-  package var isEmpty: Bool { count == 0 }
-  package var first: Element? { isEmpty ? nil : slots[head] }
-  package var last: Element? { isEmpty ? nil : self[count - 1] }
+  @inlinable package var isEmpty: Bool { count == 0 }
+  @inlinable package var first: Element? { isEmpty ? nil : slots[head] }
+  @inlinable package var last: Element? { isEmpty ? nil : self[count - 1] }
 
-  package subscript(index: Int) -> Element {
+  @inlinable package subscript(index: Int) -> Element {
     get { slots[(head + index) & (slots.count - 1)]! }
     set { slots[(head + index) & (slots.count - 1)] = newValue }
   }
 
-  package mutating func append(_ element: Element) {
+  @inlinable package mutating func append(_ element: Element) {
     if count == slots.count {
       slots = Array(slots[head...] + slots[..<head]) + Array(repeating: nil, count: max(count, 8))
       head = 0
@@ -25,7 +26,7 @@ package struct Queue<Element> {
   }
 
   @discardableResult
-  package mutating func popFirst() -> Element? {
+  @inlinable package mutating func popFirst() -> Element? {
     guard count > 0 else { return nil }
     let element = slots[head].take()
     head = (head + 1) & (slots.count - 1)
@@ -33,7 +34,7 @@ package struct Queue<Element> {
     return element
   }
 
-  package mutating func removeAll() { self = Queue() }
+  @inlinable package mutating func removeAll() { self = Queue() }
 }
 
 extension Queue: Sendable where Element: Sendable {}

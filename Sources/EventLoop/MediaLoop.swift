@@ -26,6 +26,8 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   var timers = TimerHeap()
   /// For whoever is running on the loop. Nothing stays in it from one piece of work to the next.
   package let scratch = UnsafeMutableRawBufferPointer.allocate(byteCount: 32 << 10, alignment: 16)
+  /// The same, for the packet that is being written. One that all share stays in the processor's cache.
+  package var packet: [UInt8] = []
 
   /// Whether it has more than a few connections, each of which has a socket and a wake-up descriptor at least.
   package var isCrowded: Bool { watchers.count > 16 }

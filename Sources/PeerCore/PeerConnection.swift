@@ -51,6 +51,11 @@ package actor PeerConnection {
     (events, eventSink) = AsyncStream.makeStream()
   }
 
+  /// Starts on what the first connection would otherwise wait for: a certificate, and libsrtp's self-tests.
+  package static let warmUp: Void = startThread(named: "warm-up") {
+    _ = (DTLSIdentity.shared, SRTPSession.isLibraryReady)
+  }
+
   package var statistics: MediaStatistics {
     var statistics = session?.statistics ?? MediaStatistics()
     statistics.route = transport?.route ?? lastRoute
@@ -90,8 +95,11 @@ package actor PeerConnection {
   }
 
   private func send(_ batch: PacketBatch) {
-    session?.send(batch, at: .now)
-    drive()
+    guard let transport, let session else { return }
+    let now = Instant.now
+    session.send(batch, at: now)
+    sendWhatIsDue(over: transport, at: now)
+    setTimer()
   }
 
   func askForKeyFrame() {
@@ -124,12 +132,17 @@ package actor PeerConnection {
     } catch {
       return finish(.failed(error))
     }
-    deliverSessionEvents(at: now)
-    transport.sendingTogether {
-      while session?.writeNextPacket(to: &packet, at: now) == true { transport.send(&packet) }
-    }
+    sendWhatIsDue(over: transport, at: now)
     if hasData { exchangeWithSCTP() }
     setTimer()
+  }
+
+  private func sendWhatIsDue(over transport: SecureTransport, at now: Instant) {
+    guard let session else { return }
+    deliverSessionEvents(at: now)
+    transport.sendingTogether {
+      while session.writeNextPacket(to: &loop.packet, at: now) { transport.send(&loop.packet) }
+    }
   }
 
   func setTimer() { timer?.set(to: earliest(transport?.deadline, session?.deadline)) }

@@ -1,7 +1,7 @@
 import Basics
 
 /// Receives one stream, and yields its payloads in order. Video comes out only where a decoder can follow it.
-struct RTPReceiver {
+final class RTPReceiver {
   private let parameters: StreamParameters
   private(set) var ssrc: UInt32?
   private var sequences = SequenceUnwrapper()
@@ -36,7 +36,8 @@ struct RTPReceiver {
 
   var deadline: Instant? {
     earliest(
-      reorder.deadline(waiting: patience), ssrc == nil ? nil : earliest(keyFrameRequests.deadline, losses.deadline))
+      reorder.isEmpty ? nil : reorder.deadline(waiting: patience),
+      ssrc == nil ? nil : earliest(keyFrameRequests.deadline, losses.deadline))
   }
 
   /// The first source to send is the stream, whatever the description declared.
@@ -45,7 +46,7 @@ struct RTPReceiver {
       || parameters.payloadType(repairedBy: header.payloadType) != nil
   }
 
-  mutating func receive(_ header: RTPHeader, payload: Span<UInt8>, at now: Instant) {
+  func receive(_ header: RTPHeader, payload: Span<UInt8>, at now: Instant) {
     guard let original = parameters.payloadType(repairedBy: header.payloadType) else {
       ssrc = header.ssrc
       return accept(header, payload: payload, isRepair: false, at: now)
@@ -57,7 +58,7 @@ struct RTPReceiver {
     accept(header, payload: payload.extracting(droppingFirst: 2), isRepair: true, at: now)
   }
 
-  private mutating func accept(_ header: RTPHeader, payload: Span<UInt8>, isRepair: Bool, at now: Instant) {
+  private func accept(_ header: RTPHeader, payload: Span<UInt8>, isRepair: Bool, at now: Instant) {
     let highest = sequences.highest
     let sequence = sequences.unwrap(header.sequence)
     let wasAsked = losses.arrived(
@@ -75,7 +76,7 @@ struct RTPReceiver {
     release(at: now)
   }
 
-  mutating func receive(_ info: SenderInfo, timeline: inout SenderTimeline, at now: Instant) {
+  func receive(_ info: SenderInfo, timeline: inout SenderTimeline, at now: Instant) {
     counts.reportsReceived += 1
     record.senderReportArrived(info, at: now)
     // aiortc states the time of its last packet, so a report that repeats a timestamp is stale.
@@ -84,21 +85,21 @@ struct RTPReceiver {
     clock.senderReported(timestamp: info.timestamp, at: timeline.localTime(ofNTP: info.ntpTime, receivedAt: now))
   }
 
-  mutating func requestKeyFrame() {
+  func requestKeyFrame() {
     if parameters.format.codec.kind == .video { keyFrameRequests.request() }
   }
 
-  mutating func takeOutput(at now: Instant) -> [PacketBatch] {
+  func takeOutput(at now: Instant) -> [PacketBatch] {
     release(at: now)
     defer { if !output.isEmpty { output = [] } }
     return output
   }
 
-  mutating func reportBlock(startingInterval: Bool, at now: Instant) -> ReportBlock? {
+  func reportBlock(startingInterval: Bool, at now: Instant) -> ReportBlock? {
     ssrc.map { record.report(on: $0, startingInterval: startingInterval, at: now) }
   }
 
-  mutating func takeFeedback(at now: Instant) -> [RTCPPacket.Content] {
+  func takeFeedback(at now: Instant) -> [RTCPPacket.Content] {
     guard let ssrc else { return [] }
     if case let missing = losses.takeRequests(at: now), !missing.isEmpty {
       counts.nackCount += 1
@@ -113,14 +114,14 @@ struct RTPReceiver {
     return [.pictureLoss(media: ssrc)]
   }
 
-  private mutating func release(at now: Instant) {
-    while let (packet, lost) = reorder.release(at: now, waiting: patience) {
+  private func release(at now: Instant) {
+    while !reorder.isEmpty, let (packet, lost) = reorder.release(at: now, waiting: patience) {
       if lost > 0 { (unreportedLoss, awaitsKeyFrame) = (unreportedLoss + lost, true) }
       emit(packet.header, payload: packet.payload.span, arrival: packet.arrival)
     }
   }
 
-  private mutating func emit(_ header: RTPHeader, payload: Span<UInt8>, arrival: Instant) {
+  private func emit(_ header: RTPHeader, payload: Span<UInt8>, arrival: Instant) {
     // Padding uses up a sequence number, and is neither a frame nor a loss.
     guard !payload.isEmpty, let codec = parameters.codec(ofPayloadType: header.payloadType) else { return }
     let reference = clock.packetArrived(timestamp: header.timestamp, at: arrival)

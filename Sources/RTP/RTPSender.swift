@@ -1,7 +1,7 @@
 import Basics
 
 /// Sends one stream: queues shared payloads, gives each this connection's own header, and resends on request.
-struct RTPSender {
+final class RTPSender {
   /// Beyond either bound, what waits is dropped and video starts again from a key frame.
   private static let largestBacklog = 4 << 20
   private static let longestWait = Duration.milliseconds(800)
@@ -33,7 +33,7 @@ struct RTPSender {
   var hasPacket: Bool { !queue.isEmpty || history.hasRequest }
   var hasStarted: Bool { clock != nil }
 
-  mutating func enqueue(_ batch: PacketBatch, at now: Instant) {
+  func enqueue(_ batch: PacketBatch, at now: Instant) {
     guard batch.codec == parameters.format.codec else { return }
     if backlog > Self.largestBacklog || queue.first.map({ now - $0.since > Self.longestWait }) == true {
       dropBacklog(at: now)
@@ -59,7 +59,7 @@ struct RTPSender {
   }
 
   /// Repairs go first. Returns nil if there was nothing after all.
-  mutating func writeNextPacket(to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp, at now: Instant) -> (
+  func writeNextPacket(to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp, at now: Instant) -> (
     newBytes: Int, usedStamp: Bool
   )? {
     if let entry = history.nextResend(at: now) { return (0, resend(entry, to: &bytes, stamp: stamp)) }
@@ -102,7 +102,7 @@ struct RTPSender {
   }
 
   /// Acts on the parts of an RTCP packet that name this stream.
-  mutating func receive(
+  func receive(
     _ content: RTCPPacket.Content, ntpTime: UInt64, pathRate: @autoclosure () -> Int, at now: Instant
   ) {
     switch content {
@@ -127,13 +127,13 @@ struct RTPSender {
   }
 
   /// A viewer that goes without video costs the others no key frames.
-  mutating func takeKeyFrameRequest(at now: Instant) -> Bool {
+  func takeKeyFrameRequest(at now: Instant) -> Bool {
     defer { wantsKeyFrame = false }
     return wantsKeyFrame && suspendedUntil.map { now >= $0 } != false
   }
 
   /// Without RTX the packet has to be the same to the byte, since SRTP encrypts it with the same keystream.
-  private mutating func resend(_ entry: SendHistory.Entry, to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp)
+  private func resend(_ entry: SendHistory.Entry, to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp)
     -> Bool
   {
     statistics.retransmittedPacketsSent += 1
@@ -153,7 +153,7 @@ struct RTPSender {
     return true
   }
 
-  private mutating func receive(_ block: ReportBlock, ntpTime: UInt64) {
+  private func receive(_ block: ReportBlock, ntpTime: UInt64) {
     guard block.highestSequence != 0 else { return }  // Sent ahead of any media, as Kurento needs.
     statistics.packetsLost = max(0, Int(block.packetsLost))
     statistics.fractionLost = Double(block.fractionLost) / 256
@@ -162,7 +162,7 @@ struct RTPSender {
     statistics.roundTripTime = .ticks(Int64(Int32(truncatingIfNeeded: elapsed).clamped(to: 0...10 << 16)), rate: 65536)
   }
 
-  private mutating func dropBacklog(at now: Instant) {
+  private func dropBacklog(at now: Instant) {
     statistics.packetsDiscardedOnSend -= nextInBatch
     while let (batch, _) = queue.popFirst() { statistics.packetsDiscardedOnSend += batch.packets.count }
     (nextInBatch, backlog, awaitsKeyFrame) = (0, 0, true)

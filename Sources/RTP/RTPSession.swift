@@ -1,25 +1,33 @@
 import Basics
 
 /// The RTP and RTCP of one connection, before encryption. It is told the time, and never touches a socket.
-package struct RTPSession {
+package final class RTPSession {
   package enum Event: Sendable {
     case received(PacketBatch)
     case keyFrameRequested
     case pathChanged(PathReport)
   }
 
-  private struct Stream {
+  /// These and their parts are classes, because Swift copies a large struct to read one field of it.
+  private final class Stream {
     let kind: MediaKind
     let parameters: StreamParameters
-    var sender: RTPSender?
-    var receiver: RTPReceiver?
+    let sender: RTPSender?
+    let receiver: RTPReceiver?
     var nextReport: Instant
+
+    init(_ parameters: StreamParameters, nextReport: Instant) {
+      (kind, self.parameters, self.nextReport) = (parameters.format.codec.kind, parameters, nextReport)
+      (sender, receiver) = (
+        parameters.sends ? RTPSender(parameters) : nil, parameters.receives ? RTPReceiver(parameters) : nil
+      )
+    }
   }
 
   private static let reportInterval = Duration.seconds(1)
 
   /// Audio first, which is the order of sending.
-  private var streams: [Stream]
+  private let streams: [Stream]
   private let name: String
   private let ntp: NTPClock
   private var timeline = SenderTimeline()
@@ -33,11 +41,9 @@ package struct RTPSession {
   private var nextPathReport = Instant.zero
 
   package init(streams: [StreamParameters], name: String, ntp: NTPClock, at now: Instant) {
-    self.streams = streams.map {
-      Stream(
-        kind: $0.format.codec.kind, parameters: $0, sender: $0.sends ? RTPSender($0) : nil,
-        receiver: $0.receives ? RTPReceiver($0) : nil, nextReport: now + Self.reportInterval / 2)
-    }.sorted { $0.kind == .audio && $1.kind == .video }
+    self.streams = streams.map { Stream($0, nextReport: now + Self.reportInterval / 2) }.sorted {
+      $0.kind == .audio && $1.kind == .video
+    }
     (self.name, self.ntp, feedbackStream) = (name, ntp, self.streams.lastIndex { $0.receiver != nil })
   }
 
@@ -62,7 +68,7 @@ package struct RTPSession {
     return statistics
   }
 
-  package mutating func send(_ batch: PacketBatch, at now: Instant) {
+  package func send(_ batch: PacketBatch, at now: Instant) {
     if batch.codec.kind == .video { offeredVideo.add(8 * batch.bytes.count, at: now) }
     for index in streams.indices where streams[index].kind == batch.codec.kind {
       // A report ahead of the first packet lets the receiver align the tracks from the start.
@@ -72,14 +78,14 @@ package struct RTPSession {
     }
   }
 
-  package mutating func requestKeyFrame() {
+  package func requestKeyFrame() {
     for index in streams.indices { streams[index].receiver?.requestKeyFrame() }
   }
 
   /// Tells the far end, by REMB, the most video that can be passed on from here.
-  package mutating func limitIncomingVideo(to rate: Int?) { receiveControl.onwardLimit = rate }
+  package func limitIncomingVideo(to rate: Int?) { receiveControl.onwardLimit = rate }
 
-  package mutating func receive(_ packet: Span<UInt8>, at now: Instant) {
+  package func receive(_ packet: Span<UInt8>, at now: Instant) {
     if isRTCP(packet) {
       for part in RTCPPacket.parse(compound: packet) { receive(part, at: now) }
     } else if let header = RTPHeader(parsing: packet),
@@ -92,7 +98,7 @@ package struct RTPSession {
     }
   }
 
-  package mutating func takeEvents(at now: Instant) -> [Event] {
+  package func takeEvents(at now: Instant) -> [Event] {
     var events: [Event] = []
     for index in streams.indices {
       for batch in streams[index].receiver?.takeOutput(at: now) ?? [] { events.append(.received(batch)) }
@@ -103,22 +109,22 @@ package struct RTPSession {
   }
 
   /// Replaces `packet` with the next RTP or RTCP packet that is due, and says whether there was one.
-  package mutating func writeNextPacket(to packet: inout [UInt8], at now: Instant) -> Bool {
+  package func writeNextPacket(to packet: inout [UInt8], at now: Instant) -> Bool {
     packet.removeAll(keepingCapacity: true)
-    for index in streams.indices {
-      let feedback = takeFeedback(for: index, at: now)
-      if !feedback.isEmpty || now >= streams[index].nextReport {
-        writeCompound(for: index, adding: feedback, to: &packet, at: now)
+    for (index, stream) in streams.enumerated() {
+      let feedback = stream.receiver == nil ? nil : takeFeedback(for: index, at: now)
+      if feedback?.isEmpty == false || now >= stream.nextReport {
+        writeCompound(for: index, adding: feedback ?? [], to: &packet, at: now)
         return true
       }
-      let isVideo = streams[index].kind == .video
-      guard streams[index].sender?.hasPacket == true, !isVideo || pacer.allowsPacket(at: now) else { continue }
+      let isVideo = stream.kind == .video
+      guard let sender = stream.sender, sender.hasPacket, !isVideo || pacer.allowsPacket(at: now) else { continue }
       let stamp = HeaderExtensions.Stamp(
         sendTime: UInt32(truncatingIfNeeded: now.nanoseconds / 15_625 * 4096 / 1000),
         transportSequence: sendControl.transportSequence)
-      guard let (newBytes, usedStamp) = streams[index].sender?.writeNextPacket(to: &packet, stamp: stamp, at: now)
+      guard let (newBytes, usedStamp) = sender.writeNextPacket(to: &packet, stamp: stamp, at: now)
       else { continue }
-      let isNumbered = usedStamp && streams[index].parameters.extensions.transportSequence != nil
+      let isNumbered = usedStamp && stream.parameters.extensions.transportSequence != nil
       sendControl.sent(bytes: packet.count, videoBytes: isVideo ? newBytes : 0, isNumbered: isNumbered, at: now)
       pacer.sent(bytes: packet.count + SendControl.overhead, at: now)
       return true
@@ -126,7 +132,7 @@ package struct RTPSession {
     return false
   }
 
-  package mutating func goodbyes(at now: Instant) -> [[UInt8]] {
+  package func goodbyes(at now: Instant) -> [[UInt8]] {
     streams.indices.map { index in
       var packet: [UInt8] = []
       writeCompound(for: index, adding: [.goodbye], to: &packet, at: now)
@@ -134,7 +140,7 @@ package struct RTPSession {
     }
   }
 
-  private mutating func receive(_ part: RTCPPacket, at now: Instant) {
+  private func receive(_ part: RTCPPacket, at now: Instant) {
     for index in streams.indices {
       streams[index].sender?.receive(
         part.content, ntpTime: ntp.time(at: now), pathRate: sendControl.pathRate(at: now), at: now)
@@ -154,7 +160,7 @@ package struct RTPSession {
   }
 
   /// Feedback about the whole transport travels with the last stream that receives.
-  private mutating func takeFeedback(for index: Int, at now: Instant) -> [RTCPPacket.Content] {
+  private func takeFeedback(for index: Int, at now: Instant) -> [RTCPPacket.Content] {
     var feedback = streams[index].receiver?.takeFeedback(at: now) ?? []
     guard index == feedbackStream, let ssrc = streams[index].receiver?.ssrc else { return feedback }
     if let rate = receiveControl.takeEstimate(at: now), streams[index].parameters.hasREMB {
@@ -167,7 +173,7 @@ package struct RTPSession {
   }
 
   /// Returns the report if it has changed enough to act on.
-  private mutating func reviewPath(at now: Instant) -> PathReport? {
+  private func reviewPath(at now: Instant) -> PathReport? {
     nextPathReport = now + .milliseconds(100)
     pacer.pathRate = sendControl.estimate
     pacer.isOverloaded = (offeredVideo.perSecond(at: now) ?? 0) > sendControl.estimate ?? .max
@@ -184,7 +190,7 @@ package struct RTPSession {
 
   /// Kurento routes a compound by its first source, and drops one that opens with an empty report. So each is about
   /// one kind of media, and has a block even before media arrives.
-  private mutating func writeCompound(
+  private func writeCompound(
     for index: Int, adding extras: [RTCPPacket.Content], to packet: inout [UInt8], at now: Instant
   ) {
     let info = streams[index].sender?.senderInfo(ntpTime: ntp.time(at: now), at: now)

@@ -91,7 +91,7 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
     )
     return stream
   }
-  var session = RTPSession(streams: streams, name: "fuzz", ntp: NTPClock(wallTime: .zero, at: now), at: now)
+  let session = RTPSession(streams: streams, name: "fuzz", ntp: NTPClock(wallTime: .zero, at: now), at: now)
   var (assembler, cache, output) = (FrameAssembler(), PictureGroupCache(), [UInt8]())
   for (control, packet) in pieces(of: bytes) {
     now += .milliseconds(Int(control) * Int(control) / 16)

@@ -3,8 +3,8 @@ import RTP
 
 /// A sender and a receiver on simulated time, joined by a path that a test controls.
 final class SimulatedCall {
-  var sender: RTPSession
-  var receiver: RTPSession
+  let sender: RTPSession
+  let receiver: RTPSession
   var now = at(0)
   /// The delay of each packet towards the receiver, or nil to lose it.
   var path: ([UInt8]) -> Duration? = { _ in .milliseconds(10) }

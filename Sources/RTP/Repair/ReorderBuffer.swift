@@ -16,6 +16,8 @@ struct ReorderBuffer {
   private var held: [(sequence: Int64, packet: Held)] = []
   private var oldestArrival: Instant?
 
+  var isEmpty: Bool { held.isEmpty }
+
   func deadline(waiting patience: Duration) -> Instant? { oldestArrival.map { $0 + patience } }
 
   /// Whether the packet is the next in order, in which case the caller uses it in place.
