@@ -24,6 +24,14 @@ struct DaemonError: Error, CustomStringConvertible {
   }
 }
 
+/// A silent pipe, or a stream that nobody publishes, would hold a request for ever.
+func openingSource(_ open: @escaping @Sendable () async throws -> Void) async throws {
+  let patience = Duration.seconds(12)
+  guard try await within(patience, open) != nil else {
+    throw DaemonError(.failed, "The source gave no media in \(patience.spoken). Start it, and ask again.")
+  }
+}
+
 /// An error as a config file's author or a client is told of it.
 func explanation(of error: any Error) -> String { Secrets.mask((error as? UsageError)?.withoutFlags ?? "\(error)") }
 

@@ -44,7 +44,9 @@ struct ControlMethods: ControlAPIServer {
       return
     }
     if params.source != nil || params.audioFrom != nil {
-      try await job.publication?.replaceSources(with: wanted.sources, audioFrom: wanted.audioFrom)
+      try await openingSource { [publication = job.publication] in
+        try await publication?.replaceSources(with: wanted.sources, audioFrom: wanted.audioFrom)
+      }
     }
     job.spec = changed(job.spec)
     job.controls.isPaused = params.pause ?? job.controls.isPaused

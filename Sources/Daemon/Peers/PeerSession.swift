@@ -47,7 +47,9 @@ final class PeerSession {
     offer: String?, sources: SourcePool?, dataChannels: DataChannelMode, whenOver: @escaping @ControlActor () -> Void
   ) async throws -> String {
     do {
-      if let sources { playout = try await Playout(job, from: sources) }
+      if let sources {
+        try await openingSource { @ControlActor [self] in playout = try await Playout(job, from: sources) }
+      }
       let stream = await playout?.stream
       let kinds: Set<MediaKind> =
         recording?.wave != nil ? [.audio] : recording != nil || stream == nil ? [.audio, .video] : []

@@ -23,11 +23,14 @@ package actor Playout {
   private var isPaused = false
   private var isClosed = false
   private var start: Instant?
+  /// What the feeds are switched to.
+  private var sent: LocalStream?
   private var changed = Promise<Void>()
   /// The encoders in use.
   package private(set) var stream: LocalStream
 
   package init(_ job: PublishJob, from pool: SourcePool) async throws {
+    PeerConnection.warmUp
     let playlist = job.playlist
     let capture = try await pool.open(playlist, kinds: nil)
     do {
@@ -37,7 +40,7 @@ package actor Playout {
       let stream = capture.stream(shape, for: user)
       feeds = stream.feeds.mapValues { SwitchedFeed(codecs: $0.codecs) }
       (self.pool, duration, self.playlist, self.shape) = (pool, job.duration, playlist, shape)
-      (self.capture, self.user, self.stream) = (capture, user, stream)
+      (self.capture, self.user, self.stream, sent) = (capture, user, stream, stream)
       for (kind, feed) in feeds { feed.change(to: stream.feeds[kind]) }
     } catch {
       pool.release(capture)
@@ -102,7 +105,10 @@ package actor Playout {
 
   private func reroute() {
     stream = capture.stream(shape, for: user)
-    for (kind, feed) in feeds { feed.change(to: isPaused ? nil : stream.feeds[kind]) }
+    // A source that is this job's alone just stops, and so loses no frame.
+    let wanted = isPaused && capture.isShared ? nil : stream
+    if wanted !== sent { for (kind, feed) in feeds { feed.change(to: wanted?.feeds[kind]) } }
+    sent = wanted
     capture.setPlaying(start != nil && !isPaused, for: user, limit: timeLeft)
     changed.succeed(())
     changed = Promise()
