@@ -18,7 +18,7 @@ from support.channels import check_channels, connect_channel, until_messages
 from support.daemon import start_daemon
 from support.driver import connect
 from support.hosts import Host
-from support.janus import JanusEcho
+from support.janus import Janus
 from support.processes import ROOT, until
 from support.webrtcbin_peer import WebrtcbinPeer
 
@@ -171,7 +171,7 @@ async def test_aiortc_media(driver, aiortc, small_clip, role):
 
 
 async def test_janus_echoes_through_the_control_api(processes, http, media, tmp_path):
-    janus = await JanusEcho().start(processes, http, tmp_path / "janus")
+    janus = await Janus().start(processes, http, tmp_path / "janus")
     control, echo = (await start_daemon(processes, tmp_path)).control, tmp_path / "echo.webm"
     options = {"source": str(media("echo.mp4", seconds=8)), "videoCodec": "vp8", "record": str(echo)}
     offer = await control.call("peer.generateOffer", connectionId="a", dataChannels=True, **options)

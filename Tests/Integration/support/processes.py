@@ -123,6 +123,10 @@ class Processes:
         return process
 
     async def end_all(self):
+        # All first, so that none outlives a failure below.
+        for process in reversed(self.started):
+            with contextlib.suppress(ProcessLookupError):
+                process.child.kill()
         for process in reversed(self.started):
             outcome = await process.stop(signal.SIGKILL)
             print(outcome.err[-3000:])
