@@ -16,7 +16,7 @@ STANDALONE := .build/standalone/release
 STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/standalone
 
 .PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
-.PHONY: standalone package install test-package
+.PHONY: bench standalone package install test-package
 .PHONY: test-interop interop-tools
 .NOTPARALLEL:
 
@@ -51,8 +51,9 @@ test-package: package test-tools
 	$(VENV)/bin/pytest Tests/Package $(ARGS)
 
 # Integration tests mostly wait for media to play, so the other steps run meanwhile, on the time that they leave.
-test: test-tools
-	swift build -c release
+test:
+	@scripts/install-packages build
+	@$(MAKE) --no-print-directory test-tools & tools=$$!; swift build -c release; built=$$?; wait $$tools && [ $$built = 0 ]
 	@chrt --idle 0 $(MAKE) --no-print-directory lint unit-tests >.build/other-tests.log 2>&1 & others=$$!; \
 	$(PYTEST_IN_LANES); integration=$$?; \
 	wait $$others; others=$$?; \
@@ -60,11 +61,13 @@ test: test-tools
 	[ $$integration = 0 ] || echo "The integration tests failed: see above."; \
 	[ $$integration = 0 ] && [ $$others = 0 ]
 
-lint: test-tools
+lint: test-tools locust-tools
 	swift format lint --strict --recursive $(SWIFT_FILES)
 	$(VENV)/bin/ruff check Tests Examples
 	$(VENV)/bin/ruff format --check Tests Examples
-	$(VENV)/bin/mypy --strict --cache-dir .build/mypy Examples/*.py
+	$(VENV)/bin/mypy --strict --cache-dir .build/mypy Examples/own_signaling.py
+	$(VENV)/bin/mypy --strict --cache-dir .build/mypy --python-executable $(LOCUST_VENV)/bin/python \
+		--allow-untyped-decorators --untyped-calls-exclude locust Examples/locustfile.py
 	shellcheck $(SHELL_FILES)
 
 format: test-tools
@@ -96,7 +99,15 @@ interop-tools: test-tools
 		micromamba create --yes --quiet --prefix $(CURDIR)/$(GECKODRIVER) --override-channels --channel conda-forge geckodriver
 
 soak: build test-tools
-	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/soak.py $(ARGS)
+	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/soak.py Tests/Integration/slow_signaling.py $(ARGS)
+	swift build -c release
+	$(ISOLATED) $(VENV)/bin/pytest -m slow $(ARGS)
+
+# Rewrites the table and the chart of docs/performance.md.
+bench: build test-tools
+	@scripts/install-packages interop bench
+	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/bench.py $(ARGS)
+	@sed -n '/^|/p' docs/performance.md
 
 bench-network: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/bench_network.py $(ARGS)

@@ -179,7 +179,16 @@ async def test_reordering_across_the_sequence_wrap_authenticates(driver, aiortc,
     )
 
 
+@pytest.mark.slow
 async def test_a_thousand_connections_half_abandoned_leave_nothing_behind(driver):
+    await churn_twice(driver, batches=25)
+
+
+async def test_two_hundred_connections_half_abandoned_leave_nothing_behind(driver):
+    await churn_twice(driver, batches=5)
+
+
+async def churn_twice(driver, batches):
     async def pair(name, fate):
         a, b = f"{name}a", f"{name}b"
         answer = await driver(
@@ -203,7 +212,7 @@ async def test_a_thousand_connections_half_abandoned_leave_nothing_behind(driver
     async def usage():
         return descriptors(driver.pid), len(os.listdir(f"/proc/{driver.pid}/task")), await driver("heap")
 
-    async def churn(name, batches):
+    async def churn(name):
         for batch in range(batches):
             fates = ["closed", "ice", "closed", "dtls"] * 5
             await asyncio.gather(*(pair(f"{name}{batch}-{index}", fate) for index, fate in enumerate(fates)))
@@ -213,14 +222,14 @@ async def test_a_thousand_connections_half_abandoned_leave_nothing_behind(driver
     await until(is_empty)
     await asyncio.sleep(0.2)
     files, *_ = await usage()
-    # Tables grow to fit the first thousand, so memory is compared across a second thousand.
-    await churn("early", 25)
+    # Tables grow to fit the first round, so memory is compared across a second.
+    await churn("early")
     _, threads, heap = await usage()
     driver.events.clear()
-    await churn("late", 25)
+    await churn("late")
     await until(lambda: descriptors(driver.pid) == files)
     _, threads_after, heap_after = await usage()
-    assert len(driver.seen("failed")) == 500 and threads_after <= threads + 1 and heap_after < heap + 300_000
+    assert len(driver.seen("failed")) == 20 * batches and threads_after <= threads + 1 and heap_after < heap + 300_000
 
 
 async def test_a_client_hello_in_reversed_fragments_is_read(driver, aiortc):

@@ -156,6 +156,7 @@ def example(tmp_path):
     shutil.rmtree(repository)
 
 
+@pytest.mark.slow
 async def test_the_example_package_publishes_a_file(example, processes, strict_room, media):
     assert len((example / "Sources/main.swift").read_text().splitlines()) < 30
     room, service = await strict_room(), await WebService().start()

@@ -1,12 +1,13 @@
 LOCUST_VENV := .build/locust
 
-.PHONY: test-locust
+.PHONY: test-locust locust-tools
 
 # Runs Examples/locustfile.py with a master and two workers.
-test-locust: build test-tools $(LOCUST_VENV)/installed
-	$(VENV)/bin/ruff check Examples/locustfile.py
-	$(VENV)/bin/ruff format --check Examples/locustfile.py
+test-locust: build test-tools locust-tools
 	$(ISOLATED) $(VENV)/bin/pytest Tests/Locust $(ARGS)
+
+# Apart from the other tools, because Locust patches any pytest that it is installed with.
+locust-tools: $(LOCUST_VENV)/installed
 
 $(LOCUST_VENV)/installed: Tests/Locust/requirements.txt
 	/usr/bin/python3 -m venv $(LOCUST_VENV)
