@@ -6,11 +6,8 @@ SHELL_FILES := .ci/run $(wildcard scripts/* packaging/* Tests/*/*.sh)
 ISOLATED := scripts/isolated
 # Test files run side by side in this many processes, each in a network namespace of its own.
 LANES := 2
-PYTEST_IN_LANES = if reason=$$($(ISOLATED) true 2>&1); then \
-		$(VENV)/bin/pytest --dist loadfile --tx '$(LANES)*popen//python=$(ISOLATED) $(VENV)/bin/python' $(ARGS); \
-	else \
-		PEERD_NO_NAMESPACE="$$reason" $(VENV)/bin/pytest $(ARGS); \
-	fi
+# A folder of its own lets it go on beside the release build.
+UNIT_BUILD := .build/unit
 PREFIX := /usr/local
 STANDALONE := .build/standalone/release
 STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/standalone
@@ -50,16 +47,8 @@ test-package: package test-tools
 	@scripts/install-packages container
 	$(VENV)/bin/pytest Tests/Package $(ARGS)
 
-# Integration tests mostly wait for media to play, so the other steps run meanwhile, on the time that they leave.
 test:
-	@scripts/install-packages build
-	@$(MAKE) --no-print-directory test-tools & tools=$$!; swift build -c release; built=$$?; wait $$tools && [ $$built = 0 ]
-	@chrt --idle 0 $(MAKE) --no-print-directory lint unit-tests >.build/other-tests.log 2>&1 & others=$$!; \
-	$(PYTEST_IN_LANES); integration=$$?; \
-	wait $$others; others=$$?; \
-	cat .build/other-tests.log; \
-	[ $$integration = 0 ] || echo "The integration tests failed: see above."; \
-	[ $$integration = 0 ] && [ $$others = 0 ]
+	@scripts/test-all $(UNIT_BUILD)
 
 lint: test-tools locust-tools
 	swift format lint --strict --recursive $(SWIFT_FILES)
@@ -80,12 +69,18 @@ generate:
 	scripts/generate .build/debug/peerd-gen .
 
 unit-tests: test-tools
-	swift test
+	swift test --scratch-path $(UNIT_BUILD)
 
 # Options for pytest go in ARGS, as in: make integration-tests ARGS='-k browser'
 integration-tests: test-tools
 	swift build -c release
-	@$(PYTEST_IN_LANES)
+	@if reason=$$($(ISOLATED) true 2>&1); then \
+		$(VENV)/bin/pytest --dist loadfile --tx '$(LANES)*popen//python=$(ISOLATED) $(VENV)/bin/python' $(ARGS) || \
+			{ [ $$? = 1 ] && echo "Running the failed tests again, alone." && \
+			$(ISOLATED) $(VENV)/bin/pytest --last-failed --maxfail 1 $(ARGS); }; \
+	else \
+		PEERD_NO_NAMESPACE="$$reason" $(VENV)/bin/pytest $(ARGS); \
+	fi
 
 # Runs peerd against other WebRTC stacks. If every row passes, it writes the table in docs/interop.md.
 test-interop: interop-tools

@@ -118,23 +118,25 @@ async def test_ice_restarts_from_either_side_with_chromium(server, driver, wary_
         const pair = all.get([...all.values()].find(({ type }) => type === "transport")?.selectedCandidatePairId);
         return JSON.stringify(all.get(pair?.remoteCandidateId) ?? {}) + ","; })"""
 
-    def trickle():
+    async def trickle():
+        await until(lambda: len(driver.seen("candidate")) > len(ports))
         browser.execute_script("return peer.addIceCandidate(arguments[0])", driver.seen("candidate")[-1]["ice"])
 
     answer = describe("offer", await driver("peer.generateOffer", connection="a", send=True, receive=False))
     assert re.search(r"candidate:.*\.local", answer)
     await driver("peer.processAnswer", connection="a", sdp=answer)
+    await until(lambda: driver.seen("candidate"))
     ports = [await after_exchange()]
 
     await driver(
         "peer.processAnswer", connection="a", sdp=describe("offer", await driver("peer.restartICE", connection="a"))
     )
-    trickle()
+    await trickle()
     ports.append(await after_exchange())
 
     browser.execute_script("peer.restartIce()")
     describe("answer", await driver("peer.processOffer", connection="a", sdp=describe()))
-    trickle()
+    await trickle()
     ports.append(await after_exchange())
     assert len(set(ports)) == 3 and shown(browser).summary()["wentBack"] == 0 and not driver.seen("failed")
 
