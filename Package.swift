@@ -84,6 +84,6 @@ let package = Package(
 if Context.environment["PEERD_FUZZ"] != nil {
   package.targets.append(
     .executableTarget(
-      name: "Fuzz", dependencies: using(["Daemon"]), path: "Tests/Fuzz", exclude: ["offer.sdp"],
+      name: "Fuzz", dependencies: using(["Daemon", "Console"]), path: "Tests/Fuzz", exclude: ["offer.sdp", "lines.txt"],
       swiftSettings: strict))
 }

@@ -1,14 +1,18 @@
 import Basics
-import Daemon
 import Glibc
 import ICEAgent
 import IDL
+import Interfaces
 import Jobs
 import MediaIO
 import PeerCore
 import RPC
 import RTP
+import RoomSignaling
 import SDP
+
+@testable import Console
+@testable import Daemon
 
 /// libFuzzer's entry. `FUZZ_TARGET` names what the bytes go to.
 @_cdecl("LLVMFuzzerTestOneInput")
@@ -28,7 +32,8 @@ private let target: @Sendable ([UInt8]) -> Void =
   case "idl": readDescription
   case "channels": useChannels
   case "config": readConfig
-  default: fatalError("Set FUZZ_TARGET to one of: sdp, json, websocket, rtp, h264, lookups, idl, channels, config.")
+  case "lines": readLine
+  default: fatalError("Set FUZZ_TARGET to one of the targets that scripts/fuzz lists.")
   }
 
 /// Each piece is a byte that a target may use as it likes, a length, and that many bytes.
@@ -44,6 +49,8 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 @Sendable private func negotiate(_ bytes: [UInt8]) {
   let text = String(decoding: bytes, as: UTF8.self)
   _ = try? Candidate(parsing: text)
+  let fragment = ICEFragment(reading: text)
+  _ = (fragment.description, fragment.applied(to: text))
   guard let description = try? SessionDescription(parsing: text) else { return }
   let formats = [
     "audio": PayloadFormat(type: 111, name: "opus", clockRate: 48_000),
@@ -67,11 +74,19 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 @Sendable private func readJSON(_ bytes: [UInt8]) {
   let text = String(decoding: bytes, as: UTF8.self)
   _ = (try? JSONRPCMessage(parsing: text))?.description
-  _ = (
-    ICEServer(text), WebURL(text), try? HostAndPort(parsing: text), withoutSecrets(text),
-    RecordingFolder.stem(for: text)
-  )
-  if let value = try? JSONValue(parsing: text) { precondition((try? JSONValue(parsing: value.description)) != nil) }
+  guard let value = try? JSONValue(parsing: text) else { return }
+  precondition((try? JSONValue(parsing: value.description)) != nil)
+  _ = SavedState(value)?.json
+}
+
+/// Addresses, names, a `Link` header, a load test's rule, and a line that is typed at the console.
+@Sendable private func readLine(_ bytes: [UInt8]) {
+  let text = String(decoding: bytes, as: UTF8.self)
+  _ = (ICEServer(text), WebURL(text), try? HostAndPort(parsing: text), withoutSecrets(text), WebPath(text))
+  _ = (RecordingFolder.stem(for: text), iceServers(inLink: text), try? Assertion(text))
+  let (words, variables) = (Word.split(text), Variables(values: ["a": ["b": [1, "c"]]], optional: ["d"]))
+  _ = (Word.holdSecret(words), words.map { try? $0.json(variables) }, Word.spelling(text))
+  _ = try? Arguments(words, as: .unknown, variables: variables)
 }
 
 @Sendable private func readFrames(_ bytes: [UInt8]) {
