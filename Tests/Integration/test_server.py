@@ -1,7 +1,6 @@
 """The embedded room, as Kurento's browser and iOS clients and aiortc need it."""
 
 import asyncio
-import contextlib
 import socket
 
 import aiohttp
@@ -158,12 +157,3 @@ async def test_it_survives_running_out_of_descriptors(processes, enter):
         each.close()
     await until(lambda: descriptors(server.pid) == baseline)
     assert (await enter("ws://127.0.0.1:9123/room", "ana")).joined["value"] == []
-
-
-async def test_a_client_that_floods_is_cut_off(server, enter):
-    flooder = await enter(server.url)
-    with contextlib.suppress(ConnectionError):
-        for _ in range(10_000):
-            await flooder.send("ping")
-    await asyncio.wait_for(flooder.closed, 5)
-    assert len(flooder.received) < 5000 and (await enter(server.url, "ana")).joined

@@ -107,8 +107,9 @@ class Processes:
         self.started.append(process := Process(child))
         return process
 
-    async def peerd(self, *arguments, **options):
-        return await self.start(PEERD, *arguments, **options)
+    async def peerd(self, *arguments, under=(), **options):
+        """`under` is a command that becomes peerd, such as `prlimit` with its options."""
+        return await self.start(*under, PEERD, *arguments, **options)
 
     async def run_peerd(self, *arguments, **options):
         return await (await self.peerd(*arguments, **options)).finish()
