@@ -18,7 +18,7 @@ package final class Daemon {
     package init(configPath: String?, flags settings: Settings) throws {
       path = configPath
       flags = Config.settings.reduce(into: [:]) { flags, setting in
-        let texts = settings.all(setting).map { setting.isPath ? Files.absolute($0) : $0 }
+        let texts = settings.all(setting).map { setting.isPath ? absolutePath($0) : $0 }
         flags[setting.name] = texts.isEmpty ? nil : texts
       }
       config = try configPath.map(Config.init(contentsOf:)) ?? Config()
@@ -48,9 +48,9 @@ package final class Daemon {
 
   package init(_ launch: Launch) throws {
     (self.launch, options) = (launch, try launch.options(with: launch.config))
-    socketPath = options.socket ?? Files.absolute(ControlSocket.defaultPath)
+    socketPath = options.socket ?? absolutePath(ControlSocket.defaultPath)
     stateFolder =
-      options.stateFolder ?? Self.defaultStateFolder(socket: options.socket ?? Files.environment("PEERD_SOCKET"))
+      options.stateFolder ?? Self.defaultStateFolder(socket: options.socket ?? environment("PEERD_SOCKET"))
     (store, uploads) = (StateFile(in: stateFolder), Uploads(in: stateFolder))
     supervisor = Supervisor(events: events, store: store)
   }
@@ -156,9 +156,9 @@ package final class Daemon {
 
   /// Daemons on different sockets get different folders, so that neither takes over the other's jobs.
   private static func defaultStateFolder(socket: String?) -> String {
-    if let given = Files.environment("STATE_DIRECTORY")?.split(separator: ":").first { return String(given) }
+    if let given = environment("STATE_DIRECTORY")?.split(separator: ":").first { return String(given) }
     let base =
-      Files.environment("XDG_STATE_HOME") ?? Files.environment("HOME").map { $0 + "/.local/state" } ?? "/var/lib"
-    return base + "/peerd" + (socket.map { "/" + percentEncoded(Files.absolute($0)).suffix(250) } ?? "")
+      environment("XDG_STATE_HOME") ?? environment("HOME").map { $0 + "/.local/state" } ?? "/var/lib"
+    return base + "/peerd" + (socket.map { "/" + percentEncoded(absolutePath($0)).suffix(250) } ?? "")
   }
 }

@@ -20,15 +20,13 @@ package final class LineServer {
 
 @ControlActor
 package final class LineConnection {
-  package struct LineTooLong: Error {}
-
   package nonisolated static let longestLine = 1 << 20
   /// A reader that falls this far behind is disconnected.
   private static let largestBacklog = 4 << 20
 
   package private(set) var isClosed = false
   private let stream: ByteStream
-  private var incoming: ArraySlice<UInt8> = []
+  private var incoming = LineSplitter(longestLine: longestLine)
   private var outgoing: [UInt8] = []
   private var writer: Task<Void, Never>?
 
@@ -37,16 +35,11 @@ package final class LineConnection {
   package var hasHungUp: Bool { isClosed || stream.hasHungUp }
 
   /// Nil at the end. The last line needs no line end.
-  package func readLine() async throws(LineTooLong) -> [UInt8]? {
-    var line: [UInt8] = []
+  package func readLine() async throws(LineSplitter.LineTooLong) -> [UInt8]? {
     while !isClosed {
-      let end = incoming.firstIndex(of: 0x0A)
-      line += incoming[..<(end ?? incoming.endIndex)]
-      incoming = end.map { incoming[($0 + 1)...] } ?? []
-      guard line.count <= Self.longestLine else { throw LineTooLong() }
-      if end != nil { return line }
-      incoming = ((try? await stream.read()) ?? [])[...]
-      if incoming.isEmpty { return line.isEmpty ? nil : line }
+      if let line = try incoming.next() { return line }
+      guard let bytes = try? await stream.read(), !bytes.isEmpty else { return incoming.takeRest() }
+      incoming.add(bytes[...])
     }
     return nil
   }

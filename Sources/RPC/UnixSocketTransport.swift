@@ -11,8 +11,6 @@ public final class UnixSocketTransport: CallTransport {
   public var onDisconnect: (@ControlActor (RPCClientError) -> Void)?
 
   private static let longestLine = 4 << 20
-  /// `sun_path`, less its final zero. GLib would cut a longer path short, and so reach another socket.
-  private static let longestPath = 107
 
   private let path: String
   private let timeout: Duration
@@ -71,9 +69,7 @@ public final class UnixSocketTransport: CallTransport {
   }
 
   private func connect() async throws -> ByteStream {
-    guard path.utf8.count <= Self.longestPath, !path.utf8.contains(0) else {
-      throw UnixSocketError(path: path, reason: "a socket's path may have at most \(Self.longestPath) bytes")
-    }
+    guard UnixAddress(path) != nil else { throw UnixSocketError(path: path, reason: UnixAddress.rule) }
     let (client, address) = (
       GObjectRef(owning: g_socket_client_new()), GObjectRef(owning: g_unix_socket_address_new(path))
     )
@@ -97,17 +93,16 @@ public final class UnixSocketTransport: CallTransport {
 
   private func startReading(_ source: ByteStream) {
     Task { [weak self] in
-      var line: [UInt8] = []
-      while line.count <= Self.longestLine, let bytes = try? await source.read(), !bytes.isEmpty {
-        for (index, piece) in bytes.split(separator: 0x0A, omittingEmptySubsequences: false).enumerated() {
-          if index > 0 {
-            self?.receive(String(decoding: line, as: UTF8.self))
-            line = []
-          }
-          line += piece
+      var lines = LineSplitter(longestLine: Self.longestLine)
+      do {
+        while let bytes = try? await source.read(), !bytes.isEmpty {
+          lines.add(bytes[...])
+          while let line = try lines.next() { self?.receive(String(decoding: line, as: UTF8.self)) }
         }
+        self?.lose(source, reason: "the other side closed it")
+      } catch {
+        self?.lose(source, reason: "a message was too large")
       }
-      self?.lose(source, reason: line.count > Self.longestLine ? "a message was too large" : "the other side closed it")
     }
   }
 
@@ -139,6 +134,6 @@ public struct UnixSocketError: Error, Equatable, CustomStringConvertible {
   public let reason: String
 
   public var description: String {
-    "The socket \(path.quoted) cannot be reached (\(reason)). Check the path, and that the server is running."
+    "The socket \(path.quoted) cannot be reached (\(reason)). Check the path, and that its server is running, as with 'peerd run'."
   }
 }

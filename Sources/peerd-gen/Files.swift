@@ -7,22 +7,13 @@ enum Files {
   private static let largestDescription = 4 << 20
 
   static func open(_ path: String) throws(Failure) -> (identity: String, bytes: [UInt8]) {
-    guard !path.utf8.contains(0) else { throw Failure("its name has a zero byte") }
-    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    let descriptor = Glibc.open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
-    guard descriptor >= 0 else { throw Failure(systemMessage(errno)) }
-    defer { close(descriptor) }
-    var status = stat()
-    guard fstat(descriptor, &status) == 0, status.st_mode & S_IFMT == S_IFREG else {
-      throw Failure("it is not an ordinary file")
+    do throws(InputFile.Failure) {
+      let file = try InputFile(path)
+      if file.size != nil { return (file.identity, try file.contents(atMost: largestDescription)) }
+    } catch {
+      throw Failure("\(error)")
     }
-    var (bytes, chunk) = ([UInt8](), [UInt8](repeating: 0, count: 64 << 10))
-    while case let count = read(descriptor, &chunk, chunk.count), count != 0 {
-      guard count > 0 else { throw Failure(systemMessage(errno)) }
-      bytes += chunk[..<count]
-      guard bytes.count <= largestDescription else { throw Failure("it is larger than 4 MiB") }
-    }
-    return ("\(status.st_dev):\(status.st_ino)", bytes)
+    throw Failure("it is not an ordinary file")
   }
 
   /// Refuses to replace a file that a person wrote.

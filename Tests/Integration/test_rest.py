@@ -405,7 +405,7 @@ async def test_a_unix_socket_fails_clearly_and_recovers(driver, tmp_path):
                 case 4:
                     writer.write(json.dumps({"id": request["id"]} | abacus(request)).encode() + b"\n")
 
-    for path, phrase in [("/" + "x" * 107, "at most 107 bytes"), (str(tmp_path / "s"), "cannot be reached")]:
+    for path, phrase in [("/" + "x" * 107, "to 107 bytes"), (str(tmp_path / "s"), "cannot be reached")]:
         await driver("web.connect", url=path, timeout=2)
         with pytest.raises(Refused, match=phrase):
             await driver("web.add", amount=4)

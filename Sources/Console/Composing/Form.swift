@@ -174,7 +174,7 @@ struct Form {
 
   private func line(prompt: String, for slot: Slot?) throws -> String {
     let text =
-      if let slot, Secrets.isSecret(name: slot.path), !slot.shape.isComposite {
+      if let slot, NamedSecrets.isSecret(name: slot.path), !slot.shape.isComposite {
         try editor.readHidden(prompt: prompt)
       } else {
         try editor.read(prompt: prompt) { [completer] typed in

@@ -1,5 +1,5 @@
 import Basics
-import CMedia
+import EventLoop
 import FoundationEssentials
 
 /// Sends a file in pieces, through a method that takes a binary parameter and an `offset`.
@@ -49,14 +49,13 @@ struct Upload {
   }
 
   private func digest() throws -> String {
-    let checksum = g_checksum_new(G_CHECKSUM_SHA256)
-    defer { g_checksum_free(checksum) }
+    let checksum = SHA256()
     try eachPiece(doing: "Reading") { _, bytes in
-      g_checksum_update(checksum, bytes, bytes.count)
+      checksum.add(bytes[...])
       try terminal.pause(for: .zero)
       return true
     }
-    return String(cString: g_checksum_get_string(checksum))
+    return checksum.digest
   }
 
   /// An empty file is one empty piece.

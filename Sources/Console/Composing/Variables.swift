@@ -36,7 +36,7 @@ struct Variables {
       throw ConsoleError("There is no variable \(name.quoted). \(fix)")
     }
     guard let value = root.member(at: rest) else {
-      throw ConsoleError("$\(name) has no \(rest.quoted). It is \(Secrets.masked(root).description.excerpt(200)).")
+      throw ConsoleError("$\(name) has no \(rest.quoted). It is \(NamedSecrets.masked(root).description.excerpt(200)).")
     }
     return value
   }

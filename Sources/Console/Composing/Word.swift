@@ -71,7 +71,7 @@ struct Word: Equatable, CustomStringConvertible {
   var holdsSecret: Bool {
     if value.isEmpty || Variables.reference(at: value[...])?.rest.isEmpty == true { return false }
     let json = (try? JSONValue(parsing: literal)) ?? .string(literal)
-    return name.map(Secrets.isSecret) == true || Secrets.masked(json) != json
+    return name.map(NamedSecrets.isSecret) == true || NamedSecrets.masked(json) != json
   }
 
   /// The value without its quotes, however unfinished it is.

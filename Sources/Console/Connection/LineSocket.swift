@@ -11,20 +11,12 @@ final class LineSocket: Sendable {
         "The socket \(path.quoted) cannot be reached (\(reason)). Start the daemon with 'peerd run', or name its "
           + "socket with --socket, or give a server's URL.")
     }
-    var address = sockaddr_un()
-    address.sun_family = sa_family_t(AF_UNIX)
-    guard (1..<MemoryLayout.size(ofValue: address.sun_path)).contains(path.utf8.count), !path.utf8.contains(0) else {
-      throw failure("a socket's path has from 1 to 107 bytes")
-    }
-    withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: path.utf8) }
+    guard let address = UnixAddress(path) else { throw failure(UnixAddress.rule) }
     let opened = socket(AF_UNIX, Int32(SOCK_STREAM.rawValue), 0)
     // It bounds connecting as well as writing.
     var patience = timeval(tv_sec: 5, tv_usec: 0)
     setsockopt(opened, SOL_SOCKET, SO_SNDTIMEO, &patience, socklen_t(MemoryLayout<timeval>.size))
-    let status = withUnsafeBytes(of: address) {
-      connect(opened, $0.baseAddress?.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count))
-    }
-    guard status == 0 else {
+    guard address.call(connect, on: opened) else {
       defer { close(opened) }
       throw failure(systemMessage(errno))
     }
@@ -43,18 +35,17 @@ final class LineSocket: Sendable {
   /// Hands over each line, and returns why there are no more.
   func read(_ receive: (String) -> Void) -> String {
     defer { shutDown() }
-    var (unread, chunk) = ([UInt8](), [UInt8](repeating: 0, count: 64 << 10))
-    while unread.count <= Link.largestMessage {
+    var (lines, chunk) = (LineSplitter(longestLine: Link.largestMessage), [UInt8](repeating: 0, count: 64 << 10))
+    while true {
       let count = Glibc.read(descriptor, &chunk, chunk.count)
       if count < 0, errno == EINTR { continue }
       guard count > 0 else { return count == 0 ? "the other side closed it" : systemMessage(errno) }
-      var rest = chunk[..<count]
-      while let end = rest.firstIndex(of: 0x0A) {
-        receive(String(decoding: unread + rest[..<end], as: UTF8.self))
-        (unread, rest) = ([], rest[(end + 1)...])
+      lines.add(chunk[..<count])
+      do {
+        while let line = try lines.next() { receive(String(decoding: line, as: UTF8.self)) }
+      } catch {
+        return "a message was too large"
       }
-      unread += rest
     }
-    return "a message was too large"
   }
 }

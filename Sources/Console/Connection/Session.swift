@@ -148,6 +148,7 @@ final class Session {
 
 extension Session.Reply {
   func result(of method: String) throws(ConsoleError) -> JSONValue {
-    try mapError { ConsoleError("\(method.quoted) failed: \(Secrets.masked($0.description))", isLogged: true) }.get()
+    try mapError { ConsoleError("\(method.quoted) failed: \(NamedSecrets.masked($0.description))", isLogged: true) }
+      .get()
   }
 }

@@ -6,38 +6,28 @@ import Glibc
 final class LocalFile {
   let path: String
   let size: Int
-  /// The same by every path to the file.
-  let identity: String
-  private let descriptor: Int32
+  private let file: InputFile
 
   init(_ typed: String) throws(ConsoleError) {
-    let path = Self.expanded(typed)
-    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    let (opened, code) = path.utf8.contains(0) ? (-1, ENOENT) : (open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), errno)
-    guard opened >= 0 else { throw ConsoleError(systemMessage(code)) }
-    var status = stat()
-    guard fstat(opened, &status) == 0, status.st_mode & S_IFMT == S_IFREG else {
-      close(opened)
-      throw ConsoleError("it is a folder or a device")
-    }
-    (self.path, descriptor, size, identity) = (path, opened, status.st_size, "\(status.st_dev):\(status.st_ino)")
+    path = Self.expanded(typed)
+    do { file = try InputFile(path) } catch { throw ConsoleError("\(error)") }
+    guard let size = file.size else { throw ConsoleError("it is a folder or a device") }
+    self.size = size
   }
 
-  deinit { close(descriptor) }
-
+  var identity: String { file.identity }
   var name: String { String(path.split(separator: "/").last ?? "") }
 
   func bytes(in range: Range<Int>) throws(ConsoleError) -> [UInt8] {
     var bytes = [UInt8](repeating: 0, count: range.count)
-    guard pread(descriptor, &bytes, range.count, range.lowerBound) == range.count else {
+    guard pread(file.descriptor, &bytes, range.count, range.lowerBound) == range.count else {
       throw ConsoleError("\(path.quoted) changed or failed while it was read. Try again when it is complete.")
     }
     return bytes
   }
 
   func contents(atMost limit: Int) throws(ConsoleError) -> [UInt8] {
-    guard size <= limit else { throw ConsoleError("it is larger than \(limit >> 20) MiB") }
-    return try bytes(in: 0..<size)
+    do { return try file.contents(atMost: limit) } catch { throw ConsoleError("\(error)") }
   }
 
   /// Gives a bare reason the file's name and a fix.
@@ -82,10 +72,7 @@ final class LocalFile {
 
   static func exists(_ path: String) -> Bool { access(expanded(path), F_OK) == 0 }
 
-  static func absolute(_ typed: String) -> String {
-    let path = typed == "." ? "" : expanded(typed)
-    return path.hasPrefix("/") ? path : FileManager.default.currentDirectoryPath + "/" + path.trimmingPrefix("./")
-  }
+  static func absolute(_ typed: String) -> String { absolutePath(expanded(typed)) }
 
   private static func expanded(_ path: String) -> String {
     if path.hasPrefix("~/"), let home = environment("HOME") { home + path.dropFirst() } else { path }

@@ -34,7 +34,7 @@ struct Memory {
     let all = connections.filter { $0.address != connection.address } + [connection]
     let lines = all.suffix(Self.mostConnections).map { each -> JSONValue in
       var opening = each.opening
-      for (name, value) in opening where name == "sessionId" || Secrets.masked([name: value]) != [name: value] {
+      for (name, value) in opening where name == "sessionId" || NamedSecrets.masked([name: value]) != [name: value] {
         opening[name] = nil
       }
       let spec = each.spec.map { $0.contains("://") ? withoutSecrets($0) : $0 }

@@ -26,7 +26,7 @@ final class MessageLog {
     let roundTrip: Duration?
     let wire: String?
 
-    var message: JSONValue? { wire.map { Secrets.masked((try? JSONValue(parsing: $0)) ?? .string($0)) } }
+    var message: JSONValue? { wire.map { NamedSecrets.masked((try? JSONValue(parsing: $0)) ?? .string($0)) } }
   }
 
   private static let longestLine = 2000
@@ -42,8 +42,8 @@ final class MessageLog {
   {
     count += 1
     let parts = [
-      Secrets.masked(title), roundTrip.map { "(\($0.inMilliseconds.fixed(1)) ms)" },
-      detail.map { Self.brief(Secrets.masked($0), isProse: kind == .error) },
+      NamedSecrets.masked(title), roundTrip.map { "(\($0.inMilliseconds.fixed(1)) ms)" },
+      detail.map { Self.brief(NamedSecrets.masked($0), isProse: kind == .error) },
     ]
     let text = parts.compactMap { $0 }.filter { !$0.isEmpty }.joined(separator: " ").excerpt(Self.longestLine)
     let entry = Entry(number: count, kind: kind, text: text, roundTrip: roundTrip, wire: wire)

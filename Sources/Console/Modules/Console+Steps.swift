@@ -20,7 +20,7 @@ extension Console {
 
   func echo(_ words: [Word]) throws {
     let values = try words.map { try Word(value: $0.description).json(scope.variables) }
-    log.add(.note, values.compactMap { $0.map(Secrets.masked)?.plainText }.joined(separator: " "))
+    log.add(.note, values.compactMap { $0.map(NamedSecrets.masked)?.plainText }.joined(separator: " "))
   }
 
   func postpone(_ line: [Word]) throws {
@@ -68,9 +68,9 @@ extension Console {
     case (_, let order?): holds = left.double.flatMap { left in right.double.map { order(left, $0) } } == true
     default: throw ConsoleError("\(relation.quoted) is not a comparison. Use ==, !=, <, <=, >, >= or contains.")
     }
-    let isSecret = [first, second].contains { Secrets.isSecret(name: $0.value) }
+    let isSecret = [first, second].contains { NamedSecrets.isSecret(name: $0.value) }
     let claim = isSecret ? "a secret's value" : "\(first) \(relation) \(second)"
-    let found = isSecret ? "not so" : Secrets.masked(left).description.excerpt(200)
+    let found = isSecret ? "not so" : NamedSecrets.masked(left).description.excerpt(200)
     guard holds else { throw ConsoleError("Expected \(claim), and it is \(found).") }
     log.add(.success, "As expected, \(claim)")
   }

@@ -94,11 +94,6 @@ final class Screen {
   }
 }
 
-/// Nil if it is unset or empty.
-func environment(_ name: String) -> String? {
-  getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
-}
-
 extension Unicode.Scalar {
   var columnCount: Int { Int(edit_width(value).magnitude) }
 }

@@ -123,7 +123,7 @@ struct ConfigReader {
       }
       let text = try Placeholders(folder: folder).fill(written.trimmed)
       guard setting.value == nil else {
-        return [JobSpec.isPath(text, for: setting) ? Files.absolute(text, from: folder) : text]
+        return [JobSpec.isPath(text, for: setting) ? absolutePath(text, from: folder) : text]
       }
       return [
         ["yes": "true", "on": "true", "1": "true", "no": "false", "off": "false", "0": "false"][text.lowercased()]

@@ -38,13 +38,13 @@ struct Placeholders {
     guard parts.count == 2 else { throw Self.malformed }
     switch parts[0].lowercased() {
     case "env":
-      guard let value = Files.environment(parts[1]) else {
+      guard let value = environment(parts[1]) else {
         throw DaemonError(.invalidParams, "The environment variable \(parts[1].quoted) is empty or not set. Set it.")
       }
       return value
-    case "file": return try contents(of: Files.absolute(parts[1], from: folder))
+    case "file": return try contents(of: absolutePath(parts[1], from: folder))
     case "credential":
-      return try contents(of: (Files.environment("CREDENTIALS_DIRECTORY") ?? "/etc/credstore") + "/" + parts[1])
+      return try contents(of: (environment("CREDENTIALS_DIRECTORY") ?? "/etc/credstore") + "/" + parts[1])
     default: throw Self.malformed
     }
   }

@@ -6,32 +6,25 @@ package enum ControlSocket {
 
   /// Where a daemon listens unless it is told.
   package static var defaultPath: String {
-    Files.environment("PEERD_SOCKET") ?? Files.environment("XDG_RUNTIME_DIR").map { $0 + "/peerd/control.sock" }
+    environment("PEERD_SOCKET") ?? environment("XDG_RUNTIME_DIR").map { $0 + "/peerd/control.sock" }
       ?? systemPath
   }
 
   /// Where a client looks unless it is told: the system's daemon stands in if the user has none.
   package static var defaultPathForClients: String {
-    let isAbsent = Files.environment("PEERD_SOCKET") == nil && access(defaultPath, F_OK) != 0
+    let isAbsent = environment("PEERD_SOCKET") == nil && access(defaultPath, F_OK) != 0
     return isAbsent && access(Files.folder(of: systemPath), F_OK) == 0 ? systemPath : defaultPath
   }
 
   /// Listens at `path`, for this user alone. It replaces a socket that nothing listens on.
   static func listen(at path: String) throws(DaemonError) -> Int32 {
-    var address = sockaddr_un(sun_family: sa_family_t(AF_UNIX), sun_path: sockaddr_un().sun_path)
-    guard path.utf8.count < MemoryLayout.size(ofValue: address.sun_path) else {
-      throw DaemonError(.invalidParams, "A socket's path may have at most 107 bytes. Name a shorter --socket.")
-    }
-    withUnsafeMutableBytes(of: &address.sun_path) { $0.copyBytes(from: path.utf8) }
-    func call(_ function: (Int32, UnsafePointer<sockaddr>?, socklen_t) -> Int32, on descriptor: Int32) -> Bool {
-      withUnsafeBytes(of: address) {
-        function(descriptor, $0.baseAddress?.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count)) == 0
-      }
+    guard let address = UnixAddress(path) else {
+      throw DaemonError(.invalidParams, "\(path.quoted) cannot be used (\(UnixAddress.rule)). Name another --socket.")
     }
     let type = Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue | SOCK_NONBLOCK.rawValue)
     let probe = socket(AF_UNIX, type, 0)
     defer { close(probe) }
-    guard try Files.lock(path + ".lock"), !call(connect, on: probe), errno != EAGAIN else {
+    guard try Files.lock(path + ".lock"), !address.call(connect, on: probe), errno != EAGAIN else {
       throw DaemonError(.failed, "A daemon is already running at \(path.quoted). Stop it, or name another --socket.")
     }
     var status = stat()
@@ -41,7 +34,7 @@ package enum ControlSocket {
     unlink(path)
     // Nobody can connect before `listen`, so the mode is set in time.
     let descriptor = socket(AF_UNIX, type, 0)
-    guard call(bind, on: descriptor), chmod(path, 0o600) == 0, Glibc.listen(descriptor, 256) == 0 else {
+    guard address.call(bind, on: descriptor), chmod(path, 0o600) == 0, Glibc.listen(descriptor, 256) == 0 else {
       throw DaemonError(path: path, cannotBe: "listened on", errno: errno)
     }
     return descriptor

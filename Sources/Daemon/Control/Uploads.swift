@@ -1,5 +1,5 @@
 import Basics
-import CMedia
+import EventLoop
 import FoundationEssentials
 import Glibc
 import Interfaces
@@ -88,13 +88,12 @@ actor Uploads {
   }
 
   private static func sha256(of descriptor: Int32) -> String? {
-    let checksum = g_checksum_new(G_CHECKSUM_SHA256)
-    defer { g_checksum_free(checksum) }
+    var (checksum, chunk) = (SHA256(), [UInt8](repeating: 0, count: 64 << 10))
     lseek(descriptor, 0, SEEK_SET)
-    let isWhole = Files.forEachChunk(of: descriptor) { chunk in
-      chunk.withUnsafeBufferPointer { g_checksum_update(checksum, $0.baseAddress, $0.count) }
-      return true
+    while case let count = read(descriptor, &chunk, chunk.count), count != 0 {
+      guard count > 0 else { return nil }
+      checksum.add(chunk[..<count])
     }
-    return isWhole ? String(cString: g_checksum_get_string(checksum)) : nil
+    return checksum.digest
   }
 }

@@ -70,7 +70,7 @@ package struct JobSpec: Sendable, Equatable {
 
   mutating func set(_ texts: [String], for setting: Setting, from folder: String?) {
     values[setting.name] =
-      texts.isEmpty ? nil : texts.map { Self.isPath($0, for: setting) ? Files.absolute($0, from: folder) : $0 }
+      texts.isEmpty ? nil : texts.map { Self.isPath($0, for: setting) ? absolutePath($0, from: folder) : $0 }
   }
 
   static func isPath(_ text: String, for setting: Setting) -> Bool {

@@ -51,7 +51,7 @@ extension ControlMethods {
     var spec = named
     if !sends { spec.values["source"] = ["test"] }
     guard case .publish(let job) = try checked(spec, confining: named) else { throw CancellationError() }
-    let file = options.record.map { Files.absolute($0) }
+    let file = options.record.map { absolutePath($0) }
     if let file { try daemon.confinement.check(path: file) }
     let session = try PeerSession(
       id: id, job: job, file: file, trickles: options.trickle, owner: client, events: daemon.events)

@@ -4,7 +4,6 @@ import Interfaces
 import Jobs
 import MediaIO
 import PeerCore
-import SDP
 
 /// A connection whose signaling is a client's business, with its source and its file.
 @ControlActor
@@ -92,13 +91,7 @@ final class PeerSession {
   private func completed(_ sdp: String) async throws -> String {
     guard !trickles else { return sdp }
     _ = try await within(Self.longestGathering) { [gathered] in try await gathered.value }
-    var description = try SessionDescription(parsing: sdp)
-    for index in description.sections.indices where !description.sections[index].isRejected {
-      description.sections[index].lines.all += (candidates.map(\.candidate) + ["end-of-candidates"]).map {
-        SDPLine("a", $0)
-      }
-    }
-    return description.description
+    return ICEFragment.inlining((candidates, isComplete: true), in: sdp)
   }
 
   private func startRecording() async throws {

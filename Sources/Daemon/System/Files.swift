@@ -1,46 +1,16 @@
 import Basics
-import FoundationEssentials
 import Glibc
 
 enum Files {
-  static func environment(_ name: String) -> String? {
-    getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
-  }
-
   static func folder(of path: String) -> String {
     path.lastIndex(of: "/").map { $0 == path.startIndex ? "/" : String(path[..<$0]) } ?? "."
   }
 
-  static func absolute(_ path: String, from folder: String? = nil) -> String {
-    if path.hasPrefix("/") { return path }
-    let base = folder.map { absolute($0) } ?? FileManager.default.currentDirectoryPath
-    return path == "." ? base : (base == "/" ? "" : base) + "/" + path.trimmingPrefix("./")
-  }
-
   static func read(_ path: String, limit: Int) throws(DaemonError) -> [UInt8] {
-    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    let descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
-    guard descriptor >= 0 else { throw DaemonError(path: path, cannotBe: "read", errno: errno) }
-    defer { close(descriptor) }
-    var bytes: [UInt8] = []
-    let isWhole = forEachChunk(of: descriptor) { chunk in
-      bytes += chunk
-      return bytes.count <= limit
+    do { return try InputFile(path).contents(atMost: limit) } catch {
+      if case .system(let code) = error { throw DaemonError(path: path, cannotBe: "read", errno: code) }
+      throw DaemonError(.limit, "\(path.quoted) cannot be read (\(error)). Check that it is the right file.")
     }
-    guard bytes.count <= limit else {
-      throw DaemonError(.limit, "\(path.quoted) is larger than \(limit >> 10) KiB. Check that it is the right file.")
-    }
-    guard isWhole else { throw DaemonError(path: path, cannotBe: "read", errno: errno) }
-    return bytes
-  }
-
-  /// False if reading fails, or `take` declines more.
-  static func forEachChunk(of descriptor: Int32, _ take: (ArraySlice<UInt8>) -> Bool) -> Bool {
-    var chunk = [UInt8](repeating: 0, count: 64 << 10)
-    while case let count = Glibc.read(descriptor, &chunk, chunk.count), count != 0 {
-      guard count > 0, take(chunk[..<count]) else { return false }
-    }
-    return true
   }
 
   /// The folders that it makes are closed to other users.

@@ -16,7 +16,7 @@ enum Systemd {
   /// If standard error goes to the journal, entries get a priority and the field `PEERD_JOB`.
   static func logToJournal() {
     var status = stat()
-    guard fstat(STDERR_FILENO, &status) == 0, Files.environment("JOURNAL_STREAM") == "\(status.st_dev):\(status.st_ino)"
+    guard fstat(STDERR_FILENO, &status) == 0, environment("JOURNAL_STREAM") == "\(status.st_dev):\(status.st_ino)"
     else { return }
     Log.redirect { level, job, message in
       let priority: Int32 =

@@ -88,8 +88,7 @@ final class Capture: Sendable {
 
   func stop() {
     finished.succeed(())
-    programme.stop()
-    state.withLock { $0.player }?.stop()
+    if let player = state.withLock({ $0.player }) { player.stop() } else { programme.stop() }
   }
 
   private static func makeStream(_ shape: Shape) -> LocalStream {
@@ -113,12 +112,12 @@ final class Capture: Sendable {
 }
 
 extension Capture: MediaOutlet {
-  var videoLimit: Int? { state.withLock { $0.outlets }.compactMap(\.stream.videoLimit).min() }
+  var videoLimit: Int? { state.withLock { $0.outlets }.lazy.compactMap(\.stream.videoLimit).min() }
 
   func pictureNeed(whenOffered codec: Codec) -> PictureNeed {
     let (outlets, isAwaited) = state.withLock { ($0.outlets, !$0.pictureWaiters.isEmpty) }
     return isAwaited
-      ? .always : outlets.map { $0.encodes ? .always : $0.stream.pictureNeed(whenOffered: codec) }.max() ?? .none
+      ? .always : outlets.lazy.map { $0.encodes ? .always : $0.stream.pictureNeed(whenOffered: codec) }.max() ?? .none
   }
 
   func send(_ sample: VideoSample) {

@@ -70,7 +70,8 @@ public actor Publication {
     }
   }
 
-  /// Plays other sources on the same connections. If they cannot be opened, this throws and the old ones play on.
+  /// Plays other sources on the same connections. If they cannot be opened, this throws and the old ones play on, even
+  /// in a job that `waits`.
   ///
   /// The tracks and their codecs stay as they were negotiated.
   public func replaceSources(with sources: [Source], audioFrom: Source? = nil) async throws {

@@ -55,14 +55,12 @@ extension Settings {
     var token = text(setting)
     if let path = text(file) {
       guard token == nil else { throw .conflict("--\(setting.name)", "--\(file.name)") }
-      let descriptor = open(path, O_RDONLY | O_CLOEXEC)
-      defer { if descriptor >= 0 { close(descriptor) } }
-      var bytes = [UInt8](repeating: 0, count: 8192)
-      let count = Glibc.read(descriptor, &bytes, bytes.count)
-      guard count >= 0 else {
-        throw .badValue(setting: file.name, value: path, expected: "a file that can be read")
+      do {
+        let bytes = try InputFile(path).contents(atMost: 8192).trimmingPrefix([0xEF, 0xBB, 0xBF])
+        token = String(decoding: bytes, as: UTF8.self).trimmed
+      } catch {
+        throw .badValue(setting: file.name, value: path, expected: "a file that can be read (\(error))")
       }
-      token = String(decoding: bytes.prefix(count).trimmingPrefix([0xEF, 0xBB, 0xBF]), as: UTF8.self).trimmed
     }
     guard
       token.map({ (1...4096).contains($0.utf8.count) && $0.utf8.allSatisfy { (0x21...0x7E).contains($0) } }) != false

@@ -9,8 +9,7 @@ enum SRTPProfile: String, CaseIterable {
   case aes128CM = "SRTP_AES128_CM_SHA1_80"
 
   /// `PEERD_SRTP_PROFILE` names the only one, for tests and benchmarks.
-  static let offered =
-    getenv("PEERD_SRTP_PROFILE").flatMap { Self(rawValue: String(cString: $0)) }.map { [$0] } ?? allCases
+  static let offered = environment("PEERD_SRTP_PROFILE").flatMap(Self.init).map { [$0] } ?? allCases
 
   var keyLength: Int { self == .aes256GCM ? 32 : 16 }
   var saltLength: Int { self == .aes128CM ? 14 : 12 }

@@ -1,7 +1,7 @@
 import Basics
 
 /// Keeps secrets out of the log and of every file that the console writes. It knows them by their names.
-enum Secrets {
+enum NamedSecrets {
   private static let mask = "***"
   private static let endings = ["token", "password", "passphrase", "secret", "credential", "apikey", "authorization"]
   /// Secret in a URL's query, and too common elsewhere.
