@@ -50,7 +50,6 @@ private struct JSONParser {
   private var next: UInt8? { position < bytes.count ? bytes[position] : nil }
 
   private mutating func value(depth: Int) throws(JSONSyntaxError) -> JSONValue {
-    guard depth <= Self.deepestNesting else { throw failure("at most \(Self.deepestNesting) levels of nesting") }
     skipSpace()
     offsets?.append(position)
     if take("\"") { return .string(try restOfString()) }
@@ -62,7 +61,12 @@ private struct JSONParser {
     return try number()
   }
 
+  private func checkRoom(at depth: Int) throws(JSONSyntaxError) {
+    guard depth < Self.deepestNesting else { throw failure("at most \(Self.deepestNesting) levels of nesting") }
+  }
+
   private mutating func restOfObject(depth: Int) throws(JSONSyntaxError) -> JSONObject {
+    try checkRoom(at: depth)
     var object: JSONObject = [:]
     if takeToken("}") { return object }
     repeat {
@@ -82,6 +86,7 @@ private struct JSONParser {
   }
 
   private mutating func restOfArray(depth: Int) throws(JSONSyntaxError) -> [JSONValue] {
+    try checkRoom(at: depth)
     var values: [JSONValue] = []
     if takeToken("]") { return values }
     repeat { values.append(try value(depth: depth + 1)) } while takeToken(",")

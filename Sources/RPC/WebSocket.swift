@@ -45,7 +45,7 @@ package final class WebSocket {
       var bytes = unread
       repeat {
         quietIntervals = 0
-        for message in try framing.receive(bytes) where ending == nil {
+        for message in framing.receive(bytes) where ending == nil {
           switch message {
           case .text(let text): receive(text)
           case .ping(let payload): send(.pong(payload))
@@ -53,6 +53,7 @@ package final class WebSocket {
           case .close(let code): end(.closedByPeer(code: code), code: 1000)
           }
         }
+        if let violation = framing.violation { throw violation }
         bytes = ending == nil ? try await stream.read() : []
       } while !bytes.isEmpty
     } catch let violation as WebSocketFraming.Violation {

@@ -23,16 +23,24 @@ package struct WebSocketFraming {
   private let largestMessage: Int
   private var input: [UInt8] = []
   private var fragments: [UInt8]?
+  /// Set once the peer has broken the protocol, after which nothing more is read.
+  package private(set) var violation: Violation?
 
   package init(isClient: Bool, largestMessage: Int) {
     (self.isClient, self.largestMessage) = (isClient, largestMessage)
   }
 
-  package mutating func receive(_ bytes: [UInt8]) throws(Violation) -> [Message] {
+  /// The messages that are now whole, up to any violation.
+  package mutating func receive(_ bytes: [UInt8]) -> [Message] {
+    guard violation == nil else { return [] }
     input += bytes
     var (messages, offset) = ([Message](), 0)
-    while let (flags, payload) = try frame(at: &offset) {
-      if let message = try message(flags: flags, payload: payload) { messages.append(message) }
+    do {
+      while let (flags, payload) = try frame(at: &offset) {
+        if let message = try message(flags: flags, payload: payload) { messages.append(message) }
+      }
+    } catch {
+      violation = error
     }
     input.removeFirst(offset)
     return messages

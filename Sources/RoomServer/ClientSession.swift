@@ -22,7 +22,7 @@ protocol SessionMethods: Sendable {
 /// One client's side of Kurento's JSON-RPC dialect: requests in order, pings, and a grace period without a socket.
 @ControlActor
 final class ClientSession {
-  private typealias Request = (id: JSONValue, method: String, params: JSONValue)
+  private typealias Request = (id: JSONValue, method: String, params: JSONValue, size: Int)
 
   private static let gracePeriod = Duration.seconds(10)
   private static let mostQueuedRequests = 512
@@ -74,8 +74,9 @@ final class ClientSession {
     socket?.send(JSONRPCMessage.notification(method: method, params: params).description)
   }
 
-  func receive(id: JSONValue, method: String, params: JSONValue) {
-    let request = (id: id, method: method, params: params)
+  /// `size` is that of the whole message, any part of which may be large.
+  func receive(id: JSONValue, method: String, params: JSONValue, size: Int) {
+    let request = (id: id, method: method, params: params, size: size)
     switch method {
     case "ping":
       // The first ping arms the watchdog. A client that never pings is never expected to.
@@ -109,7 +110,7 @@ final class ClientSession {
         replies.suffix(Self.rememberedReplies - 1) + [(id, String(request.method.unicodeScalars.prefix(32)), nil)]
     }
     queue.append(request)
-    queuedBytes += request.params.description.utf8.count
+    queuedBytes += request.size
     guard !isWorking else { return }
     isWorking = true
     Task { await work() }
@@ -117,7 +118,7 @@ final class ClientSession {
 
   private func work() async {
     while let methods, let request = queue.popFirst() {
-      queuedBytes -= request.params.description.utf8.count
+      queuedBytes -= request.size
       do {
         let outcome = try await methods.run(request.method, params: request.params)
         reply(to: request, .success(outcome.result.object ?? [:]))

@@ -39,7 +39,7 @@ final class Sessions {
             session = earlier
             session.attach(to: socket)
           }
-          session.receive(id: id, method: method, params: params ?? [:])
+          session.receive(id: id, method: method, params: params ?? [:], size: text.utf8.count)
         } catch {
           socket.send(JSONRPCMessage.response(id: .null, .failure(error)).description)
         }

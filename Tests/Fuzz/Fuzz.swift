@@ -91,7 +91,7 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 
 @Sendable private func readFrames(_ bytes: [UInt8]) {
   var framing = WebSocketFraming(isClient: bytes.count % 2 == 0, largestMessage: 300)
-  for (_, piece) in pieces(of: bytes) where (try? framing.receive(piece)) == nil { return }
+  for (_, piece) in pieces(of: bytes) { _ = framing.receive(piece) }
 }
 
 /// A session that sends and receives both kinds, with everything that follows a receiver.

@@ -3,6 +3,13 @@ import RPC
 import Testing
 
 @Suite struct JSONTests {
+  @Test(arguments: ["", "1"]) func nestingStopsAt64Levels(core: String) {
+    func nested(_ depth: Int) -> String {
+      String(repeating: "[", count: depth) + core + String(repeating: "]", count: depth)
+    }
+    #expect((try? JSONValue(parsing: nested(64))) != nil && (try? JSONValue(parsing: nested(65))) == nil)
+  }
+
   @Test func valuesAndTheOrderOfMembersSurvive() throws {
     let text = #"{"z":[1,-2.5,true,null],"a":"é\n\"\\\u0001🎥","m":{}}"#
     #expect(try JSONValue(parsing: text).description == text)

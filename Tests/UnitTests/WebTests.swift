@@ -3,16 +3,16 @@ import RPC
 import Testing
 
 @Suite struct WebTests {
-  @Test func fragmentsAreJoinedAroundAPingWhateverTheReadsAre() throws {
+  @Test func fragmentsAreJoinedAroundAPingWhateverTheReadsAre() {
     var framing = WebSocketFraming(isClient: true, largestMessage: 5)
-    let messages = try bytes("01 03 48656c  89 01 aa  80 02 6c6f  88 02 03e8").flatMap { try framing.receive([$0]) }
+    let messages = bytes("01 03 48656c  89 01 aa  80 02 6c6f  88 02 03e8").flatMap { framing.receive([$0]) }
     #expect(messages == [.ping([0xAA]), .text("Hello"), .close(code: 1000)])
   }
 
-  @Test(arguments: [0, 125, 126, 65535, 65536]) func aClientsFramesAreMaskedAndRead(length: Int) throws {
+  @Test(arguments: [0, 125, 126, 65535, 65536]) func aClientsFramesAreMaskedAndRead(length: Int) {
     var server = WebSocketFraming(isClient: false, largestMessage: 65536)
     let message = WebSocketFraming.Message.text(String(repeating: "a", count: length))
-    #expect(try server.receive(WebSocketFraming(isClient: true, largestMessage: 0).encode(message)) == [message])
+    #expect(server.receive(WebSocketFraming(isClient: true, largestMessage: 0).encode(message)) == [message])
   }
 
   @Test(arguments: [
@@ -23,7 +23,8 @@ import Testing
   ])
   func aViolationIsFoundBeforeItsPayloadIsKept(hex: String, expected: WebSocketFraming.Violation) {
     var framing = WebSocketFraming(isClient: true, largestMessage: 5)
-    #expect(throws: expected) { try framing.receive(bytes(hex)) }
+    #expect(framing.receive(bytes("81 01 41  " + hex)) == [.text("A")])
+    #expect(framing.violation == expected && framing.receive(bytes("81 01 41")).isEmpty)
   }
 
   @Test func addressesAreRead() throws {
