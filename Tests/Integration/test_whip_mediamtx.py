@@ -1,5 +1,7 @@
 """WHIP into MediaMTX and WHEP out of it."""
 
+import json
+
 import pytest
 
 from support import whip
@@ -19,5 +21,6 @@ async def test_whip_in_and_whep_out(processes, http, aiortc, small_clip, tmp_pat
     (await recorder.stop()).passed()
     path = whip.assert_recorded(tmp_path / "out", frames=35)
     assert {each["codec_name"] for each in ffprobe(path, "-show_streams")["streams"]} == {codec, "opus"}
-    assert "cam" in path.name
+    # Under the default room's name, one stream's --keep would delete another's files.
+    assert "cam" in path.name and json.loads(path.with_suffix(".json").read_text())["room"] == "cam"
     (await publisher.stop()).passed()

@@ -33,7 +33,7 @@ public struct RecordJob: Sendable {
   private static let out = Setting("out", "FOLDER", "Where the files go")
   private static let only = Setting("only", "USER", repeatable: true, "Record only this user")
   private static let except = Setting("except", "USER", repeatable: true, "Do not record this user")
-  private static let segment = Setting("segment", "SECONDS", "Start a new file at the first key frame after this long")
+  private static let segment = Setting("segment", "TIME", "Start a new file at the first key frame after this long")
   private static let keep = Setting("keep", "TIME", "Delete this room's recordings after this long, such as 7d")
   private static let maxSize = Setting(
     "max-size", "SIZE", "Delete this room's oldest recordings beyond this total, such as 50G")
@@ -81,9 +81,15 @@ public struct RecordJob: Sendable {
 
   var kinds: Set<MediaKind> { isAudioOnly || wave != nil ? [.audio] : [.audio, .video] }
 
+  /// What manifests name, and so whose files are deleted. A tree's or a WHEP address's stream is a room of its own.
+  var room: String {
+    guard let endpoint = try? Endpoint(url, as: seat), endpoint.kind != .room else { return seat.room }
+    return endpoint.streamName
+  }
+
   /// Only finished files can be deleted, so a limit on age or size also limits each file.
   func options(for user: String, codecs: [Codec]) -> RecordingOptions {
-    var options = RecordingOptions(folder: folder, room: seat.room, user: user, codecs: codecs)
+    var options = RecordingOptions(folder: folder, room: room, user: user, codecs: codecs)
     options.wave = wave
     options.longestFile = (segment ?? keep.map { min($0 / 4, .seconds(3600)) }).map { max($0, .seconds(1)) }
     options.largestFile = maxSize.map { $0 / 8 }

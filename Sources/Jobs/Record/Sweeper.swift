@@ -14,7 +14,7 @@ final class Sweeper: Sendable {
       stopped.succeed(())
       return
     }
-    let retention = Retention(folder: folder, room: job.seat.room, longestAge: job.keep, largestTotal: job.maxSize)
+    let retention = Retention(folder: folder, room: job.room, longestAge: job.keep, largestTotal: job.maxSize)
     startThread(named: "sweeper") { [signal, stopped] in
       var isStopped = false
       while !isStopped {
