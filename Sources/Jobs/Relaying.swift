@@ -21,10 +21,12 @@ private struct Relaying: Sendable {
   var ownUser: String?
 
   func source(at url: String) -> Source {
-    let seat = endpoint.seat
+    // The stream is opened from a thread of its own, which has none of this task's values.
+    let (seat, lastError) = (endpoint.seat, Backoff.lastError)
     return Source(
-      RemoteStream(
-        name: withoutSecrets(url), identity: [url, seat.room, seat.tree, seat.token, user, ownUser], receive: receive))
+      RemoteStream(name: withoutSecrets(url), identity: [url, seat.room, seat.tree, seat.token, user, ownUser]) {
+        inbox in try await Backoff.$lastError.withValue(lastError) { try await receive(into: inbox) }
+      })
   }
 
   private func receive(into inbox: StreamInbox) async throws {
@@ -87,10 +89,10 @@ extension RoomEvent {
 }
 
 extension Setting {
-  private static let fromRoom = Setting("from-room", "NAME", "The room that a Room source is in (default: --room)")
+  private static let fromRoom = Setting("from-room", "NAME", "The room that a Room source is in (default: the job's)")
   private static let fromUser = Setting(
     "from-user", "NAME", "Whose stream a Room source is (default: whoever publishes)")
-  private static let fromTree = Setting("from-tree", "ID", "The tree that a Tree source is (default: --tree)")
+  private static let fromTree = Setting("from-tree", "ID", "The tree that a Tree source is (default: the job's)")
   private static let fromToken = Setting("from-token", "TEXT", "The access token for a WHEP, Room or Tree source")
   private static let fromTokenFile = Setting("from-token-file", "PATH", "Read that token from this file")
 

@@ -220,3 +220,16 @@ async def test_systemd_is_told_and_can_pass_the_socket(processes, tmp_path):
         assert (await processes.run_peerd("status", "--socket", tmp_path / "c.sock", "--json")).json == {"jobs": []}
         (await daemon.stop()).passed()
         assert (tmp_path / "c.sock").exists() and not (tmp_path / "unused").exists()
+
+
+async def test_a_relay_that_waits_for_its_source_says_why(processes, tmp_path):
+    absent = f"http://127.0.0.1:{free_port()}/cam"
+    (config := tmp_path / "peerd.yaml").write_text(
+        f"publish:\n  relay:\n    source: {absent}/whep\n    to: {absent}/whip\n    wait: true\n"
+    )
+    daemon = await start_daemon(processes, tmp_path, "--config", config)
+
+    async def reason():
+        return (await daemon.control.jobs())["relay"].get("error")
+
+    assert "Connection refused" in await until(reason)

@@ -54,7 +54,7 @@ final class SupervisedJob {
       return JobSummary(
         id: id, kind: spec.kind, state: state,
         error: failure
-          ?? ([.connecting, .reconnecting].contains(state) ? lastRetried.read { $0.map(explanation) } : nil),
+          ?? ([.opening, .connecting, .reconnecting].contains(state) ? lastRetried.read { $0.map(explanation) } : nil),
         fromConfig: configured != nil, url: url, options: spec.maskedJSON)
     }
   }
