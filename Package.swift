@@ -29,8 +29,12 @@ func using(_ names: [String]) -> [Target.Dependency] {
   return Set(names.flatMap(closure)).sorted().map { .target(name: $0) }
 }
 
-func library(_ name: String, resources: [Resource]? = nil) -> Target {
-  .target(name: name, dependencies: using(imports[name, default: []]), resources: resources, swiftSettings: strict)
+/// For code that each packet passes, and that calls nothing which could call it back. Debug builds still check it.
+let perPacket: [SwiftSetting] = [.unsafeFlags(["-enforce-exclusivity=unchecked"], .when(configuration: .release))]
+
+func library(_ name: String, resources: [Resource]? = nil, settings: [SwiftSetting] = []) -> Target {
+  .target(
+    name: name, dependencies: using(imports[name, default: []]), resources: resources, swiftSettings: strict + settings)
 }
 
 func program(_ name: String) -> Target {
@@ -54,7 +58,7 @@ let package = Package(
     .systemLibrary(name: "CEdit"),
     library("Basics"),
     library("SDP"),
-    library("RTP"),
+    library("RTP", settings: perPacket),
     library("IDL"),
     library("Interfaces"),
     library("EventLoop"),
@@ -84,6 +88,7 @@ let package = Package(
 if Context.environment["PEERD_FUZZ"] != nil {
   package.targets.append(
     .executableTarget(
-      name: "Fuzz", dependencies: using(["Daemon", "Console"]), path: "Tests/Fuzz", exclude: ["offer.sdp", "lines.txt"],
+      name: "Fuzz", dependencies: using(["Daemon", "Console"]), path: "Tests/Fuzz",
+      exclude: ["offer.sdp", "lines.txt"],
       swiftSettings: strict))
 }

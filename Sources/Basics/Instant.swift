@@ -26,10 +26,16 @@ public struct Instant: Sendable, Hashable, Comparable {
   }
 
   @inlinable public static func - (later: Instant, earlier: Instant) -> Duration {
-    .nanoseconds(later.nanoseconds &- earlier.nanoseconds)
+    Duration(nanoseconds: later.nanoseconds &- earlier.nanoseconds)
   }
 
   @inlinable public static func += (instant: inout Instant, span: Duration) { instant = instant + span }
+
+  /// The nearest whole number, of a clock that runs at `rate` hertz.
+  @inlinable package func ticksSinceZero(rate: Int) -> Int64 {
+    let (seconds, rest) = nanoseconds.quotientAndRemainder(dividingBy: 1_000_000_000)
+    return seconds &* Int64(rate) &+ (rest * Int64(rate) + (rest < 0 ? -500_000_000 : 500_000_000)) / 1_000_000_000
+  }
 
   package var asTimespec: timespec {
     let time = max(nanoseconds, 1)
@@ -38,7 +44,11 @@ public struct Instant: Sendable, Hashable, Comparable {
 }
 
 extension Duration {
+  // The standard library's own conversions are calls that divide or multiply 128 bits. These are made for each packet.
+  @inlinable package init(nanoseconds: Int64) { self.init(attoseconds: Int128(nanoseconds) &* 1_000_000_000) }
+
   @inlinable package var inNanoseconds: Int64 {
+    if let small = Int64(exactly: attoseconds) { return small / 1_000_000_000 }
     let (seconds, attoseconds) = components
     return seconds &* 1_000_000_000 &+ attoseconds / 1_000_000_000
   }
@@ -50,14 +60,11 @@ extension Duration {
   /// The span of `count` ticks of a clock that runs at `rate` hertz.
   package static func ticks(_ count: Int64, rate: Int) -> Duration {
     let (seconds, rest) = count.quotientAndRemainder(dividingBy: Int64(rate))
-    return .nanoseconds(seconds &* 1_000_000_000 &+ rest * 1_000_000_000 / Int64(rate))
+    return Duration(nanoseconds: seconds &* 1_000_000_000 &+ rest * 1_000_000_000 / Int64(rate))
   }
 
   /// The nearest whole number of ticks of a clock that runs at `rate` hertz.
-  package func ticks(rate: Int) -> Int64 {
-    let (seconds, rest) = inNanoseconds.quotientAndRemainder(dividingBy: 1_000_000_000)
-    return seconds &* Int64(rate) &+ (rest * Int64(rate) + (rest < 0 ? -500_000_000 : 500_000_000)) / 1_000_000_000
-  }
+  @inlinable package func ticks(rate: Int) -> Int64 { Instant(nanoseconds: inNanoseconds).ticksSinceZero(rate: rate) }
 }
 
 extension Comparable {

@@ -29,8 +29,9 @@ package struct Queue<Element> {
   @inlinable package mutating func popFirst() -> Element? {
     guard count > 0 else { return nil }
     let element = slots[head].take()
-    head = (head + 1) & (slots.count - 1)
     count -= 1
+    // A queue that is mostly empty then keeps to one place in the processor's cache.
+    head = count == 0 ? 0 : (head + 1) & (slots.count - 1)
     return element
   }
 

@@ -15,6 +15,7 @@
 #include <srtp2/srtp.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <stdbool.h>
 #include <vpx/vp8cx.h>
 #include <vpx/vp8dx.h>
 #include <vpx/vpx_decoder.h>
@@ -68,6 +69,21 @@ static inline ssize_t shim_send_segments(int socket, struct sockaddr_storage *to
   struct msghdr message = {.msg_name = to, .msg_namelen = sizeof *to, .msg_iov = &data, .msg_iovlen = 1,
                            .msg_control = &control, .msg_controllen = segment_size ? sizeof control : 0};
   return sendmsg(socket, &message, MSG_DONTWAIT);
+}
+
+// The kinds of socket address overlay each other.
+
+static inline ssize_t shim_peek(int socket, uint8_t *first_byte, struct sockaddr_storage *from) {
+  socklen_t length = sizeof *from;
+  return recvfrom(socket, first_byte, 1, MSG_PEEK | MSG_DONTWAIT, (struct sockaddr *)from, &length);
+}
+
+static inline bool shim_is_same_address(const struct sockaddr_storage *one, const struct sockaddr_storage *other) {
+  const struct sockaddr_in *a = (const void *)one, *b = (const void *)other;
+  const struct sockaddr_in6 *a6 = (const void *)one, *b6 = (const void *)other;
+  if (one->ss_family != other->ss_family) return false;
+  if (one->ss_family == AF_INET) return a->sin_port == b->sin_port && a->sin_addr.s_addr == b->sin_addr.s_addr;
+  return a6->sin6_port == b6->sin6_port && IN6_ARE_ADDR_EQUAL(&a6->sin6_addr, &b6->sin6_addr);
 }
 
 // libsrtp exports these, and installs no header for them.

@@ -10,20 +10,25 @@ package final class GuestContext {
   /// Runs after the context's sources have, outside any of their callbacks.
   package var afterDispatch: (() -> Void)?
 
+  /// A socket of the context's whose input goes to `onBypass`, without waking GLib.
+  package var bypassed: Int32?
+  package var onBypass: (() -> Void)?
+
   private let loop: MediaLoop
   private var timer: LoopTimer?
   private var polled: [GPollFD] = []
   private var watched: [GPollFD] = []
   private var wakeUpDescriptor: Int32 = -1
   private var priority: gint = 0
-  private var isDue = false
+  private var due = (glib: false, bypass: false)
+  private var skipsBypass = false
   private var sourcesChanged = true
 
   package init(on loop: MediaLoop) {
     self.loop = loop
     context = g_main_context_new_with_flags(G_MAIN_CONTEXT_FLAGS_OWNERLESS_POLLING)
     g_main_context_acquire(context)
-    timer = LoopTimer(on: loop) { [unowned self] in dispatch() }
+    timer = LoopTimer(on: loop) { [unowned self] in runSources() }
     arm()
     wakeUpDescriptor = polled.first?.fd ?? -1
   }
@@ -41,24 +46,39 @@ package final class GuestContext {
   package func close() {
     guard let timer = timer.take() else { return }
     timer.cancel()
-    afterDispatch = nil
+    (afterDispatch, onBypass) = (nil, nil)
     for entry in watched { loop.unwatch(entry.fd, for: self) }
     g_main_context_release(context)
     g_main_context_unref(context)
   }
 
+  /// Leaves what is waiting on the bypassed socket to GLib.
+  package func skipBypassOnce() { skipsBypass = true }
+
   /// Records what epoll reported, and returns true for the first event since the last dispatch.
   func note(_ event: ShimReadiness) -> Bool {
+    let isFirst = !due.glib && !due.bypass
+    if event.descriptor == bypassed {
+      due.bypass = event.events == EPOLLIN.rawValue && !skipsBypass
+      skipsBypass = false
+      if due.bypass { return isFirst }
+    }
     if event.descriptor == wakeUpDescriptor { sourcesChanged = true }
     for index in polled.indices where polled[index].fd == event.descriptor {
       polled[index].revents = gushort(truncatingIfNeeded: event.events)  // epoll and poll use the same bits.
     }
-    defer { isDue = true }
-    return !isDue
+    due.glib = true
+    return isFirst
   }
 
   func dispatch() {
-    isDue = false
+    let (glib, bypass) = due
+    due = (false, false)
+    if glib { runSources() }
+    if bypass { onBypass?() }
+  }
+
+  private func runSources() {
     guard timer != nil else { return }
     if g_main_context_check(context, priority, &polled, gint(polled.count)) != 0 {
       whileDefault { g_main_context_dispatch(context) }

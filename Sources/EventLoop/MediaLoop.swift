@@ -22,15 +22,19 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   private let doorbell = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
   private let inbox = Mutex<(work: [Work], isAsleep: Bool)>(([], false))
   private let thread = Atomic<pthread_t>(0)
-  private var watchers: [Int32: GuestContext] = [:]
+  /// By descriptor.
+  private var watchers: [GuestContext?] = []
+  private var watcherCount = 0
+  private var visits = Queue<Visit>()
   var timers = TimerHeap()
+  package private(set) lazy var beat = Beat(on: self)
   /// For whoever is running on the loop. Nothing stays in it from one piece of work to the next.
-  package let scratch = UnsafeMutableRawBufferPointer.allocate(byteCount: 32 << 10, alignment: 16)
-  /// The same, for the packet that is being written. One that all share stays in the processor's cache.
+  package let scratch = UnsafeMutableRawBufferPointer.allocate(byteCount: 64 << 10, alignment: 16)
+  /// The same, for the packet that is being read or written. One that all share stays in the processor's cache.
   package var packet: [UInt8] = []
 
   /// Whether it has more than a few connections, each of which has a socket and a wake-up descriptor at least.
-  package var isCrowded: Bool { watchers.count > 16 }
+  package var isCrowded: Bool { watcherCount > 16 }
 
   private init(name: String) {
     precondition(epoll >= 0 && doorbell >= 0, "No event loop could be made. Raise the limit on open files.")
@@ -40,6 +44,13 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
 
   package func post(_ work: @escaping @Sendable () -> Void) { submit(.closure(work)) }
   package func enqueue(_ job: consuming ExecutorJob) { submit(.job(UnownedJob(job))) }
+
+  /// Makes the visit, once, when everything else that this wake-up brought has run.
+  package func schedule(_ visit: Visit) {
+    guard !visit.isDue else { return }
+    visit.isDue = true
+    visits.append(visit)
+  }
 
   package func checkIsolated() {
     precondition(thread.load(ordering: .relaxed) == pthread_self(), "Used off its media loop")
@@ -55,7 +66,9 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   }
 
   func watch(_ descriptor: Int32, events: UInt32, for guest: GuestContext) {
-    watchers[descriptor] = guest
+    watchers += repeatElement(nil, count: max(0, Int(descriptor) + 1 - watchers.count))
+    if watchers[Int(descriptor)] == nil { watcherCount += 1 }
+    watchers[Int(descriptor)] = guest
     if shim_epoll_watch(epoll, EPOLL_CTL_MOD, descriptor, events) != 0 {
       shim_epoll_watch(epoll, EPOLL_CTL_ADD, descriptor, events)
     }
@@ -63,8 +76,8 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
 
   /// A closed descriptor's number may already belong to another guest, whose watch has to stay.
   func unwatch(_ descriptor: Int32, for guest: GuestContext) {
-    guard watchers[descriptor] === guest else { return }
-    watchers[descriptor] = nil
+    guard watchers[Int(descriptor)] === guest else { return }
+    (watchers[Int(descriptor)], watcherCount) = (nil, watcherCount - 1)
     shim_epoll_watch(epoll, EPOLL_CTL_DEL, descriptor, 0)
   }
 
@@ -87,7 +100,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
         if event.descriptor == doorbell {
           var rings: eventfd_t = 0
           eventfd_read(doorbell, &rings)
-        } else if let guest = watchers[event.descriptor], guest.note(event) {
+        } else if let guest = watchers[Int(event.descriptor)], guest.note(event) {
           woken.append(guest)
         }
       }
@@ -101,6 +114,10 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
       }
       work.removeAll(keepingCapacity: true)
       for timer in timers.takeDue(at: .now) { timer.fire() }
+      while let visit = visits.popFirst() {
+        visit.isDue = false
+        visit.work()
+      }
     }
   }
 

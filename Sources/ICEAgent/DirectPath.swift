@@ -2,14 +2,19 @@ import CMedia
 import EventLoop
 import Glibc
 
-/// The UDP socket and the address of a selected pair, for sending several datagrams in one call (UDP GSO).
-///
-/// The kernel cuts the bytes into datagrams of one size, and only the last may be shorter.
+/// The UDP socket and the address of a selected pair, for media to pass by libnice and GLib, which cost more than it does.
 struct DirectPath {
+  enum Arrival {
+    case media(count: Int)
+    /// It is still waiting, for libnice.
+    case other
+    case nothing
+  }
+
   private static let longestRun = 16
 
   private let socket: GObjectRef
-  private let descriptor: Int32
+  let descriptor: Int32
   private var address = sockaddr_storage()
   private var run = (datagramSize: 0, count: 0, bytes: 0)
   private var canSegment = true
@@ -27,7 +32,21 @@ struct DirectPath {
     }
   }
 
-  /// The run waits in `buffer` until `flush`.
+  /// libnice closes a socket that fails, and its number may then go to another.
+  var isClosed: Bool { g_socket_is_closed(socket.pointer()) != 0 }
+
+  /// Takes the next datagram if it is RTP or RTCP from the far end. libnice cannot be handed one, so this looks first.
+  mutating func receive(into buffer: UnsafeMutableRawBufferPointer) -> Arrival {
+    var (first, source) = (UInt8(0), sockaddr_storage())
+    let peeked = shim_peek(descriptor, &first, &source)
+    if peeked < 0, errno == EAGAIN { return .nothing }
+    guard peeked == 1, (128...191).contains(first), shim_is_same_address(&source, &address) else { return .other }
+    let count = recv(descriptor, buffer.baseAddress, buffer.count, Int32(MSG_DONTWAIT))
+    return count > 0 ? .media(count: count) : .nothing
+  }
+
+  /// The run waits in `buffer` until `flush`, and leaves in one call (UDP GSO). The kernel cuts the bytes into datagrams
+  /// of one size, so only the last may be shorter.
   mutating func add(_ datagram: UnsafeRawBufferPointer, using buffer: UnsafeMutableRawBufferPointer) {
     let canFollow = datagram.count <= run.datagramSize && run.bytes == run.count * run.datagramSize
     if !canFollow || !canSegment || run.count == Self.longestRun || run.bytes + datagram.count > buffer.count {

@@ -19,6 +19,8 @@ package final class ICEAgent {
   package static let mostRemoteCandidates = 64
   private static let component: guint = 1
   private static let receiveBufferBytes: gint = 1 << 20
+  /// After this many, the loop's other connections have their turn.
+  private static let mostReadsInTurn = 128
 
   package let credentials = ICECredentials(usernameFragment: randomToken(length: 8), password: randomToken(length: 32))
 
@@ -34,6 +36,7 @@ package final class ICEAgent {
   private var knownRemotes: Set<String> = []
   private let loop: MediaLoop
   private var direct: DirectPath?
+  private var directReadsLeft = 0
   private var hasNewPair = false
   private var isCollecting = false
   private var isClosed = false
@@ -46,7 +49,6 @@ package final class ICEAgent {
   ) {
     (self.network, self.servers, self.loop) = (network, servers, loop)
     guest = GuestContext(on: loop)
-    guest.afterDispatch = onActivity
     agent = GObjectRef(
       owning: nice_agent_new_full(guest.context, NICE_COMPATIBILITY_RFC5245, NICE_AGENT_OPTION_ICE_TRICKLE))
     // libnice's consent freshness checks every 5 s, never repeats a check, and gives up after 10 s, so one lost packet
@@ -59,6 +61,14 @@ package final class ICEAgent {
     nice_agent_set_local_credentials(agent.opaque, stream, credentials.usernameFragment, credentials.password)
     configureServers()
     connectCallbacks()
+    guest.afterDispatch = { [unowned self] in
+      renewDirectPath()
+      onActivity()
+    }
+    guest.onBypass = { [unowned self] in
+      directReadsLeft = Self.mostReadsInTurn
+      onActivity()
+    }
     if !network.isRelayOnly { names = LocalNameResolver(on: loop) { [unowned self] in addRemote($0) } }
   }
 
@@ -126,8 +136,7 @@ package final class ICEAgent {
 
   /// The datagrams that `body` sends may leave together. A few connections gain nothing by that, and do without.
   package func sendingTogether(_ body: () -> Void) {
-    guard loop.isCrowded, !isClosed else { return body() }
-    if hasNewPair { (direct, hasNewPair) = (DirectPath(of: agent, stream: stream, component: Self.component), false) }
+    guard loop.isCrowded else { return body() }
     isCollecting = direct != nil
     body()
     isCollecting = false
@@ -141,14 +150,28 @@ package final class ICEAgent {
   }
 
   /// Replaces `datagram` with the next one received, and says whether there was one.
-  package func nextDatagram(into datagram: inout [UInt8]) -> Bool { datagrams.next(into: &datagram) }
+  package func nextDatagram(into datagram: inout [UInt8]) -> Bool {
+    if datagrams.next(into: &datagram) { return true }
+    guard directReadsLeft > 0 else { return false }
+    switch direct?.receive(into: loop.scratch) ?? .nothing {
+    case .media(let count):
+      directReadsLeft -= 1
+      datagram.removeAll(keepingCapacity: true)
+      datagram += UnsafeRawBufferPointer(rebasing: loop.scratch[..<count])
+      return true
+    case .other: guest.skipBypassOnce()
+    case .nothing: break
+    }
+    directReadsLeft = 0
+    return false
+  }
 
   /// Receiving stays attached until libnice has finished, since it may be waiting for a relay's last word.
   package func close(completion: @escaping () -> Void) {
     guard !isClosed else { return completion() }
     (isClosed, events, direct) = (true, [], nil)
     for handler in handlers { g_signal_handler_disconnect(agent.raw, handler) }
-    guest.afterDispatch = nil
+    (guest.afterDispatch, guest.onBypass, guest.bypassed) = (nil, nil, nil)
     names.take()?.close()
     let closed: GAsyncReadyCallback = { _, _, data in
       let agent = Unmanaged<ICEAgent>.fromOpaque(data!).takeRetainedValue()
@@ -156,6 +179,13 @@ package final class ICEAgent {
     }
     onClosed = completion
     guest.whileDefault { nice_agent_close_async(agent.opaque, closed, Unmanaged.passRetained(self).toOpaque()) }
+  }
+
+  private func renewDirectPath() {
+    guard hasNewPair || direct?.isClosed == true else { return }
+    (direct, hasNewPair) = (DirectPath(of: agent, stream: stream, component: Self.component), false)
+    if direct?.isClosed == true { direct = nil }
+    guest.bypassed = direct?.descriptor
   }
 
   private func finishClosing() {

@@ -41,7 +41,7 @@ package actor PeerConnection {
   private var subscriptions: [Subscription] = []
   var candidateSection: (mid: String?, index: Int) = ("0", 0)
   var earlyCandidates: [Candidate] = []
-  private var packet: [UInt8] = []
+  private var flushing: Visit?
   private var lastRoute: Route?
 
   package nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
@@ -81,9 +81,10 @@ package actor PeerConnection {
   private func startMedia(at now: Instant) {
     session = RTPSession(streams: streams, name: local?.streamName ?? "", ntp: Self.ntp, at: now)
     transport?.unopenedSSRC = streams.first { $0.sends && $0.format.codec.kind == .video }?.localSSRC
-    subscriptions = sentCodecs.compactMap { codec in
-      plan.feeds[codec.kind]?.subscribe(to: codec, on: loop) { batch in self.assumeIsolated { $0.send(batch) } }
-    }
+    flushing = Visit { self.flush() }
+    // A feed delivers on the loop that it is given. Checking that for each batch would cost as much as queueing it.
+    nonisolated(unsafe) let deliver = { (batch: PacketBatch) in self.send(batch) }
+    subscriptions = sentCodecs.compactMap { plan.feeds[$0.kind]?.subscribe(to: $0, on: loop) { deliver($0) } }
     change(to: .connected)
     startChannels()
   }
@@ -94,11 +95,16 @@ package actor PeerConnection {
     change(to: .connected)
   }
 
+  /// Batches that come in one turn of the loop leave together.
   private func send(_ batch: PacketBatch) {
-    guard let transport, let session else { return }
-    let now = Instant.now
-    session.send(batch, at: now)
-    sendWhatIsDue(over: transport, at: now)
+    guard let flushing else { return }
+    session?.send(batch, at: .now)
+    loop.schedule(flushing)
+  }
+
+  private func flush() {
+    guard let transport else { return }
+    sendWhatIsDue(over: transport, at: .now)
     setTimer()
   }
 
@@ -113,11 +119,13 @@ package actor PeerConnection {
     let now = Instant.now
     var hasData = false
     do {
-      while let event = try transport.next(into: &packet, at: now) {
+      while let event = try transport.next(into: &loop.packet, at: now) {
         switch event {
-        case .packet: session?.receive(packet.span, at: now)
+        case .packet:
+          let packet = loop.packet
+          session?.receive(packet.span, at: now)
         case .data:
-          sctp?.receive(packet)
+          sctp?.receive(loop.packet)
           hasData = true
         case .connected: if session == nil { startMedia(at: now) } else { resumeMedia() }
         case .disconnected: change(to: .disconnected)
@@ -140,9 +148,13 @@ package actor PeerConnection {
   private func sendWhatIsDue(over transport: SecureTransport, at now: Instant) {
     guard let session else { return }
     deliverSessionEvents(at: now)
-    transport.sendingTogether {
-      while session.writeNextPacket(to: &loop.packet, at: now) { transport.send(&loop.packet) }
-    }
+    transport.sendingTogether { Self.send(from: session, over: transport, through: &loop.packet, at: now) }
+  }
+
+  private static func send(
+    from session: RTPSession, over transport: SecureTransport, through packet: inout [UInt8], at now: Instant
+  ) {
+    while session.writeNextPacket(to: &packet, at: now) { transport.send(&packet) }
   }
 
   func setTimer() { timer?.set(to: earliest(transport?.deadline, session?.deadline)) }
@@ -168,7 +180,8 @@ package actor PeerConnection {
 
   func finish(_ final: ConnectionState) {
     guard !state.isFinal else { return }
-    deliverSessionEvents(at: .now)
+    flush()
+    flushing = nil
     timer.take()?.cancel()
     for subscription in subscriptions { subscription.cancel() }
     subscriptions = []

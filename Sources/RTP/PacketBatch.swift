@@ -38,6 +38,11 @@ package struct PacketBatch: Sendable {
 
   package init(codec: Codec, clock: ClockReference) { (self.codec, self.clock) = (codec, clock) }
 
+  mutating func reserve(packets count: Int, of size: Int) {
+    packets.reserveCapacity(count)
+    bytes.reserveCapacity(count * size)
+  }
+
   mutating func append(
     _ payload: Span<UInt8>, timestamp: UInt32, isMarked: Bool, startsKeyFrame: Bool, lostBefore: Int = 0
   ) {

@@ -133,6 +133,8 @@ final class RTPReceiver {
     guard !awaitsKeyFrame else { return requestKeyFrame() }
     if output.last?.codec != codec || output.last?.clock != reference {
       output.append(PacketBatch(codec: codec, clock: reference))
+      // More of the frame is likely to follow.
+      if codec.kind == .video, !header.isMarked { output[output.count - 1].reserve(packets: 4, of: payload.count) }
     }
     output[output.count - 1].append(
       payload, timestamp: header.timestamp, isMarked: header.isMarked, startsKeyFrame: startsKeyFrame,

@@ -76,7 +76,7 @@ final class RTPSender {
     bytes.append(copying: batch.bytes.span.extracting(packet.range))
     if parameters.hasNACK {
       history.remember(
-        SendHistory.Entry(header: header, stamp: stamp, bytes: batch.bytes, range: packet.range, sent: now))
+        SendHistory.Entry(header, stamp: stamp, bytes: batch.bytes, range: packet.range, sent: now))
     }
     sequence &+= 1
     statistics.packetsSent += 1
@@ -138,17 +138,18 @@ final class RTPSender {
   {
     statistics.retransmittedPacketsSent += 1
     defer { bytes.append(copying: entry.bytes.span.extracting(entry.range)) }
+    var header = RTPHeader(
+      isMarked: entry.isMarked, payloadType: parameters.format.payloadType, sequence: entry.sequence,
+      timestamp: entry.timestamp, ssrc: parameters.localSSRC)
     guard let type = parameters.format.repairType, let ssrc = parameters.localRepairSSRC else {
-      entry.header.write(to: &bytes)
+      header.write(to: &bytes)
       parameters.extensions.write(entry.stamp, to: &bytes)
       return false
     }
-    RTPHeader(
-      isMarked: entry.header.isMarked, payloadType: type, sequence: repairSequence, timestamp: entry.header.timestamp,
-      ssrc: ssrc
-    ).write(to: &bytes)
+    (header.payloadType, header.sequence, header.ssrc) = (type, repairSequence, ssrc)
+    header.write(to: &bytes)
     parameters.extensions.write(stamp, to: &bytes)
-    bytes.append(bigEndian: entry.header.sequence)
+    bytes.append(bigEndian: entry.sequence)
     repairSequence &+= 1
     return true
   }

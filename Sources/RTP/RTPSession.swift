@@ -26,8 +26,12 @@ package final class RTPSession {
 
   private static let reportInterval = Duration.seconds(1)
 
-  /// Audio first, which is the order of sending.
+  /// Audio first.
   private let streams: [Stream]
+  /// These three repeat what `streams` holds, so that sending a packet reads less memory.
+  private let audioSender: RTPSender?
+  private let videoSender: RTPSender?
+  private var nextReport: Instant
   private let name: String
   private let ntp: NTPClock
   private var timeline = SenderTimeline()
@@ -44,16 +48,19 @@ package final class RTPSession {
     self.streams = streams.map { Stream($0, nextReport: now + Self.reportInterval / 2) }.sorted {
       $0.kind == .audio && $1.kind == .video
     }
+    audioSender = self.streams.first { $0.kind == .audio }?.sender
+    videoSender = self.streams.first { $0.kind == .video }?.sender
+    nextReport = now + Self.reportInterval / 2
     (self.name, self.ntp, feedbackStream) = (name, ntp, self.streams.lastIndex { $0.receiver != nil })
   }
 
   /// When `takeEvents` and `writeNextPacket` next have work, if nothing arrives first.
   package var deadline: Instant? {
-    streams.reduce(feedbackStream.flatMap { streams[$0].receiver?.ssrc } == nil ? nil : receiveControl.deadline) {
-      deadline, stream in
-      let own = earliest(stream.receiver?.deadline, stream.sender?.hasPacket == true ? pacer.nextOpening : nil)
-      return earliest(deadline, earliest(own, stream.nextReport))
-    }
+    let isPacing = videoSender?.hasPacket == true || audioSender?.hasPacket == true
+    let sending = isPacing ? min(pacer.nextOpening, nextReport) : nextReport
+    guard let feedbackStream else { return sending }
+    let feedback = streams[feedbackStream].receiver?.ssrc == nil ? nil : receiveControl.deadline
+    return streams.reduce(earliest(sending, feedback)) { earliest($0, $1.receiver?.deadline) }
   }
 
   package var statistics: MediaStatistics {
@@ -69,13 +76,14 @@ package final class RTPSession {
   }
 
   package func send(_ batch: PacketBatch, at now: Instant) {
-    if batch.codec.kind == .video { offeredVideo.add(8 * batch.bytes.count, at: now) }
-    for index in streams.indices where streams[index].kind == batch.codec.kind {
-      // A report ahead of the first packet lets the receiver align the tracks from the start.
-      let hadStarted = streams[index].sender?.hasStarted
-      streams[index].sender?.enqueue(batch, at: now)
-      if streams[index].sender?.hasStarted != hadStarted { streams[index].nextReport = now }
-    }
+    let kind = batch.codec.kind
+    if kind == .video { offeredVideo.add(8 * batch.bytes.count, at: now) }
+    guard let sender = kind == .video ? videoSender : audioSender else { return }
+    let hadStarted = sender.hasStarted
+    sender.enqueue(batch, at: now)
+    guard sender.hasStarted != hadStarted else { return }
+    // A report ahead of the first packet lets the receiver align the tracks from the start.
+    for stream in streams where stream.kind == kind { (stream.nextReport, nextReport) = (now, now) }
   }
 
   package func requestKeyFrame() {
@@ -100,10 +108,12 @@ package final class RTPSession {
 
   package func takeEvents(at now: Instant) -> [Event] {
     var events: [Event] = []
-    for index in streams.indices {
-      for batch in streams[index].receiver?.takeOutput(at: now) ?? [] { events.append(.received(batch)) }
-      if streams[index].sender?.takeKeyFrameRequest(at: now) == true { events.append(.keyFrameRequested) }
+    if feedbackStream != nil {
+      for stream in streams {
+        for batch in stream.receiver?.takeOutput(at: now) ?? [] { events.append(.received(batch)) }
+      }
     }
+    if videoSender?.takeKeyFrameRequest(at: now) == true { events.append(.keyFrameRequested) }
     if now >= nextPathReport, let report = reviewPath(at: now) { events.append(.pathChanged(report)) }
     return events
   }
@@ -111,25 +121,8 @@ package final class RTPSession {
   /// Replaces `packet` with the next RTP or RTCP packet that is due, and says whether there was one.
   package func writeNextPacket(to packet: inout [UInt8], at now: Instant) -> Bool {
     packet.removeAll(keepingCapacity: true)
-    for (index, stream) in streams.enumerated() {
-      let feedback = stream.receiver == nil ? nil : takeFeedback(for: index, at: now)
-      if feedback?.isEmpty == false || now >= stream.nextReport {
-        writeCompound(for: index, adding: feedback ?? [], to: &packet, at: now)
-        return true
-      }
-      let isVideo = stream.kind == .video
-      guard let sender = stream.sender, sender.hasPacket, !isVideo || pacer.allowsPacket(at: now) else { continue }
-      let stamp = HeaderExtensions.Stamp(
-        sendTime: UInt32(truncatingIfNeeded: now.nanoseconds / 15_625 * 4096 / 1000),
-        transportSequence: sendControl.transportSequence)
-      guard let (newBytes, usedStamp) = sender.writeNextPacket(to: &packet, stamp: stamp, at: now)
-      else { continue }
-      let isNumbered = usedStamp && stream.parameters.extensions.transportSequence != nil
-      sendControl.sent(bytes: packet.count, videoBytes: isVideo ? newBytes : 0, isNumbered: isNumbered, at: now)
-      pacer.sent(bytes: packet.count + SendControl.overhead, at: now)
-      return true
-    }
-    return false
+    return writeControl(to: &packet, at: now) || writeMedia(from: audioSender, to: &packet, at: now)
+      || pacer.allowsPacket(at: now) && writeMedia(from: videoSender, to: &packet, at: now)
   }
 
   package func goodbyes(at now: Instant) -> [[UInt8]] {
@@ -159,6 +152,31 @@ package final class RTPSession {
     }
   }
 
+  private func writeControl(to packet: inout [UInt8], at now: Instant) -> Bool {
+    guard feedbackStream != nil || now >= nextReport else { return false }
+    for (index, stream) in streams.enumerated() {
+      let feedback = stream.receiver == nil ? [] : takeFeedback(for: index, at: now)
+      guard !feedback.isEmpty || now >= stream.nextReport else { continue }
+      writeCompound(for: index, adding: feedback, to: &packet, at: now)
+      return true
+    }
+    if now >= nextReport { nextReport = streams.lazy.map(\.nextReport).min() ?? now + Self.reportInterval }
+    return false
+  }
+
+  private func writeMedia(from sender: RTPSender?, to packet: inout [UInt8], at now: Instant) -> Bool {
+    guard let sender, sender.hasPacket else { return false }
+    let stamp = HeaderExtensions.Stamp(
+      sendTime: UInt32(truncatingIfNeeded: now.nanoseconds / 15_625 * 4096 / 1000),
+      transportSequence: sendControl.transportSequence)
+    guard let (newBytes, usedStamp) = sender.writeNextPacket(to: &packet, stamp: stamp, at: now) else { return false }
+    let isNumbered = usedStamp && sender.parameters.extensions.transportSequence != nil
+    sendControl.sent(
+      bytes: packet.count, videoBytes: sender === videoSender ? newBytes : 0, isNumbered: isNumbered, at: now)
+    pacer.sent(bytes: packet.count + SendControl.overhead, at: now)
+    return true
+  }
+
   /// Feedback about the whole transport travels with the last stream that receives.
   private func takeFeedback(for index: Int, at now: Instant) -> [RTCPPacket.Content] {
     var feedback = streams[index].receiver?.takeFeedback(at: now) ?? []
@@ -177,11 +195,10 @@ package final class RTPSession {
     nextPathReport = now + .milliseconds(100)
     pacer.pathRate = sendControl.estimate
     pacer.isOverloaded = (offeredVideo.perSecond(at: now) ?? 0) > sendControl.estimate ?? .max
-    let limit = sendControl.videoLimit(
-      described: streams.last { $0.kind == .video }?.parameters.bandwidthLimit, at: now)
-    let loss = streams.first?.sender?.statistics.fractionLost ?? 0
+    let limit = sendControl.videoLimit(described: videoSender?.parameters.bandwidthLimit, at: now)
+    let loss = (audioSender ?? videoSender)?.statistics.fractionLost ?? 0
     let report = PathReport(
-      videoLimit: limit?.rate, audioLimit: streams.first { $0.kind == .audio }?.parameters.bandwidthLimit, loss: loss)
+      videoLimit: limit?.rate, audioLimit: audioSender?.parameters.bandwidthLimit, loss: loss)
     limitReason = limit?.reason
     guard report.differs(from: path) else { return nil }
     path = report

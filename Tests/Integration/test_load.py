@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support import whip
+from support import marks, whip
 from support.daemon import ControlError, start_daemon
 from support.processes import free_port, until
 
@@ -70,6 +70,21 @@ async def test_rooms_are_loaded_and_the_reports_agree(load, server, tmp_path, br
     assert browser.execute_script("return document.querySelector('path').getTotalLength()") > 100
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
     assert "s3cret" not in outcome.out + outcome.err + junit.read_text() + page.read_text()
+
+
+@pytest.mark.parametrize("sound", [[], ["-an"]], ids=["with sound", "silent"])
+async def test_aiortc_plays_on_as_a_crowd_comes_and_goes(processes, load, server, http, aiortc, media, sound):
+    """A crowd's packets take another way: in one call for each viewer, and video on the beat of the sound."""
+    clip = media(f"crowd{len(sound)}.mp4", *sound, seconds=20)
+    await processes.peerd("publish", clip, "--to", server.page + "lab/whip")
+    await whip.watch(http, address := server.page + "lab/whep", viewer := aiortc())
+    await until(lambda: viewer.tally.frames)
+    report = (await load("--from", address, "--subscribers", 20, "--verify", "0", seconds=1)).passed().json
+    assert report["packets"]["nacks"] == 0 and report["frames"]["received"] > 20 * 20
+    wanted = len(viewer.tally.frames) + 10
+    await until(lambda: len(viewer.tally.frames) >= wanted)
+    marks.assert_in_order(seen := viewer.tally.summary(), at_least=40)
+    assert bool(seen["beeps"]) != bool(sound)
 
 
 async def test_trees_are_loaded(load, server):

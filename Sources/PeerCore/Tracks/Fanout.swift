@@ -27,6 +27,9 @@ final class Fanout: Sendable {
   /// A loop that is this many batches behind misses some, and its video resumes at a key frame.
   private static let mostInFlight = 512
 
+  /// From this many subscribers on a loop, visiting each of them costs more than a few packets do.
+  private static let crowd = 16
+
   /// One slow viewer pulls the others' video down no further than this.
   static let videoFloor = 150_000
 
@@ -35,11 +38,16 @@ final class Fanout: Sendable {
     var subscribers: [(id: Int, deliver: @Sendable (PacketBatch) -> Void)] = []
     var inFlight = 0
     var missed = 0
+    var isOnBeat = false
   }
 
+  private let keepsBeat: Bool
   private let state = Mutex<(groups: [Group], lastID: Int)>(([], 0))
 
   private let paths = Mutex<(each: [Int: PathReport], worst: PathReport)>(([:], PathReport()))
+
+  /// With `keepsBeat`, a crowd's video waits for the next packet of sound, so that each subscriber is visited once.
+  init(keepsBeat: Bool = false) { self.keepsBeat = keepsBeat }
 
   /// The worst of the subscribers' paths.
   var path: PathReport { paths.withLock { $0.worst } }
@@ -86,11 +94,24 @@ final class Fanout: Sendable {
         var batch = batch
         if group.missed > 0 { batch.packets[0].lostBefore += group.missed }
         (state.groups[index].inFlight, state.groups[index].missed) = (group.inFlight + 1, 0)
-        group.loop.post { [batch, subscribers = group.subscribers] in
-          for subscriber in subscribers { subscriber.deliver(batch) }
-          self.state.withLock { $0.groups[index].inFlight -= 1 }
-        }
+        // When a crowd thins out, a batch must not overtake one that is waiting.
+        state.groups[index].isOnBeat =
+          keepsBeat && group.subscribers.count >= Self.crowd || group.isOnBeat && group.inFlight > 0
+        post(batch, to: state.groups[index], at: index)
       }
+    }
+  }
+
+  private func post(_ batch: PacketBatch, to group: Group, at index: Int) {
+    let deliver: @Sendable () -> Void = {
+      for subscriber in group.subscribers { subscriber.deliver(batch) }
+      self.state.withLock { $0.groups[index].inFlight -= 1 }
+    }
+    guard group.isOnBeat else { return group.loop.post(deliver) }
+    group.loop.post {
+      guard batch.codec.kind == .audio else { return group.loop.beat.wait(deliver) }
+      deliver()
+      group.loop.beat.strike()
     }
   }
 }

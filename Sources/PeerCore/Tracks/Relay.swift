@@ -11,7 +11,7 @@ package final class Relay: TrackFeed {
     var cache = PictureGroupCache()
   }
 
-  private let fanout = Fanout()
+  private let fanout = Fanout(keepsBeat: true)
   private let state: Mutex<State>
 
   /// `codecs` are those that the track may turn out to have.

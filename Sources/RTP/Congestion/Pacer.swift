@@ -13,7 +13,7 @@ struct Pacer {
   /// When everything sent so far will have drained.
   private var drained = Instant.zero
 
-  func allowsPacket(at now: Instant) -> Bool { drained <= now + .nanoseconds(Self.tick) }
+  func allowsPacket(at now: Instant) -> Bool { drained <= now + Duration(nanoseconds: Self.tick) }
 
   var nextOpening: Instant { Instant(nanoseconds: drained.nanoseconds / Self.tick * Self.tick) }
 
@@ -22,6 +22,6 @@ struct Pacer {
       pathRate.map { min(isOverloaded ? $0 : max($0 / 2 * 5, 150_000), Self.unlimitedRate) } ?? Self.unlimitedRate
     // Sound never waits, so the debt that it can run up is bounded.
     drained = min(
-      max(drained, now) + .nanoseconds(Int64(bytes) * 8_000_000_000 / Int64(rate)), now + .milliseconds(200))
+      max(drained, now) + Duration(nanoseconds: Int64(bytes) * 8_000_000_000 / Int64(rate)), now + .milliseconds(200))
   }
 }

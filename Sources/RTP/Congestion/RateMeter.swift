@@ -3,7 +3,7 @@ import Basics
 /// A sum over the last second or so, in tenths of that window.
 package struct RateMeter: Sendable {
   private let bucketLength: Int64
-  private var buckets = [Int](repeating: 0, count: 11)
+  private var buckets = InlineArray<11, Int>(repeating: 0)
   private var newest: Int64?
   private var oldest: Int64 = 0
 

@@ -82,12 +82,11 @@ struct SendControl {
 
   /// The most video payload that may be sent, and why. Nil if nothing limits it.
   func videoLimit(described: Int?, at now: Instant) -> (rate: Int, reason: BitrateLimit)? {
-    let limits: [(Int?, BitrateLimit)] = [
-      (estimate.map { $0 - (sendingBesidesVideo.perSecond(at: now) ?? 0) }, .network), (remoteEstimate, .server),
-      (described, .description),
-    ]
-    return limits.compactMap { rate, reason in rate.map { (rate: max($0, 0), reason: reason) } }.min {
-      $0.rate < $1.rate
+    var least = estimate.map {
+      (rate: $0 - (sendingBesidesVideo.perSecond(at: now) ?? 0), reason: BitrateLimit.network)
     }
+    if let remoteEstimate, remoteEstimate < least?.rate ?? .max { least = (remoteEstimate, .server) }
+    if let described, described < least?.rate ?? .max { least = (described, .description) }
+    return least.map { (max($0.rate, 0), $0.reason) }
   }
 }

@@ -23,17 +23,19 @@ package struct TransportFeedback: Equatable, Sendable {
       let reference = body.bigEndian(UInt32.self, at: 12)
     else { return nil }
     var (symbols, offset) = ([UInt16](), 16)
+    symbols.reserveCapacity(count + 14)
     while symbols.count < count {
       guard let chunk = body.bigEndian(UInt16.self, at: offset) else { return nil }
       offset += 2
       switch chunk >> 14 {
-      case 2: symbols += (0..<14).map { chunk >> (13 - $0) & 1 }
-      case 3: symbols += (0..<7).map { chunk >> (12 - 2 * $0) & 3 }
+      case 2: for index in 0..<14 { symbols.append(chunk >> (13 - index) & 1) }
+      case 3: for index in 0..<7 { symbols.append(chunk >> (12 - 2 * index) & 3) }
       default: symbols += repeatElement(chunk >> 13, count: Int(chunk & 0x1FFF))
       }
     }
     self.init(media: media, firstSequence: first, serial: UInt8(truncatingIfNeeded: reference), arrivals: [])
     var time = Int64(reference >> 8) * 256
+    arrivals.reserveCapacity(count)
     for symbol in symbols.prefix(count) {
       guard symbol == 1 || symbol == 2 else {
         arrivals.append(nil)
@@ -72,7 +74,9 @@ package struct TransportFeedback: Equatable, Sendable {
 
 /// Notes arrivals, for the far end's congestion control.
 struct ArrivalLog {
-  private static let interval = Duration.milliseconds(80)
+  private static let interval = Duration.milliseconds(100)
+  /// A report may go this much sooner. It then leaves when the next packet comes, and costs no wake-up of its own.
+  private static let leeway = Duration.milliseconds(30)
 
   private var sequences = SequenceUnwrapper()
   private var first: Int64?
@@ -87,15 +91,15 @@ struct ArrivalLog {
       (first, arrivals) = (sequence, [])
     }
     guard let index = first.map({ Int(sequence - $0) }), index >= 0 else { return }
-    arrivals += repeatElement(nil, count: max(0, index + 1 - arrivals.count))
-    arrivals[index] = arrivals[index] ?? (now - .zero).ticks(rate: TransportFeedback.ticksPerSecond)
+    while arrivals.count <= index { arrivals.append(nil) }
+    arrivals[index] = arrivals[index] ?? now.ticksSinceZero(rate: TransportFeedback.ticksPerSecond)
     (media, deadline) = (ssrc, deadline ?? now + Self.interval)
   }
 
   mutating func takeFeedback(at now: Instant) -> TransportFeedback? {
-    guard let due = deadline, now >= due, let start = first else { return nil }
+    guard let due = deadline, now >= due - Self.leeway, let start = first else { return nil }
     // A gap among the newest packets may be only reordering, so it waits for the next report.
-    let recent = (now - .zero - .milliseconds(25)).ticks(rate: TransportFeedback.ticksPerSecond)
+    let recent = (now - .milliseconds(25)).ticksSinceZero(rate: TransportFeedback.ticksPerSecond)
     let settled = (arrivals.lastIndex { $0.map { $0 <= recent } == true } ?? -1) + 1
     let count = min(arrivals[settled...].firstIndex(of: nil) ?? arrivals.count, TransportFeedback.mostPackets)
     let reported = Array(arrivals.prefix(count))

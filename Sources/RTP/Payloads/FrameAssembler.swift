@@ -22,6 +22,7 @@ package struct FrameAssembler {
         partial.take()?.frame
         ?? EncodedFrame(
           codec: batch.codec, data: [], isKeyFrame: false, captureTime: batch.clock.time(of: packet.timestamp))
+      if frame.data.isEmpty { frame.data.reserveCapacity(min(batch.bytes.count - packet.range.lowerBound, 16 << 10)) }
       frame.isKeyFrame = frame.isKeyFrame || packet.startsKeyFrame
       frame.packetsLostBefore += packet.lostBefore
       guard Self.append(batch.bytes.span.extracting(packet.range), to: &frame), frame.data.count <= Self.largestFrame
@@ -31,7 +32,8 @@ package struct FrameAssembler {
       }
       if packet.isMarked || batch.codec == .opus { frames.append(frame) } else { partial = (frame, packet.timestamp) }
     }
-    return frames.filter { !$0.data.isEmpty }
+    frames.removeAll { $0.data.isEmpty }
+    return frames
   }
 
   package mutating func discard() { (partial, needsKeyFrame) = (nil, true) }

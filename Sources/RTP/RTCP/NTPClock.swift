@@ -4,12 +4,12 @@ import Basics
 package struct NTPClock: Sendable {
   private static let secondsFrom1900To1970: Int64 = 2_208_988_800
 
-  private let offset: Duration
+  private let offset: Int64
 
-  package init(wallTime: Duration, at now: Instant) { offset = wallTime - (now - .zero) }
+  package init(wallTime: Duration, at now: Instant) { offset = wallTime.inNanoseconds &- now.nanoseconds }
 
   func time(at now: Instant) -> UInt64 {
-    let (seconds, nanoseconds) = max(0, (now + offset).nanoseconds).quotientAndRemainder(dividingBy: 1_000_000_000)
+    let (seconds, nanoseconds) = max(0, now.nanoseconds &+ offset).quotientAndRemainder(dividingBy: 1_000_000_000)
     return UInt64(seconds + Self.secondsFrom1900To1970) << 32 | UInt64(nanoseconds) << 32 / 1_000_000_000
   }
 

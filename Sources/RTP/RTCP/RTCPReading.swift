@@ -4,6 +4,7 @@ extension RTCPPacket {
   /// The packets of a compound that peerd acts on. Others are skipped, and a broken length ends the reading.
   package static func parse(compound: Span<UInt8>) -> [RTCPPacket] {
     var (packets, offset) = ([RTCPPacket](), 0)
+    packets.reserveCapacity(4)
     while let header = compound.bigEndian(UInt32.self, at: offset), header >> 30 == 2 {
       let end = offset + 4 + 4 * Int(header & 0xFFFF)
       guard end <= compound.count else { break }
@@ -11,8 +12,8 @@ extension RTCPPacket {
       let body = compound.extracting(offset + 4..<end).extracting(droppingLast: padding)
       if let sender = body.bigEndian(UInt32.self, at: 0) {
         let kind = UInt8(truncatingIfNeeded: header >> 16)
-        packets += contents(kind: kind, count: Int(header >> 24 & 0x1F), body: body).map {
-          RTCPPacket(sender: sender, $0)
+        for content in contents(kind: kind, count: Int(header >> 24 & 0x1F), body: body) {
+          packets.append(RTCPPacket(sender: sender, content))
         }
       }
       offset = end
@@ -65,8 +66,8 @@ extension RTCPPacket {
 
 extension ReportBlock {
   fileprivate init?(_ body: Span<UInt8>, at offset: Int) {
-    let words = (0..<6).compactMap { body.bigEndian(UInt32.self, at: offset + 4 * $0) }
-    guard words.count == 6 else { return nil }
+    guard offset + 24 <= body.count else { return nil }
+    let words = InlineArray<6, UInt32> { body.bigEndian(UInt32.self, at: offset + 4 * $0) ?? 0 }
     self.init(ssrc: words[0])
     (fractionLost, packetsLost) = (UInt8(words[1] >> 24), Int32(bitPattern: words[1] << 8) >> 8)
     (highestSequence, jitter, lastSenderReport, delaySinceSenderReport) = (words[2], words[3], words[4], words[5])

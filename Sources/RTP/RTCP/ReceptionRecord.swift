@@ -21,7 +21,7 @@ struct ReceptionRecord {
     range = min(range?.lowerBound ?? sequence, sequence)...max(range?.upperBound ?? sequence, sequence)
     received += 1
     guard !isResent else { return }
-    let transit = UInt32(truncatingIfNeeded: (now - .zero).ticks(rate: rate)) &- timestamp
+    let transit = UInt32(truncatingIfNeeded: now.ticksSinceZero(rate: rate)) &- timestamp
     if let lastTransit {
       jitterTicks += (Double(Int32(truncatingIfNeeded: transit &- lastTransit).magnitude) - jitterTicks) / 16
     }

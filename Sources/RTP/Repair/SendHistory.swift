@@ -2,15 +2,26 @@ import Basics
 
 /// The packets that a stream sent lately, and those of them that are to be sent again.
 struct SendHistory {
+  /// It is kept small, since each connection has hundreds.
   struct Entry {
-    var header: RTPHeader
-    var stamp: HeaderExtensions.Stamp
     /// Shared with every other connection that sent it.
-    var bytes: [UInt8]
-    var range: Range<Int>
-    var sent: Instant
-    var resent: Instant?
-    var isQueued = false
+    let bytes: [UInt8]
+    let sent: Instant
+    fileprivate var resent = Instant.zero
+    private let bounds: Range<Int32>
+    let timestamp: UInt32
+    let stamp: HeaderExtensions.Stamp
+    let sequence: UInt16
+    let isMarked: Bool
+    fileprivate var isQueued = false
+
+    init(_ header: RTPHeader, stamp: HeaderExtensions.Stamp, bytes: [UInt8], range: Range<Int>, sent: Instant) {
+      (timestamp, sequence, isMarked) = (header.timestamp, header.sequence, header.isMarked)
+      (self.stamp, self.bytes, self.sent) = (stamp, bytes, sent)
+      bounds = Int32(range.lowerBound)..<Int32(range.upperBound)
+    }
+
+    var range: Range<Int> { Int(bounds.lowerBound)..<Int(bounds.upperBound) }
   }
 
   /// libsrtp's replay window is this long.
@@ -28,9 +39,8 @@ struct SendHistory {
   var hasRequest: Bool { !requests.isEmpty }
 
   mutating func remember(_ entry: Entry) {
-    while let first = entries.first, entries.count >= Self.capacity || entry.sent - first.sent > Self.lifetime {
-      entries.popFirst()
-    }
+    let oldest = entry.sent - Self.lifetime
+    while !entries.isEmpty, entries.count >= Self.capacity || entries[0].sent < oldest { entries.popFirst() }
     entries.append(entry)
   }
 
@@ -42,7 +52,7 @@ struct SendHistory {
     lastRefill = now
     for sequence in sequences {
       guard let index = index(of: sequence), case let entry = entries[index], !entry.isQueued,
-        entry.resent.map({ now - $0 >= min((roundTrip ?? .zero) * 0.7, .milliseconds(100)) }) != false
+        entry.resent == .zero || now - entry.resent >= min((roundTrip ?? .zero) * 0.7, .milliseconds(100))
       else { continue }
       guard savedBits > 0 else { return false }
       savedBits -= Double(8 * entry.range.count)
@@ -62,6 +72,6 @@ struct SendHistory {
   }
 
   private func index(of sequence: UInt16) -> Int? {
-    entries.first.map { Int(sequence &- $0.header.sequence) }.flatMap { $0 < entries.count ? $0 : nil }
+    entries.first.map { Int(sequence &- $0.sequence) }.flatMap { $0 < entries.count ? $0 : nil }
   }
 }
