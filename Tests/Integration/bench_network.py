@@ -1,21 +1,20 @@
 """`make bench-network`: peerd and aiortc send one clip through the same bad links, and a table is printed."""
 
 import asyncio
+import itertools
 import re
+import signal
 import sys
 import time
 
 import pytest
 
 from support.page import BROWSER_PEER, open_page, shown, statistics
-from support.processes import PEERD, ROOT, until
+from support.processes import PEERD, ROOT, free_port, until
 from support.scripted_server import ScriptedServer
 
-pytestmark = [
-    pytest.mark.timeout(300),
-    pytest.mark.parametrize("sender", ["peerd", "aiortc"]),
-    pytest.mark.parametrize("receiver", ["Chromium", "strict room"]),
-]
+pytestmark = pytest.mark.timeout(300)
+each_sender = pytest.mark.parametrize("sender", ["peerd", "aiortc"])
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +25,36 @@ def table():
         print("| " + " | ".join(row) + " |")
 
 
+@pytest.fixture(scope="module")
+def clip(media):
+    return media("bench.mp4", "-preset", "veryfast", seconds=90, size="640x480")
+
+
 @pytest.fixture
-async def start(sender, receiver, host, processes, media, request, strict_room):
-    """Starts the call, and returns a function that gives the receiver's frame count, newest frame and longest gap."""
-    clip = media("bench.mp4", "-preset", "veryfast", seconds=90, size="640x480")
+def publish(sender, host, processes, clip):
+    async def publish(url):
+        command = [sys.executable, "-m", "support.aiortc_publisher", url, clip]
+        if sender == "peerd":
+            command = [PEERD, "publish", clip, "--to", url, "--user", sender]
+        await processes.start(*host.prefix, *command, cwd=ROOT / "Tests/Integration")
+
+    return publish
+
+
+async def publication(room):
+    return next(iter((await room.report())["publications"]), {"last": None})
+
+
+async def until_picture(look, seconds=30):
+    async def has_picture():
+        return (await look())["last"] is not None
+
+    await until(has_picture, seconds)
+
+
+@pytest.fixture
+async def start(sender, receiver, host, publish, request, strict_room):
+    """Starts the call, and returns a function that sums up what the receiver has decoded."""
     if receiver == "Chromium":
         browser, room = request.getfixturevalue("browser"), await ScriptedServer().start(host=host.gateway)
         open_page(browser, "data:text/html,<body>")
@@ -45,23 +70,21 @@ async def start(sender, receiver, host, processes, media, request, strict_room):
         room.replies = {"joinRoom": {"value": [], "sessionId": "S"}, "publishVideo": answer}
 
         async def look():
-            return shown(browser).summary() | {"frames": statistics(browser, "video").get("framesDecoded", 0)}
+            sound = statistics(browser, "audio")
+            return shown(browser).summary() | {
+                "frames": statistics(browser, "video").get("framesDecoded", 0),
+                "madeUpSeconds": sound.get("concealedSamples", 0) / 48000,
+                "soundPacketsLost": sound.get("packetsLost", 0),
+            }
     else:
         room = await strict_room("--host", host.gateway)
 
         async def look():
-            return next(iter((await room.report())["publications"]), {"last": None})
+            return await publication(room)
 
     async def start():
-        command = [sys.executable, "-m", "support.aiortc_publisher", room.url, clip]
-        if sender == "peerd":
-            command = [PEERD, "publish", clip, "--to", room.url, "--user", sender]
-        await processes.start(*host.prefix, *command, cwd=ROOT / "Tests/Integration")
-
-        async def has_picture():
-            return (await look())["last"] is not None
-
-        await until(has_picture, 30)
+        await publish(room.url)
+        await until_picture(look)
         return look
 
     yield start
@@ -79,18 +102,79 @@ async def bitrate(host, seconds):
     return 8 * (sent_bytes(host) - before) / seconds
 
 
+def loss_result(frames, sent, longest_gap_ms):
+    return f"{min(1, frames / sent):.1%} of frames; longest freeze {longest_gap_ms:.0f} ms"
+
+
+@each_sender
+@pytest.mark.parametrize("receiver", ["Chromium", "strict room"])
 async def test_loss(sender, receiver, host, start, table):
     host.lose(5)
     look = await start()
     await asyncio.sleep(30)
     seen = await look()
     assert seen["last"] is not None
-    share = min(1, seen["frames"] / (max(seen["last"], 30 * 30) + 1))
-    table.append(
-        ("5% loss each way", receiver, sender, f"{share:.1%} of frames; longest freeze {seen['longestGapMs']} ms")
-    )
+    result = loss_result(seen["frames"], max(seen["last"], 30 * 30) + 1, seen["longestGapMs"])
+    table.append(("5% loss each way", receiver, sender, result))
 
 
+@each_sender
+async def test_loss_at_peerd(sender, host, processes, publish, driver, table):
+    """The embedded server repairs the lossy leg, and the library decodes what it forwards."""
+    server, arrivals = await processes.peerd("serve", "--listen", f"{host.gateway}:8443"), []
+
+    async def note(event):
+        if event["event"] == "picture":
+            arrivals.append(time.monotonic())
+
+    await until(lambda: server.out)
+    driver.listeners.append(note)
+    host.lose(5)
+    await publish(url := f"ws://{host.gateway}:8443/room")
+    await driver.watch(url, "lobby", sender)
+    await until(lambda: arrivals, 30)
+    await asyncio.sleep(30)
+    gap = max(later - earlier for earlier, later in itertools.pairwise([*arrivals, time.monotonic()]))
+    seen = driver.tally("viewer").summary()
+    result = loss_result(seen["frames"] - seen["unreadable"], max(seen["last"], 30 * 30) + 1, 1000 * gap)
+    table.append(("5% loss each way", "peerd", sender, result))
+
+
+@pytest.mark.parametrize("receiver", ["peerd", "strict room"])
+async def test_heavy_loss(receiver, processes, strict_room, clip, table):
+    """Only the harness can add delay. Its frames go there and back, so each crosses the bad path twice."""
+    via = ["--via", (await strict_room()).url] if receiver == "strict room" else []
+    options = ["--loss", "15%", "--delay", "50ms", "--duration", "30", "--json"]
+    video = (await (await processes.peerd("loopback", clip, *via, *options)).finish(90)).json["video"]
+    assert video["framesSent"] > 300
+    result = f"{video['framesDecoded'] / video['framesSent']:.1%} of frames came back"
+    table.append(("15% loss, 100 ms round trip", receiver, "peerd", result))
+
+
+@each_sender
+async def test_restart(sender, host, publish, strict_room, table):
+    room = await strict_room("--host", host.gateway, port=(port := free_port()))
+    await publish(room.url)
+    await until_picture(lambda: publication(room))
+    await room.process.stop(signal.SIGKILL)
+    await asyncio.sleep(10)
+    room = await strict_room("--host", host.gateway, port=port)
+    returned = time.time()
+    await asyncio.sleep(10)
+    first = (await publication(room)).get("firstFrameAt")
+    result = f"A picture {first - returned:.1f} s after its return" if first else "No picture within 10 s"
+    table.append(("Server killed for 10 s", "strict room", sender, result))
+
+
+def missing_sound(before, after, seconds):
+    if "madeUpSeconds" in after:
+        lost, made_up = (after[name] - before[name] for name in ("soundPacketsLost", "madeUpSeconds"))
+        return f"{lost} packets of sound lost, {made_up * 1000:.0f} ms made up"
+    return f"{min(1, (after['audioSeconds'] - before['audioSeconds']) / seconds):.0%} of the sound"
+
+
+@each_sender
+@pytest.mark.parametrize("receiver", ["Chromium", "strict room"])
 async def test_narrowing(sender, receiver, host, start, table):
     look = await start()
     await asyncio.sleep(3)
@@ -103,7 +187,7 @@ async def test_narrowing(sender, receiver, host, start, table):
     after = await look()
     behind = max(0, time.monotonic() - began - (after["last"] - first) / 30)
     result = f"{(after['frames'] - before['frames']) / 10:.1f} fps; {behind * 1000:.0f} ms further behind"
-    table.append(("Narrowed to 400 kbit/s", receiver, sender, result))
+    table.append(("Narrowed to 400 kbit/s", receiver, sender, f"{result}; {missing_sound(before, after, 10)}"))
 
     host.narrow(None)
     rates = [await bitrate(host, 2) for _ in range(12)]
