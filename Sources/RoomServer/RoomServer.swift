@@ -48,6 +48,8 @@ public final class RoomServer {
   /// The address of the Room protocol, for clients on this machine.
   public var url: String { "ws\(configuration.tls == nil ? "" : "s")://\(localAddress)/room" }
 
+  package var needsToken: Bool { configuration.token != nil }
+
   public func pageURL(room: String? = nil) -> String {
     "http\(configuration.tls == nil ? "" : "s")://\(localAddress)/" + (room.map { "?room=" + percentEncoded($0) } ?? "")
   }

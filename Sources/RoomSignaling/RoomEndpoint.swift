@@ -12,7 +12,8 @@ package struct RoomGateway: Gateway {
   package func channel(for role: SignalingRole) async -> any Signaling { await RoomEndpoint(role, in: client) }
 
   package func probe() async -> String {
-    "joined \(client.room.quoted), where \(await client.participants.count) others are"
+    let count = await client.participants.count
+    return "joined \(client.room.quoted), with \(count) other\(count == 1 ? "" : "s") in it"
   }
 }
 

@@ -72,7 +72,7 @@ package struct SeatOptions: JSONCodable {
   package var allowDtls10: Bool?
   /// The room (default: lobby).
   package var room: String?
-  /// The name to join under (default: this host's).
+  /// The name to join under (default: from this host's name).
   package var user: String?
   /// Speak Kurento Tree, and use this tree.
   package var tree: String?
@@ -178,7 +178,7 @@ package struct PublishOptions: JSONCodable {
   package var allowDtls10: Bool?
   /// The room (default: lobby).
   package var room: String?
-  /// The name to join under (default: this host's).
+  /// The name to join under (default: from this host's name).
   package var user: String?
   /// Speak Kurento Tree, and use this tree.
   package var tree: String?
@@ -410,7 +410,7 @@ package struct LoadOptions: JSONCodable {
   package var allowDtls10: Bool?
   /// The room (default: lobby).
   package var room: String?
-  /// The name to join under (default: this host's).
+  /// The name to join under (default: from this host's name).
   package var user: String?
   /// Speak Kurento Tree, and use this tree.
   package var tree: String?
@@ -648,7 +648,7 @@ package struct RecordOptions: JSONCodable {
   package var allowDtls10: Bool?
   /// The room (default: lobby).
   package var room: String?
-  /// The name to join under (default: this host's).
+  /// The name to join under (default: from this host's name).
   package var user: String?
   /// Speak Kurento Tree, and use this tree.
   package var tree: String?

@@ -26,7 +26,7 @@ package enum Descriptions {
             "description": "Who a job is in a room, and how it gets there.",
             "typedef": {
               "room": {"@type": "string", "description": "The room (default: lobby)."},
-              "user": {"@type": "string", "description": "The name to join under (default: this host's)."},
+              "user": {"@type": "string", "description": "The name to join under (default: from this host's name)."},
               "tree": {"@type": "string", "description": "Speak Kurento Tree, and use this tree."},
               "token": {"@type": "string", "description": "The access token."},
               "tokenFile": {"@type": "string", "description": "Read the access token from this file, which keeps it out of 'ps'."},

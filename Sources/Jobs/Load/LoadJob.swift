@@ -14,8 +14,8 @@ package struct LoadJob: Sendable {
   private static let from = Setting("from", "URL", "Where subscribers go (default: --to, with whep for whip)")
   private static let publishersOption = Setting("publishers", "N", "How many publish (default: 1)")
   private static let subscribersOption = Setting("subscribers", "N", "How many watch, over all streams (default: 10)")
-  private static let rampOption = Setting("ramp", "SECONDS", "Spread the joins over this long (default: 20 a second)")
-  private static let durationOption = Setting("duration", "SECONDS", "How long to hold once all are in (default: 30)")
+  private static let rampOption = Setting("ramp", "TIME", "Spread the joins over this long (default: 20 a second)")
+  private static let durationOption = Setting("duration", "TIME", "How long to hold once all are in (default: 30)")
   private static let verify = Setting("verify", "PERCENT", "How many subscribers decode and check (default: 5%)")
   private static let assert = Setting(
     "assert", "RULE", repeatable: true, "Fail unless this holds, as in 'firstFrame.p95<1s'")

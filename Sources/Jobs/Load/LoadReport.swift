@@ -48,7 +48,7 @@ package struct LoadReport: Sendable {
   }
 
   package var checks: [Check] {
-    var checks = [Check(name: "The test runs to its end", finding: cutShort ?? "it did", holds: cutShort == nil)]
+    var checks = [Check(name: "The test is complete", finding: cutShort ?? "it did", holds: cutShort == nil)]
     if !assertions.contains(where: \.isAboutFailures) {
       let stages = failures.map { ", \($0.count) at the \($0.stage) stage" }.joined()
       checks.append(

@@ -9,7 +9,7 @@ import RoomSignaling
 /// Sends a source through a server and back, decodes it, and judges what returned.
 package struct LoopbackJob: Sendable {
   private static let via = Setting("via", "URL", "Go through this Room, Tree or WHIP server (default: an embedded one)")
-  private static let duration = Setting("duration", "SECONDS", "How long to send (default: 5)")
+  private static let duration = Setting("duration", "TIME", "How long to send (default: 5)")
   private static let drain = Duration.milliseconds(500)
 
   package static let settings =
@@ -57,7 +57,9 @@ package struct LoopbackJob: Sendable {
       }
       report.judge()
     } catch is CancellationError {
-      report.failure = (stage, "The test was interrupted. Run it again, and let it finish.")
+      report.failure = (
+        report.connectTime == nil ? stage : .video, "The test was interrupted. Run it again, and let it finish."
+      )
     } catch {
       report.failure = (LoopbackReport.Stage(blamedFor: error) ?? stage, "\(error)")
       if case StreamError.cannotPlayBack(let reason) = error { report.isOneWay = reason is WHIPError }

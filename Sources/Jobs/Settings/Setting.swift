@@ -18,10 +18,10 @@ extension Setting {
     "to", "URL", repeatable: true, "A Room or Tree server's wss:// address, or a WHIP server's https:// one")
   static let tree = Setting("tree", "ID", "Speak Kurento Tree, and use this tree")
   static let room = Setting("room", "NAME", "The room (default: lobby)")
-  static let user = Setting("user", "NAME", "The name to join under (default: this host's)")
+  static let user = Setting("user", "NAME", "The name to join under (default: from this host's name)")
   static let caFile = Setting("ca-file", "PEM", "Trust this certificate for wss and https")
   static let insecure = Setting("insecure", "Accept any certificate for wss and https")
-  static let duration = Setting("duration", "SECONDS", "Stop after this long")
+  static let duration = Setting("duration", "TIME", "Stop after this long")
   static let listen = Setting("listen", "HOST:PORT", "Where the embedded room listens (default: 127.0.0.1:8443)")
   static let allowOrigin = Setting(
     "allow-origin", "ORIGIN", repeatable: true, "Let pages from this origin use the embedded room")

@@ -5,8 +5,8 @@ import Jobs
 
 extension Command {
   private static let spec = Setting(
-    "spec", "FILE|URL", "The interface description, or room, tree or describe (default: what suits the URL)")
-  private static let replay = Setting("run", "FILE", "Run this module and leave, with status 1 if it fails")
+    "spec", "FILE|URL", "The interface description, or control, room, tree or describe (default: what suits the URL)")
+  private static let replay = Setting("run", "NAME|FILE", "Run this module and leave, with status 1 if it fails")
   private static let last = Setting("last", "Connect as the last time, with the same opening values")
   private static let replyTimeout = Setting("timeout", "SECONDS", "How long to wait for each reply (default: 10)")
   private static let openingSettings = ["room", "user"].map { Setting($0, "NAME", "The same as \($0)=NAME") }

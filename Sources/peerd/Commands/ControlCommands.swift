@@ -7,7 +7,8 @@ import RPC
 
 extension Command {
   static let ctl = Command(
-    name: "ctl", operands: "METHOD [name=value]...", summary: "Call one method of the daemon's control API",
+    name: "ctl", operands: "METHOD [name=value]...",
+    summary: "Call one method of the daemon's control API, or with none, list them",
     settings: [Config.socket],
     examples: [
       "peerd ctl publish source=clip.mp4 loop=true to=ws://127.0.0.1:8443/room user=cam",

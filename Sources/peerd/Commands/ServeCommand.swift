@@ -14,7 +14,8 @@ extension Command {
       try await configuration.whileServing { server in
         await output.announce(server, room: nil)
         let url = await server.url
-        Log.info("Publish to it with: peerd publish test --to \(url)")
+        Log.info(
+          "Publish to it with: peerd publish test --to \(url)\(configuration.token == nil ? "" : " --token TOKEN")")
         _ = try? await Promise<Void>().value  // Until cancelled.
       }
     }
@@ -24,6 +25,7 @@ extension Command {
 extension Output {
   func announce(_ server: RoomServer, room: String?) async {
     let (page, url) = (await server.pageURL(room: room), await server.url)
-    result(json: ["event": "listening", "page": .string(page), "url": .string(url)], text: "Open \(page)")
+    let access = await server.needsToken ? (room == nil ? "?" : "&") + "token=TOKEN" : ""
+    result(json: ["event": "listening", "page": .string(page), "url": .string(url)], text: "Open \(page)\(access)")
   }
 }
