@@ -25,6 +25,8 @@ package final class RTPSession {
   }
 
   private static let reportInterval = Duration.seconds(1)
+  /// A report that is due waits this long for a packet, with which it costs no wake-up of its own.
+  static let reportLeeway = Duration.milliseconds(30)
 
   /// Audio first.
   private let streams: [Stream]
@@ -57,7 +59,7 @@ package final class RTPSession {
   /// When `takeEvents` and `writeNextPacket` next have work, if nothing arrives first.
   package var deadline: Instant? {
     let isPacing = videoSender?.hasPacket == true || audioSender?.hasPacket == true
-    let sending = isPacing ? min(pacer.nextOpening, nextReport) : nextReport
+    let sending = earliest(isPacing ? pacer.nextOpening : nil, nextReport + Self.reportLeeway)
     guard let feedbackStream else { return sending }
     let feedback = streams[feedbackStream].receiver?.ssrc == nil ? nil : receiveControl.deadline
     return streams.reduce(earliest(sending, feedback)) { earliest($0, $1.receiver?.deadline) }

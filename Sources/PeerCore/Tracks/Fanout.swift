@@ -33,9 +33,15 @@ final class Fanout: Sendable {
   /// One slow viewer pulls the others' video down no further than this.
   static let videoFloor = 150_000
 
+  /// In a tuple, the closure would be wrapped in another, which is one more place in memory to wait for.
+  private struct Subscriber {
+    let id: Int
+    let deliver: @Sendable (PacketBatch) -> Void
+  }
+
   private struct Group {
     let loop: MediaLoop
-    var subscribers: [(id: Int, deliver: @Sendable (PacketBatch) -> Void)] = []
+    var subscribers: [Subscriber] = []
     var inFlight = 0
     var missed = 0
     var isOnBeat = false
@@ -59,7 +65,7 @@ final class Fanout: Sendable {
       let group = state.groups.firstIndex { $0.loop === loop } ?? state.groups.count
       if group == state.groups.count { state.groups.append(Group(loop: loop)) }
       state.lastID += 1
-      state.groups[group].subscribers.append((state.lastID, deliver))
+      state.groups[group].subscribers.append(Subscriber(id: state.lastID, deliver: deliver))
       return (group, state.lastID)
     }
     note(PathReport(), of: id)

@@ -14,7 +14,7 @@ struct ReceiveControl {
   private var packetsLost = 0
   private var nextEstimate: Instant?
 
-  var deadline: Instant? { earliest(log.deadline, nextEstimate) }
+  var deadline: Instant? { earliest(log.due, nextEstimate).map { $0 + RTPSession.reportLeeway } }
 
   mutating func arrived(
     _ stamp: HeaderExtensions.Stamp, from ssrc: UInt32, bytes: Int, isVideo: Bool, packetsLost: Int, at now: Instant

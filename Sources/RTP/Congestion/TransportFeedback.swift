@@ -74,16 +74,14 @@ package struct TransportFeedback: Equatable, Sendable {
 
 /// Notes arrivals, for the far end's congestion control.
 struct ArrivalLog {
-  private static let interval = Duration.milliseconds(100)
-  /// A report may go this much sooner. It then leaves when the next packet comes, and costs no wake-up of its own.
-  private static let leeway = Duration.milliseconds(30)
+  private static let interval = Duration.milliseconds(70)
 
   private var sequences = SequenceUnwrapper()
   private var first: Int64?
   private var arrivals: [Int64?] = []
   private var serial: UInt8 = 0
   private var media: UInt32 = 0
-  private(set) var deadline: Instant?
+  private(set) var due: Instant?
 
   mutating func arrived(_ wrapped: UInt16, from ssrc: UInt32, at now: Instant) {
     let sequence = sequences.unwrap(wrapped)
@@ -93,11 +91,11 @@ struct ArrivalLog {
     guard let index = first.map({ Int(sequence - $0) }), index >= 0 else { return }
     while arrivals.count <= index { arrivals.append(nil) }
     arrivals[index] = arrivals[index] ?? now.ticksSinceZero(rate: TransportFeedback.ticksPerSecond)
-    (media, deadline) = (ssrc, deadline ?? now + Self.interval)
+    (media, due) = (ssrc, due ?? now + Self.interval)
   }
 
   mutating func takeFeedback(at now: Instant) -> TransportFeedback? {
-    guard let due = deadline, now >= due - Self.leeway, let start = first else { return nil }
+    guard let time = due, now >= time, let start = first else { return nil }
     // A gap among the newest packets may be only reordering, so it waits for the next report.
     let recent = (now - .milliseconds(25)).ticksSinceZero(rate: TransportFeedback.ticksPerSecond)
     let settled = (arrivals.lastIndex { $0.map { $0 <= recent } == true } ?? -1) + 1
@@ -105,7 +103,7 @@ struct ArrivalLog {
     let reported = Array(arrivals.prefix(count))
     arrivals.removeFirst(count)
     first = start + Int64(count)
-    deadline = arrivals.isEmpty ? nil : count == TransportFeedback.mostPackets ? now : now + Self.interval
+    due = arrivals.isEmpty ? nil : count == TransportFeedback.mostPackets ? now : now + Self.interval
     guard reported.contains(where: { $0 != nil }) else { return nil }
     serial &+= 1
     return TransportFeedback(
