@@ -25,6 +25,13 @@ import Testing
     #expect(call.receiver.statistics.inbound[.video]?.packetsLost == 0)
   }
 
+  @Test func aPacketThatStaysAwayIsAskedForMoreOften() {
+    let call = SimulatedCall { if $0.format.codec == .vp8 { ($0.hasNACK, $0.firstSequence) = (true, 100) } }
+    call.path = { $0.rtp?.payloadType == 96 && $0.rtp?.sequence == 101 ? nil : .milliseconds(10) }
+    play(call, frames: 0..<7)
+    #expect(call.receiver.statistics.inbound[.video]?.nackCount == 6)
+  }
+
   @Test func timeOnlyRisesAcrossTheTimestampWrapAndTracksStayAligned() {
     let call = SimulatedCall { $0.timestampOffset = .max - 180_000 }
     call.path = { $0.rtp?.payloadType == 96 ? .milliseconds(150) : .milliseconds(10) }

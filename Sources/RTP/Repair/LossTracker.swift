@@ -13,6 +13,8 @@ struct LossTracker {
 
   private static let mostMissing = 512
   private static let mostTries = 10
+  /// Once a request has failed, the next few overlap. A sender may forget the packet soon: aiortc keeps only 128.
+  private static let hastyTries = 1...4
 
   /// Whether the far end resends on request.
   let canAsk: Bool
@@ -72,7 +74,9 @@ struct LossTracker {
     var requests: [UInt16] = []
     for index in missing.indices
     where missing[index].due <= now + .milliseconds(3) && missing[index].tries < Self.mostTries {
-      (missing[index].asked, missing[index].due) = (missing[index].asked ?? now, now + retryInterval)
+      let wait =
+        Self.hastyTries.contains(missing[index].tries) ? max(retryInterval / 2, .milliseconds(20)) : retryInterval
+      (missing[index].asked, missing[index].due) = (missing[index].asked ?? now, now + wait)
       missing[index].tries += 1
       requests.append(UInt16(truncatingIfNeeded: missing[index].sequence))
       if requests.count == 128 { break }
