@@ -13,6 +13,8 @@ from support.page import BROWSER_PEER, open_page, shown, statistics
 from support.processes import PEERD, ROOT, free_port, until
 from support.scripted_server import ScriptedServer
 
+HEAVY_LOSS = ("--loss", "15%", "--delay", "50ms", "--duration", "30")
+HEAVY_LOSS_ROW = "15% loss, 100 ms round trip"
 pytestmark = pytest.mark.timeout(300)
 each_sender = pytest.mark.parametrize("sender", ["peerd", "aiortc"])
 
@@ -32,11 +34,12 @@ def clip(media):
 
 @pytest.fixture
 def publish(sender, host, processes, clip):
-    async def publish(url):
+    async def publish(url, *impairment):
         command = [sys.executable, "-m", "support.aiortc_publisher", url, clip]
         if sender == "peerd":
-            command = [PEERD, "publish", clip, "--to", url, "--user", sender]
-        await processes.start(*host.prefix, *command, cwd=ROOT / "Tests/Integration")
+            verb = ["load", "--subscribers", "0", "--json", *impairment] if impairment else ["publish"]
+            command = [PEERD, *verb, clip, "--to", url, "--user", sender]
+        return await processes.start(*host.prefix, *command, cwd=ROOT / "Tests/Integration")
 
     return publish
 
@@ -82,8 +85,8 @@ async def start(sender, receiver, host, publish, request, strict_room):
         async def look():
             return await publication(room)
 
-    async def start():
-        await publish(room.url)
+    async def start(*impairment):
+        start.process = await publish(room.url, *impairment)
         await until_picture(look)
         return look
 
@@ -140,15 +143,31 @@ async def test_loss_at_peerd(sender, host, processes, publish, driver, table):
     table.append(("5% loss each way", "peerd", sender, result))
 
 
-@pytest.mark.parametrize("receiver", ["peerd", "strict room"])
-async def test_heavy_loss(receiver, processes, strict_room, clip, table):
-    """Only the harness can add delay. Its frames go there and back, so each crosses the bad path twice."""
-    via = ["--via", (await strict_room()).url] if receiver == "strict room" else []
-    options = ["--loss", "15%", "--delay", "50ms", "--duration", "30", "--json"]
-    video = (await (await processes.peerd("loopback", clip, *via, *options)).finish(90)).json["video"]
+@pytest.mark.parametrize("sender", ["peerd"])
+@pytest.mark.parametrize("receiver", ["Chromium", "strict room"])
+async def test_heavy_loss(sender, receiver, start, table):
+    """Only peerd's own impairment can add delay, so aiortc has no such row."""
+    look = await start(*HEAVY_LOSS)
+    sent = (await start.process.finish(90)).passed().json["frames"]["sent"]
+    assert sent > 300
+    table.append((HEAVY_LOSS_ROW, receiver, sender, f"{(await look())['frames'] / sent:.1%} of frames"))
+
+
+async def test_heavy_loss_at_peerd(processes, strict_room, clip, table):
+    room = await strict_room("--speaker", clip)
+    options = ["--subscribers", "1", "--verify", "100%", *HEAVY_LOSS, "--json"]
+    report = (await (await processes.peerd("load", "--from", room.url, *options)).finish(90)).passed().json
+    assert report["frames"]["expected"] > 300
+    result = f"{report['verified']['pictures'] / report['frames']['expected']:.1%} of frames"
+    table.append((HEAVY_LOSS_ROW, "peerd", "strict room", result))
+
+
+async def test_heavy_loss_there_and_back(processes, strict_room, clip, table):
+    harness = await processes.peerd("loopback", clip, "--via", (await strict_room()).url, *HEAVY_LOSS, "--json")
+    video = (await harness.finish(90)).json["video"]
     assert video["framesSent"] > 300
-    result = f"{video['framesDecoded'] / video['framesSent']:.1%} of frames came back"
-    table.append(("15% loss, 100 ms round trip", receiver, "peerd", result))
+    result = f"{video['framesDecoded'] / video['framesSent']:.1%} of frames"
+    table.append((HEAVY_LOSS_ROW, "peerd", "peerd, by way of the strict room", result))
 
 
 @each_sender
