@@ -66,6 +66,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   }
 
   func watch(_ descriptor: Int32, events: UInt32, for guest: GuestContext) {
+    guard descriptor >= 0 else { return }  // As for poll(2), this means none.
     watchers += repeatElement(nil, count: max(0, Int(descriptor) + 1 - watchers.count))
     if watchers[Int(descriptor)] == nil { watcherCount += 1 }
     watchers[Int(descriptor)] = guest
@@ -76,7 +77,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
 
   /// A closed descriptor's number may already belong to another guest, whose watch has to stay.
   func unwatch(_ descriptor: Int32, for guest: GuestContext) {
-    guard watchers[Int(descriptor)] === guest else { return }
+    guard descriptor >= 0, watchers[Int(descriptor)] === guest else { return }
     (watchers[Int(descriptor)], watcherCount) = (nil, watcherCount - 1)
     shim_epoll_watch(epoll, EPOLL_CTL_DEL, descriptor, 0)
   }
