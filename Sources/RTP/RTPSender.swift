@@ -60,9 +60,9 @@ final class RTPSender {
 
   /// Repairs go first. Returns nil if there was nothing after all.
   func writeNextPacket(to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp, at now: Instant) -> (
-    newBytes: Int, usedStamp: Bool
+    sequence: UInt16, newBytes: Int, usedStamp: Bool
   )? {
-    if let entry = history.nextResend(at: now) { return (0, resend(entry, to: &bytes, stamp: stamp)) }
+    if let entry = history.nextResend(at: now) { return (entry.sequence, 0, resend(entry, to: &bytes, stamp: stamp)) }
     guard let batch = queue.first?.batch else { return nil }
     let packet = batch.packets[nextInBatch]
     let isAudio = batch.codec == .opus
@@ -89,8 +89,12 @@ final class RTPSender {
       queue.popFirst()
       (nextInBatch, backlog) = (0, backlog - batch.bytes.count)
     }
-    return (packet.range.count, true)
+    return (header.sequence, packet.range.count, true)
   }
+
+  /// A browser that only receives knows no round trip, and waits 100 ms before it repeats a request that failed. Its
+  /// transport-cc reports tell of the loss sooner.
+  func replace(_ lost: SentVideo, pathRate: Int, at now: Instant) { history.replace(lost, pathRate: pathRate, at: now) }
 
   func senderInfo(ntpTime: UInt64, at now: Instant) -> SenderInfo? {
     clock.map {

@@ -144,7 +144,10 @@ package final class RTPSession {
       }
     }
     switch part.content {
-    case .transportFeedback(let feedback): sendControl.receive(feedback, at: now)
+    case .transportFeedback(let feedback):
+      for lost in sendControl.receive(feedback, at: now) {
+        videoSender?.replace(lost, pathRate: sendControl.pathRate(at: now), at: now)
+      }
     case .estimate(let rate, _): sendControl.receive(remoteEstimate: rate)
     case .report(_, let blocks):
       for block in blocks where block.ssrc == streams.last?.parameters.localSSRC && block.highestSequence != 0 {
@@ -171,10 +174,11 @@ package final class RTPSession {
     let stamp = HeaderExtensions.Stamp(
       sendTime: UInt32(truncatingIfNeeded: now.nanoseconds / 15_625 * 4096 / 1000),
       transportSequence: sendControl.transportSequence)
-    guard let (newBytes, usedStamp) = sender.writeNextPacket(to: &packet, stamp: stamp, at: now) else { return false }
-    let isNumbered = usedStamp && sender.parameters.extensions.transportSequence != nil
+    guard let written = sender.writeNextPacket(to: &packet, stamp: stamp, at: now) else { return false }
+    let isVideo = sender === videoSender
     sendControl.sent(
-      bytes: packet.count, videoBytes: sender === videoSender ? newBytes : 0, isNumbered: isNumbered, at: now)
+      bytes: packet.count, videoBytes: isVideo ? written.newBytes : 0, videoSequence: isVideo ? written.sequence : nil,
+      isNumbered: written.usedStamp && sender.parameters.extensions.transportSequence != nil, at: now)
     pacer.sent(bytes: packet.count + SendControl.overhead, at: now)
     return true
   }

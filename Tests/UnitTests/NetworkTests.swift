@@ -121,6 +121,20 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
     #expect(Double(resent) < 1.3 * Double(broadcast.call.receiver.statistics.inbound[.video]!.packetsLost))
   }
 
+  @Test func lossIsRepairedFromTransportReportsWhenEveryRequestIsLost() {
+    let broadcast = Broadcast(.browser, path(loss: 0.05))
+    broadcast.call.returnPath = { packet in
+      let asks = RTCPPacket.parse(compound: packet.span).contains {
+        if case .negativeAcknowledgement = $0.content { true } else { false }
+      }
+      return asks ? nil : .milliseconds(10)
+    }
+    broadcast.run(to: 20)
+    let statistics = broadcast.call.sender.statistics.outbound[.video]!
+    #expect(statistics.nackCount == 0 && broadcast.decodedShare >= 0.95)
+    #expect(Double(statistics.retransmittedPacketsSent) < 0.07 * Double(statistics.packetsSent))
+  }
+
   @Test func jitterAloneCostsNeitherFramesNorBitrate() {
     let broadcast = Broadcast(.browser, path(jitter: 40))
     broadcast.run(to: 20)

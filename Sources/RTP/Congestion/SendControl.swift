@@ -17,7 +17,7 @@ struct SendControl {
   private static let mostUnreported = 8192
 
   private var estimator = BandwidthEstimator()
-  private var unreported = Queue<(time: Instant, bytes: Int)>()
+  private var unreported = Queue<(time: Instant, bytes: Int32, videoSequence: UInt16?)>()
   private var nextSequence: UInt16 = 1
   private var lastArrival: (ticks: Int64, time: Instant)?
   private var hasTransportFeedback = false
@@ -33,33 +33,38 @@ struct SendControl {
   func pathRate(at now: Instant) -> Int { estimate ?? sending.perSecond(at: now) ?? 1_000_000 }
 
   /// `videoBytes` is the new video in the packet. The rest is sound, repairs and headers, which all come first.
-  mutating func sent(bytes: Int, videoBytes: Int, isNumbered: Bool, at now: Instant) {
+  mutating func sent(bytes: Int, videoBytes: Int, videoSequence: UInt16?, isNumbered: Bool, at now: Instant) {
     sending.add(8 * (bytes + Self.overhead), at: now)
     sendingBesidesVideo.add(8 * (bytes + Self.overhead - videoBytes), at: now)
     guard isNumbered else { return }
     if unreported.count == Self.mostUnreported { unreported.popFirst() }
-    unreported.append((now, bytes + Self.overhead))
+    unreported.append((now, Int32(clamping: bytes + Self.overhead), videoSequence))
     nextSequence &+= 1
   }
 
-  mutating func receive(_ feedback: TransportFeedback, at now: Instant) {
+  /// Returns the video that it reports lost.
+  mutating func receive(_ feedback: TransportFeedback, at now: Instant) -> [SentVideo] {
     hasTransportFeedback = true
+    var lost: [SentVideo] = []
     for (offset, arrival) in feedback.arrivals.enumerated() {
       let index =
         Int(Int16(truncatingIfNeeded: feedback.firstSequence &+ UInt16(offset) &- nextSequence)) + unreported.count
       guard (0..<unreported.count).contains(index) else { continue }
       for _ in 0..<index { unreported.popFirst() }  // Their report was lost, which says nothing about them.
-      guard let packet = unreported.popFirst(), let arrival else {
+      guard let packet = unreported.popFirst() else { break }
+      guard let arrival else {
         estimator.lost(1)
+        if let sequence = packet.videoSequence { lost.append(SentVideo(sequence: sequence, time: packet.time)) }
         continue
       }
       let step =
         lastArrival.map { Int64(Int32(truncatingIfNeeded: arrival &- $0.ticks)).clamped(to: -40_000...400_000) } ?? 0
       let time = (lastArrival?.time ?? now) + .ticks(step, rate: TransportFeedback.ticksPerSecond)
       lastArrival = (arrival, time)
-      estimator.received(bytes: packet.bytes, delay: (time - packet.time).inSeconds, arrival: time)
+      estimator.received(bytes: Int(packet.bytes), delay: (time - packet.time).inSeconds, arrival: time)
     }
     if let lastArrival { estimator.update(arrival: lastArrival.time, at: now) }
+    return lost
   }
 
   mutating func receive(remoteEstimate: Int) { self.remoteEstimate = remoteEstimate }

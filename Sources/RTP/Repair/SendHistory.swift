@@ -1,5 +1,11 @@
 import Basics
 
+/// One sending of a video packet, which may have been a repair.
+struct SentVideo {
+  let sequence: UInt16
+  let time: Instant
+}
+
 /// The packets that a stream sent lately, and those of them that are to be sent again.
 struct SendHistory {
   /// It is kept small, since each connection has hundreds.
@@ -46,20 +52,24 @@ struct SendHistory {
 
   /// Returns false if the budget ran out, in which case only a key frame can help the receiver.
   mutating func request(_ sequences: [UInt16], pathRate: Int, roundTrip: Duration?, at now: Instant) -> Bool {
-    let allowance = Self.share * Double(max(pathRate, 100_000))
-    savedBits = min(
-      savedBits + allowance * (now - (lastRefill ?? now)).inSeconds, max(allowance * Self.largestSaving, 100_000))
-    lastRefill = now
+    refill(pathRate: pathRate, at: now)
     for sequence in sequences {
       guard let index = index(of: sequence), case let entry = entries[index], !entry.isQueued,
         entry.resent == .zero || now - entry.resent >= min((roundTrip ?? .zero) * 0.7, .milliseconds(100))
       else { continue }
       guard savedBits > 0 else { return false }
-      savedBits -= Double(8 * entry.range.count)
-      entries[index].isQueued = true
-      requests.append(sequence)
+      queue(at: index)
     }
     return true
+  }
+
+  /// Sends a packet again unasked, unless a later copy is on its way. Half of the budget is left for requests.
+  mutating func replace(_ lost: SentVideo, pathRate: Int, at now: Instant) {
+    let mostSaved = refill(pathRate: pathRate, at: now)
+    guard savedBits > mostSaved / 2, let index = index(of: lost.sequence), !entries[index].isQueued,
+      entries[index].resent <= lost.time
+    else { return }
+    queue(at: index)
   }
 
   mutating func nextResend(at now: Instant) -> Entry? {
@@ -69,6 +79,20 @@ struct SendHistory {
       return entries[index]
     }
     return nil
+  }
+
+  /// Returns the most that can be saved.
+  @discardableResult private mutating func refill(pathRate: Int, at now: Instant) -> Double {
+    let allowance = Self.share * Double(max(pathRate, 100_000))
+    let mostSaved = max(allowance * Self.largestSaving, 100_000)
+    (savedBits, lastRefill) = (min(savedBits + allowance * (now - (lastRefill ?? now)).inSeconds, mostSaved), now)
+    return mostSaved
+  }
+
+  private mutating func queue(at index: Int) {
+    savedBits -= Double(8 * entries[index].range.count)
+    entries[index].isQueued = true
+    requests.append(entries[index].sequence)
   }
 
   private func index(of sequence: UInt16) -> Int? {
