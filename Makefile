@@ -102,7 +102,6 @@ soak: build test-tools
 bench: build test-tools
 	@scripts/install-packages interop bench
 	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/bench.py $(ARGS)
-	@sed -n '/^|/p' docs/performance.md
 
 bench-network: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/bench_network.py $(ARGS)

@@ -16,13 +16,15 @@ from support.processes import memory_kib
 
 SECONDS = float(os.environ.get("BENCH_SECONDS", "15"))
 PROFILES = {"AES-GCM": "SRTP_AEAD_AES_128_GCM", "AES-CM": "SRTP_AES128_CM_SHA1_80"}
+SERVERS = {"Janus": JanusServer, "MediaMTX": MediaMTXServer}
 pytestmark = pytest.mark.timeout(600)
 
 
 @pytest.fixture(scope="module")
 def report(request):
     yield (report := Report())
-    print("\n" + report.table())
+    with request.config.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+        print("\n" + report.table())
     if not request.session.testsfailed and not request.config.option.keyword:
         report.publish()
 
@@ -128,9 +130,11 @@ async def serve_together(processes, http, folder, clip, crowds, profile="AES-GCM
     )
 
 
+@pytest.mark.parametrize("peer", SERVERS)
 @pytest.mark.parametrize(("count", "profile"), [(50, "AES-GCM"), (100, "AES-GCM"), (50, "AES-CM")])
-async def test_forwarding(processes, http, tmp_path, vp8, report, count, profile):
-    crowds = {"peerd": (PeerdServer(), count), "Janus": (JanusServer(), count), "MediaMTX": (MediaMTXServer(), count)}
+async def test_forwarding(processes, http, tmp_path, vp8, report, count, profile, peer):
+    """One peer at a time, since three servers and their subscribers can fill two cores."""
+    crowds = {"peerd": (PeerdServer(), count), peer: (SERVERS[peer](), count)}
     costs, memory = await serve_together(processes, http, tmp_path, vp8, crowds, profile)
     report.add(f"Forwarding to {count}, {profile}", "µs a packet", costs, target=0.5)
     if (count, profile) == (100, "AES-GCM"):
