@@ -101,7 +101,11 @@ final class RTPReceiver {
 
   func takeFeedback(at now: Instant) -> [RTCPPacket.Content] {
     guard let ssrc else { return [] }
-    if case let missing = losses.takeRequests(at: now), !missing.isEmpty {
+    // A key frame that is asked for now is already held when the gap is given up.
+    var needsKeyFrame = false
+    let missing = losses.takeRequests(at: now) { needsKeyFrame = true }
+    if needsKeyFrame { requestKeyFrame() }
+    if !missing.isEmpty {
       counts.nackCount += 1
       return [.negativeAcknowledgement(media: ssrc, sequences: missing)]
     }

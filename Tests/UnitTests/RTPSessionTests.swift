@@ -32,6 +32,17 @@ import Testing
     #expect(call.receiver.statistics.inbound[.video]?.nackCount == 6)
   }
 
+  @Test func aKeyFrameIsAskedForBeforeAHopelessGapIsGivenUp() {
+    let call = SimulatedCall { if $0.format.codec == .vp8 { ($0.hasNACK, $0.firstSequence) = (true, 100) } }
+    call.path = { $0.rtp?.payloadType == 96 && $0.rtp?.sequence == 104 ? nil : .milliseconds(10) }
+    play(call, frames: 0..<7)
+    #expect(call.keyFrameRequests == 0)
+    play(call, frames: 7..<12)
+    #expect(call.keyFrameRequests == 1)
+    let resumed = play(call, frames: 12..<30, keyFrames: [12])
+    #expect(call.data(.video).suffix(18) == resumed[...] && call.keyFrameRequests == 1)
+  }
+
   @Test func timeOnlyRisesAcrossTheTimestampWrapAndTracksStayAligned() {
     let call = SimulatedCall { $0.timestampOffset = .max - 180_000 }
     call.path = { $0.rtp?.payloadType == 96 ? .milliseconds(150) : .milliseconds(10) }

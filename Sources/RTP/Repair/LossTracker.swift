@@ -15,6 +15,8 @@ struct LossTracker {
   private static let mostTries = 10
   /// Once a request has failed, the next few overlap. A sender may forget the packet soon: aiortc keeps only 128.
   private static let hastyTries = 1...4
+  /// Half of the wait is over by then. Chance seldom fails this often, so the sender has probably forgotten the packet.
+  private static let hopelessTry = 7
 
   /// Whether the far end resends on request.
   let canAsk: Bool
@@ -65,7 +67,8 @@ struct LossTracker {
     return entry.asked != nil
   }
 
-  mutating func takeRequests(at now: Instant) -> [UInt16] {
+  /// `losingHope` is called once for each packet that is unlikely to come any more.
+  mutating func takeRequests(at now: Instant, losingHope: () -> Void) -> [UInt16] {
     guard let first = missing.first else { return [] }
     // A packet that is not asked for is remembered for longer, to learn how late such packets come.
     let memory = canAsk ? patience : .milliseconds(400)
@@ -78,6 +81,7 @@ struct LossTracker {
         Self.hastyTries.contains(missing[index].tries) ? max(retryInterval / 2, .milliseconds(20)) : retryInterval
       (missing[index].asked, missing[index].due) = (missing[index].asked ?? now, now + wait)
       missing[index].tries += 1
+      if missing[index].tries == Self.hopelessTry { losingHope() }
       requests.append(UInt16(truncatingIfNeeded: missing[index].sequence))
       if requests.count == 128 { break }
     }
