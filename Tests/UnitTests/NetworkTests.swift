@@ -213,6 +213,20 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
         && statistics.nacksOverBudget > 0)
   }
 
+  @Test func aPacketThatIsAskedForAgainIsSentTwice() {
+    let call = SimulatedCall { ($0.hasNACK, $0.firstSequence) = (true, 100) }
+    call.send(vp8Frame(0, size: 500, isKey: true))
+    call.run(until: at(200))
+    var request: [UInt8] = []
+    RTCPPacket(sender: 21, .negativeAcknowledgement(media: 20, sequences: [100])).write(to: &request)
+    let resent = [400, 600].map { end in
+      call.sender.receive(request.span, at: call.now)
+      call.run(until: at(end))
+      return call.sender.statistics.outbound[.video]?.retransmittedPacketsSent
+    }
+    #expect(resent == [1, 3])
+  }
+
   @Test func aResendWithoutRTXIsTheSameToTheByte() {
     let call = SimulatedCall { ($0.hasNACK, $0.extensions) = (true, HeaderExtensions(sendTime: 3)) }
     var copies: [[UInt8]] = []

@@ -52,13 +52,15 @@ struct SendHistory {
 
   /// Returns false if the budget ran out, in which case only a key frame can help the receiver.
   mutating func request(_ sequences: [UInt16], pathRate: Int, roundTrip: Duration?, at now: Instant) -> Bool {
-    refill(pathRate: pathRate, at: now)
+    let mostSaved = refill(pathRate: pathRate, at: now)
     for sequence in sequences {
       guard let index = index(of: sequence), case let entry = entries[index], !entry.isQueued,
         entry.resent == .zero || now - entry.resent >= min((roundTrip ?? .zero) * 0.7, .milliseconds(100))
       else { continue }
       guard savedBits > 0 else { return false }
       queue(at: index)
+      // A repair was lost too. Each further round holds the picture up, so a second copy goes if the budget is easy.
+      if entry.resent != .zero, savedBits > mostSaved / 2 { queue(at: index) }
     }
     return true
   }
@@ -82,7 +84,7 @@ struct SendHistory {
   }
 
   /// Returns the most that can be saved.
-  @discardableResult private mutating func refill(pathRate: Int, at now: Instant) -> Double {
+  private mutating func refill(pathRate: Int, at now: Instant) -> Double {
     let allowance = Self.share * Double(max(pathRate, 100_000))
     let mostSaved = max(allowance * Self.largestSaving, 100_000)
     (savedBits, lastRefill) = (min(savedBits + allowance * (now - (lastRefill ?? now)).inSeconds, mostSaved), now)
