@@ -16,6 +16,14 @@ package protocol VideoEncoder: AnyObject {
   /// Returns false if only a new encoder can have that bitrate.
   func setBitrate(_ bitrate: Int) -> Bool
   func encode(_ picture: VideoFrame, asKeyFrame: Bool) throws -> [EncodedFrame]
+  /// The bits of this much time before the next picture are already spent. If that picture were given them, the encoder
+  /// would have to sit out again, and would stay at a few large pictures a second.
+  func forgo(_ time: Duration)
+}
+
+extension VideoEncoder {
+  /// For an encoder that gives each picture the same share, however they are spaced.
+  package func forgo(_ time: Duration) {}
 }
 
 package protocol FrameDecoder: AnyObject {

@@ -52,6 +52,8 @@ final class VP8Encoder: VideoEncoder {
     return vpx_codec_enc_config_set(context.pointer, &native) == VPX_CODEC_OK
   }
 
+  func forgo(_ time: Duration) { lastTime = lastTime.map { $0 + time } }
+
   func encode(_ picture: VideoFrame, asKeyFrame: Bool) throws -> [EncodedFrame] {
     // Rate control sees the real spacing, so the bitrate holds when pictures are dropped or come unevenly.
     let spacing = lastTime.map { picture.captureTime - $0 } ?? .seconds(1 / settings.frameRate)

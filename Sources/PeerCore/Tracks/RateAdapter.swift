@@ -7,6 +7,8 @@ package struct RateAdapter: Sendable {
     package var bitrate: Int
     /// The picture's sides, in quarters.
     package var quarters: Int
+    /// How long the encoder sat out before this picture, to pay for earlier ones.
+    package var rest: Duration
   }
 
   /// Each size, and the least share of the full bitrate at which it still looks better than the next.
@@ -22,6 +24,7 @@ package struct RateAdapter: Sendable {
   private var lastStep = Instant.zero
   private var paidUntil = Instant.zero
   private var lastAdmitted: Instant?
+  private var restingSince: Instant?
   private var limit: Int?
   private var output = RateMeter()
 
@@ -39,14 +42,17 @@ package struct RateAdapter: Sendable {
     } else if step > 0, share > Self.ladder[step - 1].share * 1.35, now - lastStep > Self.holdTime {
       (step, lastStep) = (Self.ladder.firstIndex { share > $0.share * 1.35 } ?? step, now)
     }
-    if limit != nil, paidUntil - now > Self.largestDebt { return nil }
+    if limit != nil, paidUntil - now > Self.largestDebt {
+      restingSince = restingSince ?? now
+      return nil
+    }
     if share < Self.fullRateShare, let lastAdmitted,
       (now - lastAdmitted).inSeconds < 0.9 / max(5, frameRate * share / Self.fullRateShare)
     {
       return nil
     }
     lastAdmitted = now
-    return Plan(bitrate: bitrate, quarters: Self.ladder[step].quarters)
+    return Plan(bitrate: bitrate, quarters: Self.ladder[step].quarters, rest: now - (restingSince.take() ?? now))
   }
 
   package mutating func encoded(bytes: Int, at now: Instant) {

@@ -89,6 +89,7 @@ final class VideoLane: Sendable {
     }
     control.status.targetBitrate = plan.bitrate
     let isQueued = worker.submit(limit: Self.mostWaitingPictures) { [plan] in
+      $0.encoder?.forgo(plan.rest)
       let picture = picture.shrunk(toQuarters: plan.quarters)
       self.encode(
         picture, VideoEncoderSettings(size: picture.size, frameRate: rate, bitrate: plan.bitrate),

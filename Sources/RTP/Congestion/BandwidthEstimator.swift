@@ -109,7 +109,8 @@ struct BandwidthEstimator {
       (backgroundLoss, self.lossEpisode, capacity) = (loss, nil, nil)
       return
     }
-    decrease(to: throughput * 0.95, throughput: throughput, at: now)
+    // Loss is learned of late. By then the sender may be far below the estimate, and the path no longer full.
+    decrease(to: max(throughput * 0.95, (estimate ?? 0) / 2), throughput: throughput, at: now)
     lossEpisode = lossEpisode ?? (loss, throughput)
   }
 
