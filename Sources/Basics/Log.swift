@@ -2,6 +2,8 @@ import Glibc
 import Synchronization
 
 /// Lines for a person, on standard error. It also owns the live status line, so that the two never garble each other.
+///
+/// No call waits for the reader, except `flush`.
 package enum Log {
   package enum Level: Int, Sendable {
     case debug, info, warning, error
@@ -20,6 +22,16 @@ package enum Log {
 
   private static let state = Mutex(State())
   private static let clearLine = "\r\u{1B}[K"
+  private static let maxBacklog = 1 << 20
+  private static let maxFlushWait = Duration.seconds(2)
+
+  /// Whatever else goes to the same place as standard error uses this too, and so keeps its order.
+  package static let queue = {
+    atexit { Log.flush() }
+    return WriteQueue(name: "log") { count in
+      emit(.warning, job: nil, "\(count) lines of the log were dropped, because they could not be written in time.")
+    }
+  }()
 
   package static func show(from level: Level) { state.withLock { $0.threshold = level } }
 
@@ -33,19 +45,41 @@ package enum Log {
 
   /// Replaces the live line at the foot of the terminal. An empty text removes it.
   package static func setStatus(_ text: String) {
-    state.withLock { state in
-      if !text.isEmpty || !state.status.isEmpty { writeAll(clearLine + text.printable, to: STDERR_FILENO) }
-      state.status = text.printable
+    let text = text.printable
+    queue.add(size: text.utf8.count, maxBacklog: maxBacklog) {
+      let previous = state.withLock { state in
+        defer { state.status = text }
+        return state.status
+      }
+      if !text.isEmpty || !previous.isEmpty { writeAll(clearLine + text, to: STDERR_FILENO) }
+      return true
     }
   }
+
+  /// Writes the text as it is, after the lines that came before it.
+  package static func verbatim(_ text: String) {
+    setStatus("")
+    queue.add(size: text.utf8.count, maxBacklog: .max) { writeAll(text, to: STDERR_FILENO) }
+  }
+
+  /// Gives the reader a moment to take what is left. Call it before `_exit`.
+  package static func flush() { queue.flush(until: .now + maxFlushWait) }
 
   private static func write(_ level: Level, _ message: () -> String) {
     guard state.withLock({ level.rawValue >= $0.threshold.rawValue }) else { return }
     let text = Secrets.mask(message()).printable
-    if let sink = state.withLock({ $0.sink }) { return sink(level, job, text) }
+    queue.add(size: text.utf8.count, maxBacklog: maxBacklog) { [job] in emit(level, job: job, text) }
+  }
+
+  private static func emit(_ level: Level, job: String?, _ text: String) -> Bool {
+    let (sink, status) = state.withLock { ($0.sink, $0.status) }
+    if let sink {
+      sink(level, job, text)
+      return true
+    }
     let line =
       (level.rawValue >= Level.warning.rawValue ? "\(level): " : "") + (job.map { "[\($0)] " } ?? "") + text + "\n"
-    _ = state.withLock { writeAll(($0.status.isEmpty ? "" : clearLine) + line + $0.status, to: STDERR_FILENO) }
+    return writeAll((status.isEmpty ? "" : clearLine) + line + status, to: STDERR_FILENO)
   }
 }
 

@@ -67,10 +67,22 @@ package func within<Value: Sendable>(
   try await race([
     { try await operation() },
     {
-      try await Task.sleep(for: limit)
+      try await sleepInSteps(for: limit)
       return nil
     },
   ])
+}
+
+/// For a long sleep that is likely to be cancelled. Nil sleeps until then.
+///
+/// A cancelled `Task.sleep` keeps its memory until the time at which it would have woken.
+package func sleepInSteps(for duration: Duration?) async throws {
+  guard let duration else { return try await Promise<Void>().value }
+  let maxStep = Duration.seconds(5)
+  let end = ContinuousClock.now + duration
+  repeat {
+    try await Task.sleep(until: min(end, .now + maxStep))
+  } while ContinuousClock.now < end
 }
 
 /// Runs clean-up to its end, even in a task that was cancelled.

@@ -1,88 +1,115 @@
 import Glibc
-
-/// Runs `body` on a new, detached thread.
-package func startThread(named name: String, _ body: @escaping @Sendable () -> Void) {
-  final class Start {
-    let name: String
-    let body: @Sendable () -> Void
-    init(name: String, body: @escaping @Sendable () -> Void) { (self.name, self.body) = (name, body) }
-  }
-  var thread = pthread_t()
-  let start = Unmanaged.passRetained(Start(name: name) { [job = Log.job] in Log.$job.withValue(job, operation: body) })
-    .toOpaque()
-  let status = pthread_create(
-    &thread, nil,
-    { pointer in
-      let start = Unmanaged<Start>.fromOpaque(pointer!).takeRetainedValue()
-      let comm = open("/proc/thread-self/comm", O_WRONLY | O_CLOEXEC)
-      if comm >= 0 {
-        writeAll(start.name, to: comm)
-        close(comm)
-      }
-      start.body()
-      return nil
-    }, start)
-  precondition(status == 0, "No thread could be started for \(name): \(systemMessage(status)). Raise the task limit.")
-  pthread_detach(thread)
-}
+import Synchronization
 
 package let processorCount = max(1, sysconf(Int32(_SC_NPROCESSORS_ONLN)))
 
-/// A value that threads share, and can block on until it changes.
-package final class Monitor<Value>: @unchecked Sendable {  // The mutex guards `value`.
-  private var value: Value
-  private let mutex = UnsafeMutablePointer<pthread_mutex_t>.allocate(capacity: 1)
-  private let changed = UnsafeMutablePointer<pthread_cond_t>.allocate(capacity: 1)
+/// The system would not start a thread.
+package struct ThreadError: Error, Equatable, CustomStringConvertible {
+  package let name: String
+  package let code: Int32
 
-  package init(_ value: Value) {
-    self.value = value
-    var attributes = pthread_condattr_t()
-    pthread_condattr_init(&attributes)
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC)
-    pthread_cond_init(changed, &attributes)
-    pthread_condattr_destroy(&attributes)
-    pthread_mutex_init(mutex, nil)
+  package var description: String {
+    "The task limit leaves no thread for \(name.quoted) (\(systemMessage(code))). "
+      + "Run fewer jobs, or raise the limit: TasksMax in systemd, --pids-limit in Docker, or 'ulimit -u'."
+  }
+}
+
+/// Runs `body` on a new, detached thread, if `spare` more could be started after it.
+///
+/// The spare ones are for GLib and Swift's runtime, which start threads as they go and stall when they cannot.
+package func startThread(named name: String, leavingSpare spare: Int = 4, _ body: @escaping @Sendable () -> Void)
+  throws(ThreadError)
+{
+  let start = ThreadStart(name: name) { [job = Log.job] in Log.$job.withValue(job, operation: body) }
+  let status = whileHolding(threads: spare, start.create)
+  guard status == 0 else { throw ThreadError(name: name, code: status) }
+}
+
+/// For the few threads that nothing works without. If there is none to be had, the process ends with an error.
+package func startEssentialThread(named name: String, _ body: @escaping @Sendable () -> Void) {
+  do {
+    // It outlives the job that happened to need it first.
+    try Log.$job.withValue(nil) { try startThread(named: name, leavingSpare: 0, body) }
+  } catch {
+    Log.error("\(error)")
+    Log.flush()
+    _exit(1)
+  }
+}
+
+/// Runs a blocking call on a thread of its own. Cancelling the task ends the wait, and leaves the call to run on.
+///
+/// For a call that touches a file, see `FileCalls`.
+package func onThread<Value: Sendable>(named name: String, _ call: @escaping @Sendable () throws -> Value) async throws
+  -> Value
+{
+  let outcome = Promise<Value>()
+  // It leaves fewer spare than a job's threads do, so that requests still work once jobs are refused.
+  try startThread(named: name, leavingSpare: 2) { outcome.settle(Result(catching: call)) }
+  return try await outcome.value
+}
+
+private final class ThreadStart {
+  private let name: String
+  private let body: @Sendable () -> Void
+
+  init(name: String, body: @escaping @Sendable () -> Void) {
+    self.name = name
+    self.body = body
   }
 
-  deinit {
-    pthread_cond_destroy(changed)
-    pthread_mutex_destroy(mutex)
-    changed.deallocate()
-    mutex.deallocate()
+  /// Returns zero, or an `errno` value.
+  func create() -> Int32 {
+    var thread = pthread_t()
+    let retained = Unmanaged.passRetained(self)
+    let status = pthread_create(
+      &thread, nil,
+      { pointer in
+        Unmanaged<ThreadStart>.fromOpaque(pointer!).takeRetainedValue().run()
+        return nil
+      }, retained.toOpaque())
+    if status == 0 { pthread_detach(thread) } else { retained.release() }
+    return status
   }
 
-  package func read<Result>(_ body: (Value) -> Result) -> Result {
-    pthread_mutex_lock(mutex)
-    defer { pthread_mutex_unlock(mutex) }
-    return body(value)
-  }
-
-  /// Changes the value and wakes the threads that wait on it.
-  @discardableResult
-  package func update<Result>(wakingAll: Bool = true, _ body: (inout Value) -> Result) -> Result {
-    let result = updateQuietly(body)
-    if wakingAll { pthread_cond_broadcast(changed) } else { pthread_cond_signal(changed) }
-    return result
-  }
-
-  /// For a change that nobody waits for.
-  package func updateQuietly<Result>(_ body: (inout Value) -> Result) -> Result {
-    pthread_mutex_lock(mutex)
-    defer { pthread_mutex_unlock(mutex) }
-    return body(&value)
-  }
-
-  /// Blocks until `take` returns something, or returns nil at the deadline.
-  package func wait<Result>(until deadline: Instant? = nil, for take: (inout Value) -> Result?) -> Result? {
-    pthread_mutex_lock(mutex)
-    defer { pthread_mutex_unlock(mutex) }
-    while true {
-      if let result = take(&value) { return result }
-      guard var time = deadline?.asTimespec else {
-        pthread_cond_wait(changed, mutex)
-        continue
-      }
-      if pthread_cond_timedwait(changed, mutex, &time) != 0 { return take(&value) }
+  private func run() {
+    let comm = open("/proc/thread-self/comm", O_WRONLY | O_CLOEXEC)
+    if comm >= 0 {
+      writeAll(name, to: comm)
+      close(comm)
     }
+    body()
+  }
+}
+
+/// One caller at a time, so that they do not take each other's room.
+private let threadCreation = Mutex(())
+
+/// Calls `create` while `count` idle threads exist. Returns its status, or that of the idle thread that failed.
+///
+/// Only starting threads tells how many are left, since the limits of the user and of each cgroup count other processes.
+private func whileHolding(threads count: Int, _ create: () -> Int32) -> Int32 {
+  threadCreation.withLock { _ in
+    let release = UnsafeMutablePointer<sem_t>.allocate(capacity: 1)
+    sem_init(release, 0, 0)
+    var held: [pthread_t] = []
+    defer {
+      for _ in held { sem_post(release) }
+      for thread in held { pthread_join(thread, nil) }
+      sem_destroy(release)
+      release.deallocate()
+    }
+    for _ in 0..<count {
+      var thread = pthread_t()
+      let status = pthread_create(
+        &thread, nil,
+        { release in
+          while sem_wait(release!.assumingMemoryBound(to: sem_t.self)) != 0 {}
+          return nil
+        }, release)
+      guard status == 0 else { return status }
+      held.append(thread)
+    }
+    return create()
   }
 }

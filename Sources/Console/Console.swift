@@ -58,7 +58,9 @@ package final class Console {
     let waker = try Waker()
     try await withTaskCancellationHandler {
       try await withCheckedThrowingContinuation { continuation in
-        startThread(named: "console") { continuation.resume(with: Result { try Console(options, waker: waker).run() }) }
+        startEssentialThread(named: "console") {
+          continuation.resume(with: Result { try Console(options, waker: waker).run() })
+        }
       }
     } onCancel: {
       waker.end()

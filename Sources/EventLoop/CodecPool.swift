@@ -39,7 +39,7 @@ private enum CodecPool {
   private static let ready = {
     let ready = Monitor(Queue<@Sendable () -> Void>())
     for index in 0..<max(2, processorCount) {
-      startThread(named: "codec-\(index)") {
+      startEssentialThread(named: "codec-\(index)") {
         while let work = ready.wait(for: { $0.popFirst() }) { work() }
       }
     }

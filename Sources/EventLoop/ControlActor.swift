@@ -25,7 +25,7 @@ private final class ControlExecutor: SerialExecutor, @unchecked Sendable {  // G
 
   init() {
     signal(SIGPIPE, SIG_IGN)
-    startThread(named: "control") { self.run() }
+    startEssentialThread(named: "control") { self.run() }
   }
 
   func enqueue(_ job: consuming ExecutorJob) {

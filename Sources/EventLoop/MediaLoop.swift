@@ -39,7 +39,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   private init(name: String) {
     precondition(epoll >= 0 && doorbell >= 0, "No event loop could be made. Raise the limit on open files.")
     shim_epoll_watch(epoll, EPOLL_CTL_ADD, doorbell, EPOLLIN.rawValue)
-    startThread(named: name) { self.run() }
+    startEssentialThread(named: name) { self.run() }
   }
 
   package func post(_ work: @escaping @Sendable () -> Void) { submit(.closure(work)) }

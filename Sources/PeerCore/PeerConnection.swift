@@ -52,9 +52,10 @@ package actor PeerConnection {
   }
 
   /// Starts on what the first connection would otherwise wait for: a certificate, and libsrtp's self-tests.
-  package static let warmUp: Void = startThread(named: "warm-up") {
-    _ = (DTLSIdentity.shared, SRTPSession.isLibraryReady)
-  }
+  package static let warmUp: Void = {
+    // With no thread to spare, the first connection does it.
+    try? startThread(named: "warm-up") { _ = (DTLSIdentity.shared, SRTPSession.isLibraryReady) }
+  }()
 
   package var statistics: MediaStatistics {
     var statistics = session?.statistics ?? MediaStatistics()

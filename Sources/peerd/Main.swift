@@ -26,8 +26,7 @@ enum Main {
     } catch {
       fail(error, status: 1)
     }
-    // Not `exit`, whose handlers would free the libraries' state under threads that are still running.
-    _exit(0)
+    Output.exit(0)
   }
 
   /// Swift looks for the arguments next to the environment, and finds none if a preloaded library has moved that.
@@ -68,8 +67,7 @@ enum Main {
   }
 
   private static func fail(_ error: any Error, status: Int32) -> Never {
-    Log.setStatus("")
-    writeAll("peerd: " + "\(error)".printable + "\n", to: STDERR_FILENO)
-    _exit(status)
+    Log.verbatim("peerd: " + "\(error)".printable + "\n")
+    Output.exit(status)
   }
 }

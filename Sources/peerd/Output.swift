@@ -1,8 +1,26 @@
 import Basics
 import Glibc
 
-/// Results, on standard output.
+/// Results, on standard output. No call waits for the reader, except `exit`.
 struct Output: Sendable {
+  private static let maxBacklog = 16 << 20
+
+  /// On a terminal, or after `2>&1`, results and the log stay in order.
+  private static let queue =
+    goesWithLog
+    ? Log.queue
+    : WriteQueue(name: "output") { count in
+      Log.warning("\(count) lines of output were dropped, because they could not be written in time.")
+      return true
+    }
+
+  private static var goesWithLog: Bool {
+    var output = stat()
+    var log = stat()
+    return fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &log) == 0
+      && (output.st_dev, output.st_ino) == (log.st_dev, log.st_ino)
+  }
+
   let isJSON: Bool
 
   func result(json: JSONValue, text: String?) {
@@ -11,7 +29,18 @@ struct Output: Sendable {
 
   static func line(_ text: String) {
     Log.setStatus("")
-    writeAll(text + "\n", to: STDOUT_FILENO)
+    queue.add(size: text.utf8.count, maxBacklog: maxBacklog) {
+      // A reader such as `head` has left on purpose.
+      writeAll(text + "\n", to: STDOUT_FILENO) || errno == EPIPE
+    }
+  }
+
+  /// Ends the process once the results have been taken. After a signal to stop, it waits for that only briefly.
+  static func exit(_ status: Int32) -> Never {
+    while !queue.flush(until: .now + .seconds(2)), !Signals.isTerminating {}
+    Log.flush()
+    // Not `exit`, whose handlers would free the libraries' state under threads that are still running.
+    _exit(status)
   }
 
   static func table(_ rows: [[String]]) -> String {

@@ -1,10 +1,16 @@
 import Basics
 import Glibc
+import Synchronization
 
 enum Signals {
   nonisolated(unsafe) private static let raised = UnsafeMutablePointer<sem_t>.allocate(capacity: 1)
 
   nonisolated(unsafe) private static var hangUps: UnsafeMutablePointer<sem_t>?
+
+  private static let wasRaised = Atomic(false)
+
+  /// Whether a signal has asked the process to stop.
+  static var isTerminating: Bool { wasRaised.load(ordering: .relaxed) }
 
   /// Takes SIGHUP away from `onTermination`, which has to come later.
   static func takeHangUps() -> AsyncStream<Void> {
@@ -12,7 +18,7 @@ enum Signals {
     hangUps = .allocate(capacity: 1)
     sem_init(hangUps!, 0, 0)
     signal(SIGHUP) { _ in sem_post(Signals.hangUps!) }
-    startThread(named: "hang-ups") {
+    startEssentialThread(named: "hang-ups") {
       while true { if sem_wait(hangUps!) == 0 { sink.yield() } }
     }
     return stream
@@ -28,8 +34,9 @@ enum Signals {
       // Under nohup, a hang-up stays ignored.
       if number == SIGHUP, unsafeBitCast(previous, to: Int.self) == 1 { signal(number, SIG_IGN) }
     }
-    startThread(named: "signals") {
+    startEssentialThread(named: "signals") {
       while sem_wait(raised) != 0 {}
+      wasRaised.store(true, ordering: .relaxed)
       stop()
       // `timeout` and shells deliver one signal twice, to the process and to its group.
       let first = Instant.now

@@ -37,7 +37,7 @@ import Testing
     let file = try InputFile("/proc/self/fd/\(ends[0])")
     close(ends[0])
     writeAll("ses", to: ends[1])
-    startThread(named: "writer") { [end = ends[1]] in
+    try startThread(named: "writer") { [end = ends[1]] in
       usleep(20_000)
       writeAll("ame", to: end)
       close(end)

@@ -28,7 +28,7 @@ struct Link: Sendable {
 
   static func open(path: String, inbox: Inbox) throws(ConsoleError) -> Link {
     let socket = try LineSocket(path: path)
-    startThread(named: "console-read") {
+    startEssentialThread(named: "console-read") {
       inbox.post(.closed(reason: socket.read { inbox.post(.message($0, at: .now)) }))
     }
     return Link(inbox: inbox, send: { socket.send($0) }, close: { socket.shutDown() })

@@ -15,9 +15,8 @@ package enum UDPProbe {
   }
 
   static func reflexiveAddress(from address: String, port: UInt16) async -> String? {
-    let answer = Promise<String?>()
-    startThread(named: "stun") {
-      let seen = withSocket(to: address, port: port) { descriptor -> String? in
+    try? await onThread(named: "stun") {
+      withSocket(to: address, port: port) { descriptor -> String? in
         let request = request()
         var (reply, watched) = (
           [UInt8](repeating: 0, count: 1500), pollfd(fd: descriptor, events: Int16(POLLIN), revents: 0)
@@ -31,9 +30,7 @@ package enum UDPProbe {
         }
         return nil
       }
-      answer.succeed(seen)
     }
-    return try? await answer.value
   }
 
   /// From XOR-MAPPED-ADDRESS.

@@ -64,7 +64,7 @@ package actor Playout {
       let (capture, stream, changed, left) = (capture, stream, changed, capture.isShared ? timeLeft : nil)
       let ends: [@Sendable () async throws -> Void] = [
         { try await capture.finished.value(unless: [stream.failure]) }, { try await changed.value },
-        { try await Task.sleep(for: left ?? .seconds(Int32.max)) },
+        { try await sleepInSteps(for: left) },
       ]
       try await race(ends)
       if changed.result == nil { return }

@@ -71,7 +71,7 @@ public actor Recording {
   ///
   /// `report` is called on other threads.
   public func run(report: @escaping @Sendable (Event) -> Void = { _ in }) async throws {
-    let sweeper = Sweeper(
+    let sweeper = try Sweeper(
       job, folder: try RecordingFolder(creating: job.folder), every: Self.sweepInterval, report: report)
     opened.succeed(())
     let notify: @Sendable (Event) -> Void = { event in

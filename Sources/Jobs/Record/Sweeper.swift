@@ -9,13 +9,13 @@ final class Sweeper: Sendable {
   init(
     _ job: RecordJob, folder: RecordingFolder, every interval: Duration,
     report: @escaping @Sendable (Recording.Event) -> Void
-  ) {
+  ) throws(ThreadError) {
     guard job.keep != nil || job.maxSize != nil else {
       stopped.succeed(())
       return
     }
     let retention = Retention(folder: folder, room: job.room, longestAge: job.keep, largestTotal: job.maxSize)
-    startThread(named: "sweeper") { [signal, stopped] in
+    try startThread(named: "sweeper") { [signal, stopped] in
       var isStopped = false
       while !isStopped {
         isStopped =

@@ -23,8 +23,8 @@ final class LivePlayback: Sendable {
   }
 
   /// Reading can block for seconds, so a second thread watches the time.
-  func play() throws(SourceError) {
-    startThread(named: "filler") { self.watch() }
+  func play() throws {
+    try startThread(named: "filler") { self.watch() }
     while !interrupter.isStopped {
       do {
         try pass(stage.feed.open(source))

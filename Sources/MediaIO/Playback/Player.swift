@@ -58,17 +58,24 @@ package final class Player: Sendable {
         index: index, feed: feed, outlet: outlet, kinds: kinds.intersection(feed.options.kinds),
         loops: loops && programme.canLoop,
         limit: limit, pace: pace, status: shared)
-      startThread(named: "source") { [self] in
-        let outcome = Result {
-          if feed.isLive { return try LivePlayback(stage).play() }
-          var playback = StoredPlayback(stage)
-          try playback.play()
-        }
-        if index > 0, case .success = outcome { return }
-        finished.settle(outcome)
+      do {
+        try startThread(named: "source") { self.play(stage) }
+      } catch {
+        finished.fail(error)
         stop()
       }
     }
+  }
+
+  private func play(_ stage: Stage) {
+    let outcome = Result {
+      if stage.feed.isLive { return try LivePlayback(stage).play() }
+      var playback = StoredPlayback(stage)
+      try playback.play()
+    }
+    if stage.index > 0, case .success = outcome { return }
+    finished.settle(outcome)
+    stop()
   }
 
   package var status: Status { shared.read { $0 } }

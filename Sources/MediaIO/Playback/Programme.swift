@@ -94,8 +94,8 @@ package struct Programme: Sendable {
       if sources.count == 1 { opened.update { $0 = reader } }
       return .success(summary)
     }
-    startThread(named: "probe") { checked.settle(Result { try sources.map(check) }) }
     do {
+      try startThread(named: "probe") { checked.settle(Result { try sources.map(check) }) }
       return Feed(
         sources: sources, summaries: try await checked.value, options: options, interrupter: interrupter, opened: opened
       )

@@ -15,8 +15,13 @@ package final class Recorder: Sendable {
   private let inbox = Monitor(Inbox())
 
   package init(_ options: RecordingOptions, report: @escaping @Sendable (RecordingWriter.Event) -> Void) {
-    startThread(named: "recorder") { [self] in
-      finished.settle(Result { try run(RecordingWriter(options, report: report)) })
+    do {
+      try startThread(named: "recorder") { [self] in
+        finished.settle(Result { try run(RecordingWriter(options, report: report)) })
+        close()
+      }
+    } catch {
+      finished.fail(error)
       close()
     }
   }

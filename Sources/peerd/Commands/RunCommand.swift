@@ -1,6 +1,5 @@
 import Basics
 import Daemon
-import Glibc
 import Jobs
 
 extension Command {
@@ -47,8 +46,8 @@ extension Command {
         ["line": JSONValue(fault.line), "message": .string(fault.message)]
       }
       output.result(json: ["errors": .array(faults)], text: nil)
-      writeAll(error.lines.map { $0 + "\n" }.joined(), to: STDERR_FILENO)
-      _exit(2)
+      Log.verbatim(error.lines.map { $0 + "\n" }.joined())
+      Output.exit(2)
     }
   }
 }
