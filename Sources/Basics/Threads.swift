@@ -3,6 +3,9 @@ import Synchronization
 
 package let processorCount = max(1, sysconf(Int32(_SC_NPROCESSORS_ONLN)))
 
+/// Left for GLib and Swift's runtime, which start threads as they go and stall when they cannot.
+package let spareThreads = 2 + min(processorCount, 16)
+
 /// The system would not start a thread.
 package struct ThreadError: Error, Equatable, CustomStringConvertible {
   package let name: String
@@ -15,21 +18,21 @@ package struct ThreadError: Error, Equatable, CustomStringConvertible {
 }
 
 /// Runs `body` on a new, detached thread, if `spare` more could be started after it.
-///
-/// The spare ones are for GLib and Swift's runtime, which start threads as they go and stall when they cannot.
-package func startThread(named name: String, leavingSpare spare: Int = 4, _ body: @escaping @Sendable () -> Void)
-  throws(ThreadError)
-{
+package func startThread(
+  named name: String, leavingSpare spare: Int = spareThreads, _ body: @escaping @Sendable () -> Void
+) throws(ThreadError) {
   let start = ThreadStart(name: name) { [job = Log.job] in Log.$job.withValue(job, operation: body) }
   let status = whileHolding(threads: spare, start.create)
   guard status == 0 else { throw ThreadError(name: name, code: status) }
 }
 
 /// For the few threads that nothing works without. If there is none to be had, the process ends with an error.
-package func startEssentialThread(named name: String, _ body: @escaping @Sendable () -> Void) {
+package func startEssentialThread(
+  named name: String, leavingSpare spare: Int = 0, _ body: @escaping @Sendable () -> Void
+) {
   do {
     // It outlives the job that happened to need it first.
-    try Log.$job.withValue(nil) { try startThread(named: name, leavingSpare: 0, body) }
+    try Log.$job.withValue(nil) { try startThread(named: name, leavingSpare: spare, body) }
   } catch {
     Log.error("\(error)")
     Log.flush()
@@ -45,7 +48,7 @@ package func onThread<Value: Sendable>(named name: String, _ call: @escaping @Se
 {
   let outcome = Promise<Value>()
   // It leaves fewer spare than a job's threads do, so that requests still work once jobs are refused.
-  try startThread(named: name, leavingSpare: 2) { outcome.settle(Result(catching: call)) }
+  try startThread(named: name, leavingSpare: spareThreads - 2) { outcome.settle(Result(catching: call)) }
   return try await outcome.value
 }
 
