@@ -6,6 +6,9 @@ package let processorCount = max(1, sysconf(Int32(_SC_NPROCESSORS_ONLN)))
 /// Left for GLib and Swift's runtime, which start threads as they go and stall when they cannot.
 package let spareThreads = 2 + min(processorCount, 16)
 
+/// For a thread that makes only shallow calls. A limit on memory counts each stack in full, by default 8 MiB.
+package let smallStackSize = 256 << 10
+
 /// The system would not start a thread.
 package struct ThreadError: Error, Equatable, CustomStringConvertible {
   package let name: String
@@ -19,10 +22,11 @@ package struct ThreadError: Error, Equatable, CustomStringConvertible {
 
 /// Runs `body` on a new, detached thread, if `spare` more could be started after it.
 package func startThread(
-  named name: String, leavingSpare spare: Int = spareThreads, _ body: @escaping @Sendable () -> Void
+  named name: String, leavingSpare spare: Int = spareThreads, stackSize: Int? = nil,
+  _ body: @escaping @Sendable () -> Void
 ) throws(ThreadError) {
   let start = ThreadStart(name: name) { [job = Log.job] in Log.$job.withValue(job, operation: body) }
-  let status = whileHolding(threads: spare, start.create)
+  let status = whileHolding(threads: spare) { start.create(stackSize: stackSize) }
   guard status == 0 else { throw ThreadError(name: name, code: status) }
 }
 
@@ -62,15 +66,13 @@ private final class ThreadStart {
   }
 
   /// Returns zero, or an `errno` value.
-  func create() -> Int32 {
+  func create(stackSize: Int?) -> Int32 {
     var thread = pthread_t()
     let retained = Unmanaged.passRetained(self)
-    let status = pthread_create(
-      &thread, nil,
-      { pointer in
-        Unmanaged<ThreadStart>.fromOpaque(pointer!).takeRetainedValue().run()
-        return nil
-      }, retained.toOpaque())
+    let status = createThread(&thread, stackSize: stackSize, argument: retained.toOpaque()) { pointer in
+      Unmanaged<ThreadStart>.fromOpaque(pointer!).takeRetainedValue().run()
+      return nil
+    }
     if status == 0 { pthread_detach(thread) } else { retained.release() }
     return status
   }
@@ -83,6 +85,17 @@ private final class ThreadStart {
     }
     body()
   }
+}
+
+private func createThread(
+  _ thread: inout pthread_t, stackSize: Int?, argument: UnsafeMutableRawPointer,
+  _ start: @convention(c) (UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer?
+) -> Int32 {
+  var attributes = pthread_attr_t()
+  pthread_attr_init(&attributes)
+  defer { pthread_attr_destroy(&attributes) }
+  if let stackSize { pthread_attr_setstacksize(&attributes, stackSize) }
+  return pthread_create(&thread, &attributes, start, argument)
 }
 
 /// One caller at a time, so that they do not take each other's room.
@@ -104,12 +117,10 @@ private func whileHolding(threads count: Int, _ create: () -> Int32) -> Int32 {
     }
     for _ in 0..<count {
       var thread = pthread_t()
-      let status = pthread_create(
-        &thread, nil,
-        { release in
-          while sem_wait(release!.assumingMemoryBound(to: sem_t.self)) != 0 {}
-          return nil
-        }, release)
+      let status = createThread(&thread, stackSize: smallStackSize, argument: release) { release in
+        while sem_wait(release!.assumingMemoryBound(to: sem_t.self)) != 0 {}
+        return nil
+      }
       guard status == 0 else { return status }
       held.append(thread)
     }

@@ -23,7 +23,7 @@ package final class WriteQueue: Sendable {
   /// `report` runs on the queue's thread, and returns whether it could tell anyone.
   package init(name: String, report: @escaping @Sendable (_ dropped: Int) -> Bool) {
     self.report = report
-    let started: Void? = try? startThread(named: name, leavingSpare: 0) { [state] in
+    let started: Void? = try? startThread(named: name, leavingSpare: 0, stackSize: smallStackSize) { [state] in
       while true { Self.writeNext(of: state, report: report) }
     }
     hasThread = started != nil
