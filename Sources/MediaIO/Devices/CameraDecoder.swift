@@ -71,9 +71,8 @@ final class CameraDecoder {
     frame.colorspace = isRec709 ? AVCOL_SPC_BT709 : AVCOL_SPC_SMPTE170M
     frame.color_range =
       layout.quantization == V4L2_QUANTIZATION_FULL_RANGE.rawValue ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG
-    frame.interlaced_frame =
-      [V4L2_FIELD_INTERLACED, V4L2_FIELD_INTERLACED_TB, V4L2_FIELD_INTERLACED_BT].contains(v4l2_field(layout.field))
-      ? 1 : 0
+    let interlaced = [V4L2_FIELD_INTERLACED, V4L2_FIELD_INTERLACED_TB, V4L2_FIELD_INTERLACED_BT]
+    if interlaced.contains(v4l2_field(layout.field)) { shim_mark_interlaced(&frame) }
     return frame
   }
 }

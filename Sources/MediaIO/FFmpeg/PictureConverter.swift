@@ -67,7 +67,8 @@ final class PictureConverter {
   }
 
   private let shape: PictureShape
-  private var scaler: OpaquePointer?
+  /// Its type is inferred, because it is opaque only before FFmpeg 8.
+  private var scaler = sws_alloc_context()
   private var conversion: Conversion?
 
   init(_ shape: PictureShape) { self.shape = shape }
@@ -84,14 +85,15 @@ final class PictureConverter {
     let stored = VideoSize(width: Int(frame.width), height: Int(frame.height))
     let shown = shape.size(for: stored)
     guard stored.area > 0, shown.isUsable,
-      let picture = scale(frame, to: shape.orientation.isSideways ? shown.transposed : shown, time: time)
+      let picture = scale(pointer, to: shape.orientation.isSideways ? shown.transposed : shown, time: time)
     else { return nil }
     return shape.orientation == Orientation() ? picture : turn(picture, by: shape.orientation, to: shown)
   }
 
-  private func scale(_ frame: AVFrame, to size: VideoSize, time: Instant) -> VideoFrame? {
+  private func scale(_ pointer: UnsafePointer<AVFrame>, to size: VideoSize, time: Instant) -> VideoFrame? {
+    let frame = pointer.pointee
     // One field of an interlaced picture is stretched to full height, which cannot leave combing.
-    let step: Int32 = frame.interlaced_frame != 0 && frame.height >= 8 ? 2 : 1
+    let step: Int32 = shim_is_interlaced(pointer) && frame.height >= 8 ? 2 : 1
     let wanted = Conversion(
       from: VideoSize(width: Int(frame.width), height: Int(step == 1 ? frame.height : frame.height / 4 * 2)), to: size,
       format: frame.format, isFullRange: frame.color_range == AVCOL_RANGE_JPEG,
@@ -133,9 +135,10 @@ final class PictureConverter {
     let settings = [
       "srcw": wanted.from.width, "srch": wanted.from.height, "src_format": Int(wanted.format),
       "src_range": wanted.isFullRange ? 1 : 0, "dstw": wanted.to.width, "dsth": wanted.to.height,
-      "dst_format": Int(AV_PIX_FMT_YUV420P.rawValue), "sws_flags": Int(SWS_BILINEAR),
+      "dst_format": Int(AV_PIX_FMT_YUV420P.rawValue),
     ]
     for (name, value) in settings { av_opt_set_int(UnsafeMutableRawPointer(scaler), name, Int64(value), 0) }
+    av_opt_set(UnsafeMutableRawPointer(scaler), "sws_flags", "bilinear", 0)
     guard sws_init_context(scaler, nil, nil) >= 0 else {
       sws_freeContext(scaler.take())
       return false

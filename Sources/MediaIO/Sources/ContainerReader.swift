@@ -117,7 +117,7 @@ final class ContainerReader: SourceReader {
     _ stream: Demuxer.Stream, of demuxer: Demuxer, options: SourceOptions, timeline: TrackTimeline
   ) -> VideoInput? {
     var matrixSize = 0
-    let matrix = av_stream_get_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, &matrixSize)
+    let matrix = shim_display_matrix(stream, &matrixSize)
     let shape = PictureShape(
       limit: options.size.map(PictureShape.Limit.fit) ?? .hd,
       orientation: Orientation(matrix: matrix, size: matrixSize) ?? Orientation(),

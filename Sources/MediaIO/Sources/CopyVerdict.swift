@@ -23,7 +23,7 @@ struct CopyVerdict {
       (parameters.video_delay > 0, "it has B-frames, which WebRTC receivers cannot reorder"),
       (
         !formats.contains(parameters.format)
-          || parameters.profile & 0xFF > FF_PROFILE_H264_HIGH && parameters.profile > 0, "it is not 8-bit 4:2:0"
+          || parameters.profile & 0xFF > SHIM_PROFILE_H264_HIGH && parameters.profile > 0, "it is not 8-bit 4:2:0"
       ),
       (parameters.field_order.rawValue > AV_FIELD_PROGRESSIVE.rawValue, "it is interlaced"),
       (shape.orientation != Orientation(), "it has to be turned upright"),
