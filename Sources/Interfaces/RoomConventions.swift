@@ -1,5 +1,8 @@
 import Basics
 
+/// How the embedded server names itself. A client takes any other Room or Tree server for Kurento.
+package let embeddedServerName = "peerd"
+
 extension RoomStream {
   /// A participant's one stream.
   package static let webcam = RoomStream(id: "webcam")

@@ -85,7 +85,9 @@ final class ClientSession {
       end(after: (pingInterval ?? .zero) * 3 + Self.gracePeriod)
       reply(to: request, .success(["value": "pong"]))
     case "connect":
-      guard let wanted = params["sessionId"]?.string else { return reply(to: request, .success(["value": "OK"])) }
+      guard let wanted = params["sessionId"]?.string else {
+        return reply(to: request, .success(["value": "OK", "server": .string(embeddedServerName)]))
+      }
       let refusal = JSONRPCError(.reconnection, "reconnection error")
       reply(to: request, wanted == self.id ? .success(["value": "reconnection successful"]) : .failure(refusal))
     case "closeSession":

@@ -33,7 +33,8 @@ final class RoomMethods: RoomAPIServer, SessionMethods {
     let member = try rooms.add(user: request.user, to: request.room, client: client)
     self.member = member
     let others = member.room.members.filter { $0 !== member }
-    return RoomAPIJoinRoomResult(value: others.map { RoomMember(id: $0.name, isPublishing: $0.isPublishing) })
+    return RoomAPIJoinRoomResult(
+      value: others.map { RoomMember(id: $0.name, isPublishing: $0.isPublishing) }, server: embeddedServerName)
   }
 
   func leaveRoom() { afterReply = { [client] in client?.end() } }

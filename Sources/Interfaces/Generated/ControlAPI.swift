@@ -80,6 +80,8 @@ package struct SeatOptions: JSONCodable {
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
+  /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
+  package var tokenHost: [String]?
   /// Trust this certificate for wss and https.
   package var caFile: String?
   /// Accept any certificate for wss and https.
@@ -101,6 +103,7 @@ package struct SeatOptions: JSONCodable {
     tree: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
+    tokenHost: [String]? = nil,
     caFile: String? = nil,
     insecure: Bool? = nil,
     wait: Bool? = nil,
@@ -117,6 +120,7 @@ package struct SeatOptions: JSONCodable {
     self.tree = tree
     self.token = token
     self.tokenFile = tokenFile
+    self.tokenHost = tokenHost
     self.caFile = caFile
     self.insecure = insecure
     self.wait = wait
@@ -136,6 +140,7 @@ package struct SeatOptions: JSONCodable {
     self.tree = try fields.optional("tree", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
+    self.tokenHost = try fields.optional("tokenHost", .array(.string))
     self.caFile = try fields.optional("caFile", .string)
     self.insecure = try fields.optional("insecure", .bool)
     self.wait = try fields.optional("wait", .bool)
@@ -155,6 +160,7 @@ package struct SeatOptions: JSONCodable {
     fields.add("tree", self.tree, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("tokenHost", self.tokenHost, .array(.string))
     fields.add("caFile", self.caFile, .string)
     fields.add("insecure", self.insecure, .bool)
     fields.add("wait", self.wait, .bool)
@@ -186,6 +192,8 @@ package struct PublishOptions: JSONCodable {
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
+  /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
+  package var tokenHost: [String]?
   /// Trust this certificate for wss and https.
   package var caFile: String?
   /// Accept any certificate for wss and https.
@@ -249,6 +257,7 @@ package struct PublishOptions: JSONCodable {
     tree: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
+    tokenHost: [String]? = nil,
     caFile: String? = nil,
     insecure: Bool? = nil,
     wait: Bool? = nil,
@@ -286,6 +295,7 @@ package struct PublishOptions: JSONCodable {
     self.tree = tree
     self.token = token
     self.tokenFile = tokenFile
+    self.tokenHost = tokenHost
     self.caFile = caFile
     self.insecure = insecure
     self.wait = wait
@@ -326,6 +336,7 @@ package struct PublishOptions: JSONCodable {
     self.tree = try fields.optional("tree", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
+    self.tokenHost = try fields.optional("tokenHost", .array(.string))
     self.caFile = try fields.optional("caFile", .string)
     self.insecure = try fields.optional("insecure", .bool)
     self.wait = try fields.optional("wait", .bool)
@@ -366,6 +377,7 @@ package struct PublishOptions: JSONCodable {
     fields.add("tree", self.tree, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("tokenHost", self.tokenHost, .array(.string))
     fields.add("caFile", self.caFile, .string)
     fields.add("insecure", self.insecure, .bool)
     fields.add("wait", self.wait, .bool)
@@ -418,6 +430,8 @@ package struct LoadOptions: JSONCodable {
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
+  /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
+  package var tokenHost: [String]?
   /// Trust this certificate for wss and https.
   package var caFile: String?
   /// Accept any certificate for wss and https.
@@ -483,6 +497,7 @@ package struct LoadOptions: JSONCodable {
     tree: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
+    tokenHost: [String]? = nil,
     caFile: String? = nil,
     insecure: Bool? = nil,
     wait: Bool? = nil,
@@ -521,6 +536,7 @@ package struct LoadOptions: JSONCodable {
     self.tree = tree
     self.token = token
     self.tokenFile = tokenFile
+    self.tokenHost = tokenHost
     self.caFile = caFile
     self.insecure = insecure
     self.wait = wait
@@ -562,6 +578,7 @@ package struct LoadOptions: JSONCodable {
     self.tree = try fields.optional("tree", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
+    self.tokenHost = try fields.optional("tokenHost", .array(.string))
     self.caFile = try fields.optional("caFile", .string)
     self.insecure = try fields.optional("insecure", .bool)
     self.wait = try fields.optional("wait", .bool)
@@ -603,6 +620,7 @@ package struct LoadOptions: JSONCodable {
     fields.add("tree", self.tree, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("tokenHost", self.tokenHost, .array(.string))
     fields.add("caFile", self.caFile, .string)
     fields.add("insecure", self.insecure, .bool)
     fields.add("wait", self.wait, .bool)
@@ -656,6 +674,8 @@ package struct RecordOptions: JSONCodable {
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
+  /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
+  package var tokenHost: [String]?
   /// Trust this certificate for wss and https.
   package var caFile: String?
   /// Accept any certificate for wss and https.
@@ -678,6 +698,8 @@ package struct RecordOptions: JSONCodable {
   package var keep: String?
   /// Delete this room's oldest recordings beyond this total, such as 50G.
   package var maxSize: String?
+  /// Ask for this video codec, so that Kurento need not transcode.
+  package var videoCodec: String?
   /// Leave out the video.
   package var audioOnly: Bool?
   /// Write only the sound, as WAV.
@@ -701,6 +723,7 @@ package struct RecordOptions: JSONCodable {
     tree: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
+    tokenHost: [String]? = nil,
     caFile: String? = nil,
     insecure: Bool? = nil,
     wait: Bool? = nil,
@@ -712,6 +735,7 @@ package struct RecordOptions: JSONCodable {
     segment: String? = nil,
     keep: String? = nil,
     maxSize: String? = nil,
+    videoCodec: String? = nil,
     audioOnly: Bool? = nil,
     wav: Bool? = nil,
     sampleRate: String? = nil,
@@ -729,6 +753,7 @@ package struct RecordOptions: JSONCodable {
     self.tree = tree
     self.token = token
     self.tokenFile = tokenFile
+    self.tokenHost = tokenHost
     self.caFile = caFile
     self.insecure = insecure
     self.wait = wait
@@ -740,6 +765,7 @@ package struct RecordOptions: JSONCodable {
     self.segment = segment
     self.keep = keep
     self.maxSize = maxSize
+    self.videoCodec = videoCodec
     self.audioOnly = audioOnly
     self.wav = wav
     self.sampleRate = sampleRate
@@ -760,6 +786,7 @@ package struct RecordOptions: JSONCodable {
     self.tree = try fields.optional("tree", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
+    self.tokenHost = try fields.optional("tokenHost", .array(.string))
     self.caFile = try fields.optional("caFile", .string)
     self.insecure = try fields.optional("insecure", .bool)
     self.wait = try fields.optional("wait", .bool)
@@ -771,6 +798,7 @@ package struct RecordOptions: JSONCodable {
     self.segment = try fields.optional("segment", .string)
     self.keep = try fields.optional("keep", .string)
     self.maxSize = try fields.optional("maxSize", .string)
+    self.videoCodec = try fields.optional("videoCodec", .string)
     self.audioOnly = try fields.optional("audioOnly", .bool)
     self.wav = try fields.optional("wav", .bool)
     self.sampleRate = try fields.optional("sampleRate", .string)
@@ -791,6 +819,7 @@ package struct RecordOptions: JSONCodable {
     fields.add("tree", self.tree, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("tokenHost", self.tokenHost, .array(.string))
     fields.add("caFile", self.caFile, .string)
     fields.add("insecure", self.insecure, .bool)
     fields.add("wait", self.wait, .bool)
@@ -802,6 +831,7 @@ package struct RecordOptions: JSONCodable {
     fields.add("segment", self.segment, .string)
     fields.add("keep", self.keep, .string)
     fields.add("maxSize", self.maxSize, .string)
+    fields.add("videoCodec", self.videoCodec, .string)
     fields.add("audioOnly", self.audioOnly, .bool)
     fields.add("wav", self.wav, .bool)
     fields.add("sampleRate", self.sampleRate, .string)

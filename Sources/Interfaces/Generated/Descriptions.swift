@@ -30,6 +30,7 @@ package enum Descriptions {
               "tree": {"@type": "string", "description": "Speak Kurento Tree, and use this tree."},
               "token": {"@type": "string", "description": "The access token."},
               "tokenFile": {"@type": "string", "description": "Read the access token from this file, which keeps it out of 'ps'."},
+              "tokenHost": {"@type": ["string"], "description": "A further host that may have the token, when a WHIP or WHEP server redirects to it."},
               "caFile": {"@type": "string", "description": "Trust this certificate for wss and https."},
               "insecure": {"@type": "bool", "description": "Accept any certificate for wss and https."},
               "wait": {"@type": "bool", "description": "Has no effect: a daemon's job always keeps trying."},
@@ -102,6 +103,7 @@ package enum Descriptions {
               "segment": {"@type": "string", "description": "Start a new file at the first key frame after this long."},
               "keep": {"@type": "string", "description": "Delete this room's recordings after this long, such as 7d."},
               "maxSize": {"@type": "string", "description": "Delete this room's oldest recordings beyond this total, such as 50G."},
+              "videoCodec": {"@type": "string", "description": "Ask for this video codec, so that Kurento need not transcode."},
               "audioOnly": {"@type": "bool", "description": "Leave out the video."},
               "wav": {"@type": "bool", "description": "Write only the sound, as WAV."},
               "sampleRate": {"@type": "string", "description": "For WAV (default: 48000)."},
@@ -492,7 +494,10 @@ package enum Descriptions {
             "rpc": "connect",
             "description": "Opens a session, or moves one to this socket within 10 s of losing its last. Error 40007 means that it has ended.",
             "params": {"sessionId": {"@type": "string", "description": "The session to resume."}},
-            "result": {"value": {"@type": "string", "description": "`OK`, or `reconnection successful`."}}
+            "result": {
+              "value": {"@type": "string", "description": "`OK`, or `reconnection successful`."},
+              "server": {"@type": "string", "description": "`peerd` when the embedded server opens a session. Kurento leaves it out."}
+            }
           },
           {
             "rpc": "closeSession",
@@ -572,7 +577,8 @@ package enum Descriptions {
             },
             "result": {
               "value": {"@type": ["RoomMember"], "required": true, "description": "Everyone else in the room."},
-              "sessionId": {"@type": "string", "description": "For `connect`."}
+              "sessionId": {"@type": "string", "description": "For `connect`."},
+              "server": {"@type": "string", "description": "`peerd` from the embedded server. Kurento leaves it out."}
             }
           },
           {

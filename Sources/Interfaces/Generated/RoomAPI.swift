@@ -162,22 +162,27 @@ package struct RoomAPIJoinRoomResult: JSONCodable {
   package var value: [RoomMember]
   /// For `connect`.
   package var sessionId: String?
+  /// `peerd` from the embedded server. Kurento leaves it out.
+  package var server: String?
 
-  package init(value: [RoomMember], sessionId: String? = nil) {
+  package init(value: [RoomMember], sessionId: String? = nil, server: String? = nil) {
     self.value = value
     self.sessionId = sessionId
+    self.server = server
   }
 
   package init(decoding json: JSONValue) throws(JSONShapeError) {
     let fields = try FieldReader(json)
     self.value = try fields.required("value", .array(.structure))
     self.sessionId = try fields.optional("sessionId", .string)
+    self.server = try fields.optional("server", .string)
   }
 
   package func encoded() -> JSONValue {
     var fields = FieldWriter()
     fields.add("value", self.value, .array(.structure))
     fields.add("sessionId", self.sessionId, .string)
+    fields.add("server", self.server, .string)
     return fields.json
   }
 }

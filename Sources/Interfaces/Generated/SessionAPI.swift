@@ -65,19 +65,24 @@ package struct SessionAPIConnectParams: JSONCodable {
 package struct SessionAPIConnectResult: JSONCodable {
   /// `OK`, or `reconnection successful`.
   package var value: String?
+  /// `peerd` when the embedded server opens a session. Kurento leaves it out.
+  package var server: String?
 
-  package init(value: String? = nil) {
+  package init(value: String? = nil, server: String? = nil) {
     self.value = value
+    self.server = server
   }
 
   package init(decoding json: JSONValue) throws(JSONShapeError) {
     let fields = try FieldReader(json)
     self.value = try fields.optional("value", .string)
+    self.server = try fields.optional("server", .string)
   }
 
   package func encoded() -> JSONValue {
     var fields = FieldWriter()
     fields.add("value", self.value, .string)
+    fields.add("server", self.server, .string)
     return fields.json
   }
 }
@@ -101,10 +106,10 @@ package struct SessionAPI: Sendable {
 
   /// Opens a session, or moves one to this socket within 10 s of losing its last. Error 40007 means that it has ended.
   /// - Parameter sessionId: The session to resume.
-  package nonisolated(nonsending) func connect(sessionId: String? = nil) async throws -> String? {
+  package nonisolated(nonsending) func connect(sessionId: String? = nil) async throws -> SessionAPIConnectResult {
     var call = RemoteCall("connect", .request)
     call.body = SessionAPIConnectParams(sessionId: sessionId).encoded()
-    return try await call.send(over: self.transport, reading: WireType<SessionAPIConnectResult>.structure).value
+    return try await call.send(over: self.transport, reading: WireType<SessionAPIConnectResult>.structure)
   }
 
   /// Ends the session ahead of any queued request. The server answers `bye` and closes the socket.
@@ -119,7 +124,7 @@ package protocol SessionAPIServer: Sendable {
   /// Shows that the client is there. After the first one, the server ends a session that misses three in a row.
   func ping(_ params: SessionAPIPingParams) async throws -> String?
   /// Opens a session, or moves one to this socket within 10 s of losing its last. Error 40007 means that it has ended.
-  func connect(_ params: SessionAPIConnectParams) async throws -> String?
+  func connect(_ params: SessionAPIConnectParams) async throws -> SessionAPIConnectResult
   /// Ends the session ahead of any queued request. The server answers `bye` and closes the socket.
   func closeSession() async throws -> JSONValue
 }
@@ -135,7 +140,7 @@ extension SessionAPIServer {
     case "connect":
       let params = try WireType<SessionAPIConnectParams>.structure.decodeParams(params)
       let result = try await self.connect(params)
-      return SessionAPIConnectResult(value: result).encoded()
+      return WireType<SessionAPIConnectResult>.structure.encode(result)
     case "closeSession":
       let result = try await self.closeSession()
       return WireType<JSONValue>.raw.encode(result)
