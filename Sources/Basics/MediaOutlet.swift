@@ -4,6 +4,8 @@ package struct VideoSample: Sendable {
   package var frameRate: Double
   package var captureTime: Instant
   package var picture: VideoFrame?
+  /// The picture at the size of `original`, where `picture` was shrunk for the encoder.
+  package var unscaledPicture: VideoFrame?
   /// Present when the source's own bytes are fit to send.
   package var original: EncodedFrame?
   /// Whether the source's frame before this one was not passed on, so that `original` cannot follow the last.
@@ -21,6 +23,7 @@ package struct VideoSample: Sendable {
     var moved = self
     moved.captureTime = time
     moved.picture?.captureTime = time
+    moved.unscaledPicture?.captureTime = time
     moved.original?.captureTime = time
     return moved
   }

@@ -15,6 +15,7 @@ package struct VideoEncoderSettings: Sendable, Equatable {
 package protocol VideoEncoder: AnyObject {
   /// Returns false if only a new encoder can have that bitrate.
   func setBitrate(_ bitrate: Int) -> Bool
+  /// An H.264 encoder fits a picture of another size into its own.
   func encode(_ picture: VideoFrame, asKeyFrame: Bool) throws -> [EncodedFrame]
   /// The bits of this much time before the next picture are already spent. If that picture were given them, the encoder
   /// would have to sit out again, and would stay at a few large pictures a second.

@@ -27,12 +27,13 @@ struct Link: Sendable {
   static func run<Result>(
     _ plan: ConnectionPlan, as role: SignalingRole, through gateway: any Gateway, _ body: (Link) async throws -> Result
   ) async throws -> Result {
+    var plan = plan
+    plan.farEndIsKurento = await gateway.isKurento
     let link = Link(connection: PeerConnection(plan), signaling: await gateway.channel(for: role))
     do {
       return try await link.run(mayDetour: plan.network.servers.isEmpty, body)
     } catch let detour as Detour {
       Log.info("There is no direct path, so the STUN and TURN servers that the server names are used.")
-      var plan = plan
       plan.network.servers = detour.servers
       return try await run(plan, as: role, through: gateway, body)
     }

@@ -26,23 +26,35 @@ package struct Backoff {
 ///
 /// The first contact has to succeed, unless `waits`. After that only what retrying cannot help ends it.
 func recovering(waits: Bool, _ attempt: (_ works: @escaping @Sendable () -> Void) async throws -> Void) async throws {
-  var (backoff, random, mayRetry, lastComplaint) = (Backoff(), SystemRandomNumberGenerator(), waits, "")
+  var backoff = Backoff()
+  var random = SystemRandomNumberGenerator()
+  var mayRetry = waits
+  var lastComplaint = ""
+  // A failed first contact makes the others leave a dead room, so it is worth repeating for a while.
+  let renewalDeadline = Instant.now + .seconds(10)
   while true {
     let workingSince = Promise<Instant>()
     do {
       return try await attempt { workingSince.succeed(.now) }
+    } catch let precaution as DeadPipeline where precaution.isOnlySuspected {
+      Log.info("\(precaution)")
+      mayRetry = true
+      try await Task.sleep(for: precaution.pause)
     } catch {
       if let since = try workingSince.result?.get() {
-        (mayRetry, lastComplaint) = (true, "")
+        mayRetry = true
+        lastComplaint = ""
         // A connection that falls as soon as it is up does not earn a quick retry.
         if .now - since > .seconds(5) { backoff = Backoff() }
       }
-      guard mayRetry, !Task.isCancelled, !isFinal(error) else { throw error }
+      let awaitsRenewal = error is DeadPipeline && .now < renewalDeadline
+      guard mayRetry || awaitsRenewal, !Task.isCancelled, !isFinal(error) else { throw error }
       if "\(error)" != lastComplaint { Log.warning("Trying again. \(error)") }
       lastComplaint = "\(error)"
       Backoff.lastError?.update { $0 = error }
       var wait = backoff.nextWait(at: .now, using: &random)
       if case WHIPError.refused(_, _, _, let asked?) = error { wait = max(wait, asked) }
+      if let dead = error as? DeadPipeline { wait = wait.clamped(to: dead.pause...dead.pause * 3) }
       try await Task.sleep(for: wait)
     }
   }

@@ -11,6 +11,7 @@ package struct ConnectionPlan: Sendable {
   package var network = NetworkConfiguration()
   package var impairment: Impairment?
   package var dataChannels = DataChannelMode.off
+  package var farEndIsKurento = false
 
   package init(feeds: [MediaKind: any TrackFeed], receiving kinds: Set<MediaKind>, configuration: MediaConfiguration) {
     (self.feeds, self.configuration) = (feeds, configuration)

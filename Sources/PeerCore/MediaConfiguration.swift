@@ -22,9 +22,13 @@ public struct MediaConfiguration: Sendable {
 
   var receivedVideoCodecs: [Codec] { h264 == nil ? [.vp8] : [.vp8, .h264] }
 
-  /// 1 Mbit/s at 640x480 and 30 fps. Larger and faster pictures need fewer bits for each pixel.
   func videoBitrate(for size: VideoSize, frameRate: Double) -> Int {
+    min(videoBitrate ?? Self.suitedBitrate(for: size, frameRate: frameRate), videoBandwidthLimit ?? .max)
+  }
+
+  /// 1 Mbit/s at 640x480 and 30 fps. Larger and faster pictures need fewer bits for each pixel.
+  static func suitedBitrate(for size: VideoSize, frameRate: Double) -> Int {
     let suited = 1e6 * pow(Double(size.area) / (640 * 480), 0.75) * (frameRate / 30).squareRoot()
-    return min(videoBitrate ?? Int(suited.clamped(to: 100_000...8e6)), videoBandwidthLimit ?? .max)
+    return Int(suited.clamped(to: 100_000...8e6))
   }
 }

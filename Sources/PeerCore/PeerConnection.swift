@@ -81,6 +81,7 @@ package actor PeerConnection {
 
   private func startMedia(at now: Instant) {
     session = RTPSession(streams: streams, name: local?.streamName ?? "", ntp: Self.ntp, at: now)
+    if plan.farEndIsKurento { session?.expectREMBDips(from: now) }
     transport?.unopenedSSRC = streams.first { $0.sends && $0.format.codec.kind == .video }?.localSSRC
     flushing = Visit { self.flush() }
     // A feed delivers on the loop that it is given. Checking that for each batch would cost as much as queueing it.

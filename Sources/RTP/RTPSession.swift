@@ -88,6 +88,8 @@ package final class RTPSession {
     for stream in streams where stream.kind == kind { (stream.nextReport, nextReport) = (now, now) }
   }
 
+  package func expectREMBDips(from now: Instant) { sendControl.dipFilter = DipFilter(at: now) }
+
   package func requestKeyFrame() {
     for index in streams.indices { streams[index].receiver?.requestKeyFrame() }
   }
@@ -201,10 +203,12 @@ package final class RTPSession {
     nextPathReport = now + .milliseconds(100)
     pacer.pathRate = sendControl.estimate
     pacer.isOverloaded = (offeredVideo.perSecond(at: now) ?? 0) > sendControl.estimate ?? .max
-    let limit = sendControl.videoLimit(described: videoSender?.parameters.bandwidthLimit, at: now)
+    let described = videoSender?.parameters.bandwidthLimit
+    let limit = sendControl.videoLimit(described: described, at: now)
     let loss = (audioSender ?? videoSender)?.statistics.fractionLost ?? 0
-    let report = PathReport(
-      videoLimit: limit?.rate, audioLimit: audioSender?.parameters.bandwidthLimit, loss: loss)
+    var report = PathReport(videoLimit: limit?.rate, audioLimit: audioSender?.parameters.bandwidthLimit, loss: loss)
+    report.lastingVideoLimit = sendControl.lastingVideoLimit(
+      described: described, loss: videoSender?.statistics.fractionLost ?? 0, at: now)
     limitReason = limit?.reason
     guard report.differs(from: path) else { return nil }
     path = report

@@ -34,6 +34,8 @@ public final class RoomClient {
 
   /// Sees each event before the next message is handled.
   package var observers: [ObjectIdentifier: (RoomEvent) -> Void] = [:]
+  /// Known after `join`.
+  private(set) var isKurento = true
 
   private let rpc: JSONRPCClient
   private let configuration: Configuration
@@ -42,6 +44,7 @@ public final class RoomClient {
   private var sessionID: String?
   private var pinger: Task<Void, Never>?
   private var negotiatedEndpoints: Set<String> = []
+  private var watchesPipeline = false
   private var heldCandidates: [String: [ICECandidate]] = [:]
 
   /// Checks the names and the URL. Nothing is sent until `join`.
@@ -78,12 +81,17 @@ public final class RoomClient {
       }
       guard joined.value.count <= Roster.capacity else { throw RoomError.tooManyParticipants(limit: Roster.capacity) }
       (roster, sessionID, negotiatedEndpoints) = (Roster(), joined.sessionId, [])
+      isKurento = joined.server != embeddedServerName
       for member in joined.value { roster.set(member.id, isPublishing: !member.streams.isEmpty) }
     }
     _ = try await RoomAPI(transport: joining).joinRoom(user: user, room: room)
     startPinging()
     return participants
   }
+
+  /// For a client that waits for publishers. When it should leave and join again, it raises `.disconnected` with a
+  /// `DeadPipeline`.
+  package func watchPipeline() { watchesPipeline = isKurento }
 
   /// Takes the session to a new socket, within the 10 s that the server keeps it. Error 40007 means: join afresh.
   public func resume() async throws {
@@ -164,6 +172,9 @@ public final class RoomClient {
     } catch let error as RoomError where triesLeft > 1 && (error.code == .endpoint || error.code == .webRTCEndpoint) {
       try await Task.sleep(for: .milliseconds(300))
       return try await negotiate(endpoint: endpoint, triesLeft: triesLeft - 1, request)
+    } catch let error as RoomError where error.meansDeadPipeline && watchesPipeline {
+      raise(.disconnected(DeadPipeline.found(room: room)))
+      throw error
     } catch CallError.malformedReply(let method, _) {
       throw RoomError.malformedReply(method: method)
     }
@@ -223,6 +234,7 @@ public final class RoomClient {
   }
 
   private func raise(_ event: RoomEvent) {
+    let suspectsPipeline = watchesPipeline && roster.hintsAtDeadPipeline(event)
     roster.apply(event)
     switch event {
     case .participantLeft(let name), .participantUnpublished(let name): forget(endpoint: name)
@@ -232,5 +244,6 @@ public final class RoomClient {
     }
     for observer in observers.values { observer(event) }
     eventSink.yield(event)
+    if suspectsPipeline { raise(.disconnected(DeadPipeline.suspected(room: room))) }
   }
 }

@@ -8,6 +8,7 @@ package struct RoomGateway: Gateway {
   package init(_ client: RoomClient) { self.client = client }
 
   package var room: RoomClient? { client }
+  package var isKurento: Bool { get async { await client.isKurento } }
 
   package func channel(for role: SignalingRole) async -> any Signaling { await RoomEndpoint(role, in: client) }
 
@@ -36,13 +37,17 @@ private final class RoomEndpoint: Signaling {
   }
 
   func exchange(offer: String) async throws -> String {
-    let answer =
-      switch role {
-      case .publisher(let loopback): try await client.publishVideo(offer: offer, loopback: loopback)
-      case .subscriber: try await client.receiveVideo(from: name, offer: offer)
-      }
-    existsAtServer = true
-    return answer
+    do {
+      let answer =
+        switch role {
+        case .publisher(let loopback): try await client.publishVideo(offer: offer, loopback: loopback)
+        case .subscriber: try await client.receiveVideo(from: name, offer: offer)
+        }
+      existsAtServer = true
+      return answer
+    } catch let error as RoomError where error.meansDeadPipeline {
+      throw DeadPipeline.found(room: client.room)
+    }
   }
 
   func send(_ candidate: ICECandidate) async throws { try await client.send(candidate, endpoint: name) }

@@ -3,13 +3,25 @@ struct Roster {
   static let capacity = 10_000
   private static let longestName = 1024
 
+  private struct Member {
+    let arrival: Int
+    var isPublishing = false
+    var hasPublished = false
+  }
+
   /// By name, since a load test has hundreds of clients that each hear of every other.
-  private var members: [String: (arrival: Int, isPublishing: Bool)] = [:]
+  private var members: [String: Member] = [:]
   private var arrivals = 0
 
   var participants: [Participant] {
     members.sorted { $0.value.arrival < $1.value.arrival }
       .map { Participant(name: $0.key, isPublishing: $0.value.isPublishing) }
+  }
+
+  /// Whether this event, not yet applied, is all that a subscriber would see of a publisher whose offer failed.
+  func hintsAtDeadPipeline(_ event: RoomEvent) -> Bool {
+    guard case .participantLeft(let name) = event, members[name]?.hasPublished == false else { return false }
+    return !members.values.contains(where: \.isPublishing)
   }
 
   mutating func apply(_ event: RoomEvent) {
@@ -25,11 +37,12 @@ struct Roster {
 
   /// Kurento can announce a stream before its publisher, so joining leaves a known participant as it is.
   mutating func set(_ name: String, isPublishing: Bool?) {
-    if let known = members[name] {
-      members[name] = (known.arrival, isPublishing ?? known.isPublishing)
-    } else if members.count < Self.capacity, name.utf8.count <= Self.longestName {
+    if members[name] == nil, members.count < Self.capacity, name.utf8.count <= Self.longestName {
       arrivals += 1
-      members[name] = (arrivals, isPublishing ?? false)
+      members[name] = Member(arrival: arrivals)
     }
+    guard let isPublishing else { return }
+    members[name]?.isPublishing = isPublishing
+    if isPublishing { members[name]?.hasPublished = true }
   }
 }

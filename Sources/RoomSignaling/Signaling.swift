@@ -50,8 +50,14 @@ package enum SignalingRole: Sendable {
 package protocol Gateway: Sendable {
   /// Nil where the address names a single stream.
   var room: RoomClient? { get }
+  /// Whether media has to allow for Kurento's quirks.
+  var isKurento: Bool { get async }
 
   func channel(for role: SignalingRole) async -> any Signaling
   /// Makes sure that the server is there without opening a connection, and says what was found.
   func probe() async throws -> String
+}
+
+extension Gateway {
+  package var isKurento: Bool { false }
 }

@@ -41,9 +41,12 @@ public final class TreeClient {
 
   private static let mostCandidates = 1024
   private static let farewellTimeout = Duration.seconds(1)
+  private static let sessionTimeout = Duration.seconds(5)
 
   /// What this client has made and not freed. A tree goes by its source's name.
   package private(set) var made: Set<TreeBranch.Name> = []
+  /// Known after `open`.
+  private(set) var isKurento = true
 
   private let rpc: JSONRPCClient
   private let api: TreeAPI
@@ -131,14 +134,17 @@ public final class TreeClient {
     }
   }
 
-  /// Connects, and frees what an earlier client could not.
+  /// Connects, asks who the server is, and frees what an earlier client could not.
   package func open(freeing leftovers: Set<TreeBranch.Name>) async throws {
     made.formUnion(leftovers)
     try await rpc.connect()
+    // The protocol does not need `connect`, so a server may well refuse it.
+    let session = try? await SessionAPI(transport: Calls(rpc: rpc, timeout: Self.sessionTimeout)).connect()
+    isKurento = session?.server != embeddedServerName
     await free(leftovers)
   }
 
-  func ping() async throws { _ = try await SessionAPI(transport: Calls(rpc: rpc, timeout: .seconds(5))).ping() }
+  func ping() async throws { _ = try await SessionAPI(transport: Calls(rpc: rpc, timeout: Self.sessionTimeout)).ping() }
 
   /// Sinks go first. What the server refuses to free is gone or beyond help, and what it does not answer stays in `made`.
   func free(_ names: Set<TreeBranch.Name>) async {

@@ -9,6 +9,8 @@ package struct TreeGateway: Gateway {
 
   package init(tree: String, client: TreeClient) { (self.tree, self.client) = (tree, client) }
 
+  package var isKurento: Bool { get async { await client.isKurento } }
+
   package func channel(for role: SignalingRole) async -> any Signaling {
     let isSource = if case .publisher = role { true } else { false }
     return await TreeEndpoint(tree: tree, isSource: isSource, client: client)

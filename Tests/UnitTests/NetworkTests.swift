@@ -60,10 +60,8 @@ private final class Broadcast {
   private func sendPicture() {
     if call.keyFrameRequests > seenRequests { throttle.request() }
     seenRequests = call.keyFrameRequests
-    guard
-      let plan = adapter.plan(
-        fullRate: 1_000_000, frameRate: 30, limit: call.report.videoLimit.map { max($0, floor) }, at: call.now)
-    else { return }
+    let path = PathReport(videoLimit: call.report.videoLimit.map { max($0, floor) })
+    guard let plan = adapter.plan(fullRate: 1_000_000, frameRate: 30, path: path, at: call.now) else { return }
     let isKey = throttle.poll(at: call.now) || plan.quarters != sent.last?.quarters
     let header = bytes(isKey ? "10 02 00 9d012a 8002 e001" : "11 02 00")
     let data = header + Array(repeating: 0, count: plan.bitrate / 240 * (isKey ? 5 : 1))

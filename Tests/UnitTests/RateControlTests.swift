@@ -25,7 +25,8 @@ import Testing
       let now = at(0) + .ticks(Int64(index), rate: 30)
       // As a key frame does, just before the limit falls.
       if index == 30 { adapter.encoded(bytes: 15_000, at: now) }
-      guard let plan = adapter.plan(fullRate: 500_000, frameRate: 30, limit: 100_000, at: now) else { continue }
+      let path = PathReport(videoLimit: 100_000)
+      guard let plan = adapter.plan(fullRate: 500_000, frameRate: 30, path: path, at: now) else { continue }
       encoder.forgo(plan.rest)
       for frame in try encoder.encode(picture(index, at: now, using: &random), asKeyFrame: false) {
         adapter.encoded(bytes: frame.data.count, at: now)

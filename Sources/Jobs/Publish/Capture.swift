@@ -10,6 +10,7 @@ final class Capture: Sendable {
     var kinds: Set<MediaKind>
     var videoCodecs: [Codec]
     var muted: Set<MediaKind>
+    var kurento: KurentoProfile?
   }
 
   private struct User {
@@ -95,6 +96,7 @@ final class Capture: Sendable {
     let stream = LocalStream(
       kinds: shape.kinds, videoCodecs: shape.videoCodecs, configuration: shape.encoding.configuration)
     for kind in shape.muted { stream.setMuted(true, kind) }
+    if let profile = shape.kurento { stream.follow(profile) }
     return stream
   }
 

@@ -99,11 +99,22 @@ package actor Playout {
     if !isClosed, before != (shape, isPaused) { reroute() }
   }
 
+  /// From now on the video is fit for Kurento. With `--copy always` there is nothing to choose.
+  func suitKurento(encodingH264: Bool = false) {
+    guard !isClosed, shape.encoding.copy != .always else { return }
+    var profile = shape.kurento ?? KurentoProfile()
+    profile.encodesH264 = profile.encodesH264 || encodingH264
+    guard profile != shape.kurento else { return }
+    shape.kurento = profile
+    reroute()
+  }
+
   func nextPicture() async throws -> VideoFrame { try await capture.nextPicture() }
 
   private var timeLeft: Duration? { duration.map { $0 - (.now - (start ?? .now)) } }
 
   private func reroute() {
+    if let format = stream.fixedFormat { shape.kurento?.h264Format = format }
     stream = capture.stream(shape, for: user)
     // A source that is this job's alone just stops, and so loses no frame.
     let wanted = isPaused && capture.isShared ? nil : stream

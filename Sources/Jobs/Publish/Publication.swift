@@ -160,15 +160,23 @@ public actor Publication {
     let endpoint = try Endpoint(url, as: seat)
     try await recovering(waits: await job.waits) { works in
       try await endpoint.whileOpen(resumes: true) { gateway in
+        var plan = plan
+        var endings: [Promise<Never>] = []
+        if await gateway.isKurento, let video = plan.feeds[.video].map(OneSPSFeed.init) {
+          await playout?.suitKurento()
+          plan.feeds[.video] = video
+          endings.append(video.stopped)
+        }
         try await Link.run(plan, as: .publisher, through: gateway) { link in
           try await link.connected.value
           await add(link, at: index, endpoint: endpoint, isFirst: firstUp.result == nil)
           works()
           firstUp.succeed(())
           do {
-            try await Promise<Void>().value(unless: [link.lost])
+            try await Promise<Void>().value(unless: endings + [link.lost])
           } catch {
             if !Task.isCancelled { await markLost(index) }
+            if error is SPSChange { await playout?.suitKurento(encodingH264: true) }
             throw error
           }
         }
@@ -195,6 +203,9 @@ public actor Publication {
   private func play(_ playout: Playout) async throws {
     state = .sending
     try await playout.play()
+    if !destinations.allSatisfy(\.isUp) {
+      Log.warning("The source has ended while a server was out of reach, so that server missed the end of it.")
+    }
     try await Task.sleep(for: Self.linger)
   }
 }

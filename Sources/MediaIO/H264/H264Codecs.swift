@@ -28,7 +28,14 @@ enum H264Error: Error, CustomStringConvertible {
 private final class H264Encoder: VideoEncoder {
   private static let timeBase = AVRational(num: 1, den: 90_000)
 
+  /// The limits of some levels, in macroblocks (H.264, table A-1). The first is the one that SDP names.
+  private static let levels: [(id: Int32, frame: Int, second: Double)] = [
+    (31, 3600, 108_000), (40, 8192, 245_760), (42, 8704, 522_240), (51, 36_864, 983_040),
+  ]
+  private static let highestLevel: Int32 = 52
+
   private let name: String
+  private let size: VideoSize
   private let context: CodecContext
   private var normalizer: H264Normalizer
   private var origin: Instant?
@@ -38,7 +45,9 @@ private final class H264Encoder: VideoEncoder {
       codec.pointee.id == AV_CODEC_ID_H264, let format = Self.pixelFormat(of: codec)
     else { throw .unknownEncoder(wanted, available: Self.usableEncoders) }
     (name, context) = (String(cString: codec.pointee.name), CodecContext(codec))
+    size = settings.size
     let native = context.pointer
+    native.pointee.level = Self.level(for: settings)
     (native.pointee.width, native.pointee.height) = (Int32(settings.size.width & ~1), Int32(settings.size.height & ~1))
     (native.pointee.pix_fmt, native.pointee.time_base) = (format, Self.timeBase)
     (native.pointee.colorspace, native.pointee.color_range) = (AVCOL_SPC_SMPTE170M, AVCOL_RANGE_MPEG)
@@ -63,6 +72,13 @@ private final class H264Encoder: VideoEncoder {
     return (0.7...1.1).contains(Double(context.pointer.pointee.bit_rate) / Double(bitrate))
   }
 
+  /// Left to itself, an encoder would choose by the bitrate too, and the SPS would change with that.
+  private static func level(for settings: VideoEncoderSettings) -> Int32 {
+    let macroblocks = (settings.size.width + 15) / 16 * ((settings.size.height + 15) / 16)
+    let level = levels.first { macroblocks <= $0.frame && Double(macroblocks) * settings.frameRate <= $0.second }
+    return level?.id ?? highestLevel
+  }
+
   private static func set(_ bitrate: Int, in native: UnsafeMutablePointer<AVCodecContext>) {
     (native.pointee.bit_rate, native.pointee.rc_max_rate) = (Int64(bitrate), Int64(bitrate))
     native.pointee.rc_buffer_size = Int32(clamping: bitrate / 2)
@@ -72,7 +88,7 @@ private final class H264Encoder: VideoEncoder {
     let origin = origin ?? picture.captureTime
     self.origin = origin
     do throws(FFmpegError) {
-      let frame = try makeFrame(picture)
+      let frame = try makeFrame(picture.letterboxed(in: size))
       frame.pointer.pointee.pts = (picture.captureTime - origin).ticks(rate: 90_000)
       frame.pointer.pointee.pict_type = asKeyFrame ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE
       try FFmpeg.check(avcodec_send_frame(context.pointer, frame.pointer))
@@ -112,7 +128,7 @@ private final class H264Encoder: VideoEncoder {
 
   /// Nil for an encoder that takes only pictures in a graphics card's memory.
   private static func pixelFormat(of codec: UnsafePointer<AVCodec>) -> AVPixelFormat? {
-    guard let list = codec.pointee.pix_fmts else { return AV_PIX_FMT_YUV420P }
+    guard let list = shim_pixel_formats(codec) else { return AV_PIX_FMT_YUV420P }
     let formats = (0...).lazy.map { list[$0] }.prefix { $0 != AV_PIX_FMT_NONE }
     return [AV_PIX_FMT_YUV420P, AV_PIX_FMT_NV12].first { formats.contains($0) }
   }

@@ -7,6 +7,7 @@ final class VideoInput: TrackInput {
   private let timeBase: AVRational
   private let decoder: Decoder
   private let converter: PictureConverter
+  private let unscaledConverter = PictureConverter(PictureShape(limit: .none))
   private let frameRate: Double
   private var rateLimit: FrameRateLimit
   private var timeline: TrackTimeline
@@ -49,8 +50,11 @@ final class VideoInput: TrackInput {
     case .frame(var original):
       original.captureTime = timeline.place(stated, lasting: .seconds(1 / frameRate))
       var sample = VideoSample(original: original, size: copier.size, frameRate: frameRate)
-      copier.decode(upTo: original, with: decoder, need: demand(original.codec)) {
-        sample.picture = converter.convert($0, time: original.captureTime)
+      copier.decode(upTo: original, with: decoder, need: demand(original.codec)) { frame in
+        sample.picture = converter.convert(frame, time: original.captureTime)
+        let stored = VideoSize(width: Int(frame.pointee.width), height: Int(frame.pointee.height))
+        guard sample.picture?.size != stored else { return }
+        sample.unscaledPicture = unscaledConverter.convert(frame, time: original.captureTime)
       }
       return [.video(sample)]
     }

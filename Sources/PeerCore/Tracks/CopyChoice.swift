@@ -12,16 +12,30 @@ package struct CopyChoice: Sendable {
     case skip
   }
 
+  /// Whether copying may follow encoding.
+  package enum Switching: Sendable {
+    case freely
+    /// The first encoded picture ends copying for good.
+    case once
+    /// Copying has ended.
+    case done
+  }
+
   private enum Mode {
     case undecided, copying, encoding
   }
 
+  /// Where encoding is for good, the source's own key frame is waited for this long. Many cameras send one every 2 s.
+  private static let maxKeyFrameWait = Duration.milliseconds(2200)
+
   package var isMuted = false
   /// The path is too narrow for the source's own stream. It is still copied if the source yields no pictures.
   package var prefersEncoding = false
+  package var switching = Switching.freely
   private let codec: Codec
   private var mode = Mode.undecided
   private var requests = KeyFrameThrottle()
+  private var keyFrameWantedSince: Instant?
 
   package init(codec: Codec) { self.codec = codec }
 
@@ -34,26 +48,36 @@ package struct CopyChoice: Sendable {
 
   package func pictureNeed(whenOffered offered: Codec) -> PictureNeed {
     if isMuted { return .none }
-    if offered != codec || mode == .encoding || prefersEncoding { return .always }
+    if offered != codec || mode == .encoding || prefersEncoding || switching == .done { return .always }
     return mode == .undecided || requests.deadline != nil ? .untilKeyFrame : .none
   }
 
   package mutating func choose(for sample: VideoSample, at now: Instant) -> Action {
     if sample.followsGap { missed(wasKeyFrame: false) }
-    if !isMuted, let original = sample.original, original.codec == codec, !prefersEncoding || sample.picture == nil {
+    if let original = copyable(in: sample) {
       if original.isKeyFrame {
         mode = .copying
         requests.satisfy()
       }
-      if mode == .copying, requests.deadline == nil || sample.picture == nil { return .copy(original) }
+      let wantsKeyFrame = mode != .copying || requests.deadline != nil
+      keyFrameWantedSince = wantsKeyFrame ? keyFrameWantedSince ?? now : nil
+      let waits = switching == .once && now - (keyFrameWantedSince ?? now) < Self.maxKeyFrameWait
+      if !wantsKeyFrame || waits || sample.picture == nil { return mode == .copying ? .copy(original) : .skip }
     }
     guard let picture = isMuted ? .black(size: sample.size, captureTime: sample.captureTime) : sample.picture else {
       if mode == .copying { mode = .undecided }
       return .skip
     }
-    let asKeyFrame = requests.poll(at: now) || mode != .encoding
+    // A stream's first key frame does not start the throttle, since Kurento asks for another at once.
+    let asKeyFrame = mode != .encoding || requests.poll(at: now)
     if asKeyFrame { requests.satisfy() }
     mode = .encoding
+    if switching == .once { switching = .done }
     return .encode(picture, asKeyFrame: asKeyFrame)
+  }
+
+  private func copyable(in sample: VideoSample) -> EncodedFrame? {
+    guard !isMuted, switching != .done, !prefersEncoding || sample.picture == nil else { return nil }
+    return sample.original?.codec == codec ? sample.original : nil
   }
 }

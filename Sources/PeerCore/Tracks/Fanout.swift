@@ -81,11 +81,14 @@ final class Fanout: Sendable {
     paths.withLock { paths in
       paths.each[subscriber] = report
       let all = paths.each.values
-      let floor = min(Self.videoFloor, all.lazy.map { $0.videoLimit ?? .max }.max() ?? 0)
-      paths.worst = PathReport(
-        videoLimit: all.lazy.compactMap(\.videoLimit).min().map { max($0, floor) },
-        audioLimit: all.lazy.compactMap(\.audioLimit).min(),
-        loss: all.lazy.map(\.loss).max() ?? 0)
+      func lowest(_ limit: (PathReport) -> Int?) -> Int? {
+        let (least, most) = all.reduce((Int.max, 0)) { (min($0.0, limit($1) ?? .max), max($0.1, limit($1) ?? .max)) }
+        return least == .max ? nil : max(least, min(Self.videoFloor, most))
+      }
+      paths.worst.videoLimit = lowest(\.videoLimit)
+      paths.worst.lastingVideoLimit = lowest(\.lastingVideoLimit)
+      paths.worst.audioLimit = all.lazy.compactMap(\.audioLimit).min()
+      paths.worst.loss = all.lazy.map(\.loss).max() ?? 0
     }
   }
 

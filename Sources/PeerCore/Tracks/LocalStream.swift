@@ -28,6 +28,14 @@ public final class LocalStream: Sendable {
     return feeds
   }
 
+  /// Set once H.264 for Kurento has been encoded.
+  package var fixedFormat: KurentoProfile.Format? { video?.lanes.lazy.compactMap(\.fixedFormat).first }
+
+  /// Call it before a connection to Kurento sends the stream.
+  package func follow(_ profile: KurentoProfile) {
+    for lane in video?.lanes ?? [] { lane.follow(profile) }
+  }
+
   /// Pictures that an encoder had no time for.
   public var framesDropped: Int { video?.lanes.reduce(0) { $0 + $1.status.framesDropped } ?? 0 }
 

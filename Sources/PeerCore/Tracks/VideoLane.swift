@@ -8,6 +8,8 @@ final class VideoLane: Sendable {
   /// Pictures that wait for the encoder, the one in it included. More would only add delay.
   private static let mostWaitingPictures = 4
   private static let mostWaitingCopies = 256
+  /// A real-time encoder needs more for a still scene than the source's did.
+  private static let minStandInBitrate = 100_000
 
   private final class Encoding {
     var packetizer = Packetizer(kind: .video, start: .now)
@@ -20,6 +22,9 @@ final class VideoLane: Sendable {
     var adapter = RateAdapter()
     var budget = CopyBudget()
     var status = EncoderStatus()
+    /// These two are used only towards Kurento.
+    var opening: OpeningFrames?
+    var fixedFormat: KurentoProfile.Format?
   }
 
   let codec: Codec
@@ -30,70 +35,115 @@ final class VideoLane: Sendable {
   private let control: Mutex<Control>
 
   init(codec: Codec, configuration: MediaConfiguration, failure: Promise<Never>) {
-    (self.codec, self.configuration, self.failure) = (codec, configuration, failure)
+    self.codec = codec
+    self.configuration = configuration
+    self.failure = failure
     control = Mutex(Control(choice: CopyChoice(codec: codec)))
   }
 
   var status: EncoderStatus { control.withLock { $0.status } }
+  var fixedFormat: KurentoProfile.Format? { control.withLock { $0.fixedFormat } }
 
   func setMuted(_ isMuted: Bool) { control.withLock { $0.choice.isMuted = isMuted } }
-  func requestKeyFrame() { control.withLock { $0.choice.requestKeyFrame() } }
+
+  /// Only the first call counts.
+  func follow(_ profile: KurentoProfile) {
+    control.withLock { control in
+      guard control.opening == nil else { return }
+      control.opening = OpeningFrames()
+      guard codec == .h264 else { return }
+      control.choice.switching = profile.encodesH264 || profile.h264Format != nil ? .done : .once
+      control.fixedFormat = profile.h264Format
+    }
+  }
+
+  func requestKeyFrame() {
+    control.withLock { control in
+      guard let frames = control.opening?.replay() else { return control.choice.requestKeyFrame() }
+      copy(frames, control: &control)
+    }
+  }
 
   func pictureNeed(whenOffered offered: Codec) -> PictureNeed {
     fanout.isEmpty ? .none : control.withLock { $0.choice.pictureNeed(whenOffered: offered) }
   }
 
   func send(_ sample: VideoSample) {
-    let (now, limit) = (Instant.now, fanout.path.videoLimit)
+    let now = Instant.now
+    let path = fanout.path
     control.withLock { control in
-      guard !fanout.isEmpty else { return control.choice.missed(wasKeyFrame: true) }
-      if let original = sample.original, original.codec == codec {
-        control.budget.offered(
-          bytes: original.data.count, limit: [limit, configuration.videoBandwidthLimit].compactMap { $0 }.min(), at: now
-        )
+      guard !fanout.isEmpty else {
+        if control.opening != nil { control.opening = OpeningFrames() }
+        return control.choice.missed(wasKeyFrame: true)
+      }
+      if sample.followsGap, control.status.size != nil { control.opening?.end() }
+      if let original = sample.original, original.codec == codec, control.choice.switching != .done {
+        let limit = [path.lastingVideoLimit, configuration.videoBandwidthLimit].compactMap { $0 }.min()
+        control.budget.offered(bytes: original.data.count, limit: limit, at: now)
         control.choice.prefersEncoding = !control.budget.allowsCopying
       }
       switch control.choice.choose(for: sample, at: now) {
       case .skip: break
       case .copy(let frame):
-        (control.status.size, control.status.targetBitrate, control.status.isLimited) = (
-          sample.size, nil, control.choice.prefersEncoding
-        )
-        let isQueued = worker.submit(limit: Self.mostWaitingCopies) { encoding in
-          encoding.encoder = nil
-          self.fanout.send(encoding.packetizer.packetize(frame))
-        }
-        if !isQueued { control.choice.missed(wasKeyFrame: true) }
+        control.status.size = sample.size
+        control.status.targetBitrate = nil
+        control.status.isLimited = control.choice.prefersEncoding
+        control.opening?.add(frame)
+        copy([frame], control: &control)
       case .encode(let picture, let asKeyFrame):
-        if !submit(
-          picture, frameRate: sample.frameRate, asKeyFrame: asKeyFrame, limit: limit, control: &control, at: now)
-        {
-          control.choice.missed(wasKeyFrame: asKeyFrame)
-        }
+        control.opening?.end()
+        let isQueued = submit(picture, of: sample, asKeyFrame: asKeyFrame, path: path, control: &control, at: now)
+        if !isQueued { control.choice.missed(wasKeyFrame: asKeyFrame) }
       }
     }
   }
 
-  private func submit(
-    _ picture: VideoFrame, frameRate: Double, asKeyFrame: Bool, limit: Int?, control: inout Control, at now: Instant
-  ) -> Bool {
-    let rate = frameRate.isFinite ? frameRate.clamped(to: 1...240) : 30
-    let fullRate = configuration.videoBitrate(for: picture.size, frameRate: rate)
-    guard var plan = control.adapter.plan(fullRate: fullRate, frameRate: rate, limit: limit, at: now) else {
-      return false
+  /// The packetizer moves frames that are sent again to just after the last one.
+  private func copy(_ frames: [EncodedFrame], control: inout Control) {
+    let isQueued = worker.submit(limit: Self.mostWaitingCopies) { encoding in
+      encoding.encoder = nil
+      for frame in frames { self.fanout.send(encoding.packetizer.packetize(frame)) }
     }
-    control.status.isLimited = plan.bitrate < fullRate || control.choice.prefersEncoding
-    // In place of a copy, the encoder may go up to the source's own rate. Only that can show that the path takes it again.
-    if control.choice.prefersEncoding, let limit, let own = control.budget.sourceRate {
+    if !isQueued { control.choice.missed(wasKeyFrame: true) }
+  }
+
+  private func submit(
+    _ picture: VideoFrame, of sample: VideoSample, asKeyFrame: Bool, path: PathReport, control: inout Control,
+    at now: Instant
+  ) -> Bool {
+    let frameRate = sample.frameRate.isFinite ? sample.frameRate.clamped(to: 1...240) : 30
+    if control.choice.switching == .done, control.fixedFormat == nil {
+      control.fixedFormat = KurentoProfile.Format(size: picture.size, frameRate: frameRate)
+    }
+    let format = control.fixedFormat
+    let willCopyAgain = sample.original?.codec == codec && format == nil
+    // Until the source's next key frame, the encoder only stands in for the copy, and so keeps its size and bitrate.
+    let isStandIn = willCopyAgain && !control.choice.prefersEncoding
+    let keepsSourceSize = isStandIn || format?.size == sample.size
+    let picture = keepsSourceSize && !control.choice.isMuted ? sample.unscaledPicture ?? picture : picture
+    let size = format?.size ?? picture.size
+
+    var fullRate = configuration.videoBitrate(for: size, frameRate: frameRate)
+    if isStandIn, let own = control.budget.sourceRate { fullRate = min(fullRate, max(own, Self.minStandInBitrate)) }
+    let suitedRate = MediaConfiguration.suitedBitrate(for: size, frameRate: min(frameRate, 30))
+    guard
+      var plan = control.adapter.plan(
+        fullRate: fullRate, suitedRate: suitedRate, frameRate: frameRate, path: path, at: now)
+    else { return false }
+    control.status.isLimited = plan.bitrate < fullRate || willCopyAgain && !isStandIn
+    // On a narrow path the encoder may go up to the source's own rate. Only that can show that the path takes it again.
+    if willCopyAgain, !isStandIn, let limit = path.videoLimit, let own = control.budget.sourceRate {
       plan.bitrate = max(plan.bitrate, min(limit, own, configuration.videoBandwidthLimit ?? .max))
     }
     control.status.targetBitrate = plan.bitrate
-    let isQueued = worker.submit(limit: Self.mostWaitingPictures) { [plan] in
-      $0.encoder?.forgo(plan.rest)
-      let picture = picture.shrunk(toQuarters: plan.quarters)
-      self.encode(
-        picture, VideoEncoderSettings(size: picture.size, frameRate: rate, bitrate: plan.bitrate),
-        asKeyFrame: asKeyFrame, with: $0)
+
+    let isQueued = worker.submit(limit: Self.mostWaitingPictures) { [plan] encoding in
+      encoding.encoder?.forgo(plan.rest)
+      let picture = format == nil ? picture.shrunk(toQuarters: plan.quarters) : picture
+      let settings =
+        format?.settings(bitrate: plan.bitrate, actualFrameRate: frameRate)
+        ?? VideoEncoderSettings(size: picture.size, frameRate: frameRate, bitrate: plan.bitrate)
+      self.encode(picture, settings, asKeyFrame: asKeyFrame, with: encoding)
     }
     if !isQueued { control.status.framesDropped += 1 }
     return isQueued

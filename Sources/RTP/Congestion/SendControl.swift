@@ -16,6 +16,8 @@ struct SendControl {
   static let overhead = 44
   private static let mostUnreported = 8192
 
+  /// For a far end whose REMB dips without cause.
+  var dipFilter: DipFilter?
   private var estimator = BandwidthEstimator()
   private var unreported = Queue<(time: Instant, bytes: Int32, videoSequence: UInt16?)>()
   private var nextSequence: UInt16 = 1
@@ -87,6 +89,17 @@ struct SendControl {
 
   /// The most video payload that may be sent, and why. Nil if nothing limits it.
   func videoLimit(described: Int?, at now: Instant) -> (rate: Int, reason: BitrateLimit)? {
+    videoLimit(remoteEstimate: remoteEstimate, described: described, at: now)
+  }
+
+  /// `videoLimit` without the dips of the far end's REMB. `loss` is the video's.
+  mutating func lastingVideoLimit(described: Int?, loss: Double, at now: Instant) -> Int? {
+    let lasting = dipFilter == nil ? remoteEstimate : dipFilter?.lasting(remoteEstimate, loss: loss, at: now)
+    return videoLimit(remoteEstimate: lasting, described: described, at: now)?.rate
+  }
+
+  private func videoLimit(remoteEstimate: Int?, described: Int?, at now: Instant) -> (rate: Int, reason: BitrateLimit)?
+  {
     var least = estimate.map {
       (rate: $0 - (sendingBesidesVideo.perSecond(at: now) ?? 0), reason: BitrateLimit.network)
     }

@@ -1,0 +1,37 @@
+import Basics
+
+/// The first moments of a copied stream, kept so that it can start again at its key frame.
+///
+/// Kurento drops the first key frame of a connection, and asks for another. Encoding one would mean encoding on until
+/// the source's next, which may be half a minute away.
+struct OpeningFrames {
+  private static let maxLength = Duration.seconds(2)
+  /// They all go out in one burst.
+  private static let maxBytes = 512 << 10
+  private static let maxReplays = 3
+
+  private var frames: [EncodedFrame] = []
+  private var bytes = 0
+  private var replays = 0
+  private var isOver = false
+
+  mutating func add(_ frame: EncodedFrame) {
+    guard !isOver else { return }
+    bytes += frame.data.count
+    let length = frame.captureTime - (frames.first ?? frame).captureTime
+    guard length <= Self.maxLength, bytes <= Self.maxBytes, frame.isKeyFrame == frames.isEmpty else { return end() }
+    frames.append(frame)
+  }
+
+  mutating func end() {
+    frames = []
+    isOver = true
+  }
+
+  /// The frames to send again in answer to a request for a key frame. Nil once it is too late for that.
+  mutating func replay() -> [EncodedFrame]? {
+    guard !frames.isEmpty, replays < Self.maxReplays else { return nil }
+    replays += 1
+    return frames
+  }
+}
