@@ -30,6 +30,17 @@ import Testing
     #expect(sent == [at(500), at(1500)] && heard == sent)
   }
 
+  @Test func soundThatStallsAndThenCatchesUpIsNotContinuous() {
+    var (even, stalled) = (SoundFlow(), SoundFlow())
+    for packet in 0..<250 {
+      even.add(.milliseconds(20), at: at(20 * packet + packet % 3 * 15))
+      stalled.add(.milliseconds(20), at: at((100..<170).contains(packet) ? 3400 : 20 * packet))
+    }
+    #expect(even.heard(of: .seconds(5)) == .seconds(5))
+    #expect(stalled.duration == .seconds(5) && stalled.longestGap == .milliseconds(1420))
+    #expect(stalled.heard(of: .seconds(5)) == .milliseconds(3800))
+  }
+
   @Test func percentilesAreByNearestRank() {
     var samples = Samples()
     for value in (1...200).reversed() { samples.add(Double(value)) }

@@ -42,12 +42,16 @@ package struct ClientResult: Sendable {
     if watched > .milliseconds(500) { figures[.bitrate] = Double(8 * state.bytes) / watched.inMilliseconds }
     if state.delay.count > 0 { meanDelay = state.delay.sum / Double(state.delay.count) }
     guard failure == nil else { return }
+    let pictures = state.hasVideo ? framesReceived : 0
     if case let silence = state.viewing.silence(until: end), silence > Self.longestStall,
       state.viewing.isFreeze(silence)
     {
       failure = LoadFailure(stage: .media, reason: "\(StreamError.dry(for: Self.longestStall))")
-    } else if let reason = client.verifier?.complaint(pictures: state.hasVideo ? framesReceived : 0, watched: watched) {
+    } else if let reason = client.verifier?.complaint(pictures: pictures, from: first, until: end) {
       failure = LoadFailure(stage: .verify, reason: reason)
+    } else if state.hasVideo, let lastSound = state.lastSound, end - lastSound > Self.longestStall {
+      let reason = "No sound has come for \(Self.longestStall.spoken). Check that the server forwards the audio."
+      failure = LoadFailure(stage: .media, reason: reason)
     }
   }
 

@@ -18,6 +18,8 @@ final class LoadClient: Sendable {
     var failure: LoadFailure?
     var viewing = Viewing()
     var hasVideo = false
+    /// When sound last came, or was first due. Nil for a stream that is not known to have any.
+    var lastSound: Instant?
     /// Of whole frames, without those that the server replays from before the join.
     var bytes = 0
     var delay: (sum: Double, count: Int) = (0, 0)
@@ -35,10 +37,14 @@ final class LoadClient: Sendable {
   /// Settles once media flows, or the client has failed.
   let isIn = Promise<Void>()
   private let media: LoadMedia?
+  private let expectsSound: Bool
   private let state = Mutex(State())
 
   init(isPublisher: Bool, verifies: Bool = false, media: LoadMedia?) {
-    (self.isPublisher, self.media, verifier) = (isPublisher, media, verifies ? Verifier(media: media) : nil)
+    self.isPublisher = isPublisher
+    self.media = media
+    verifier = verifies ? Verifier(media: media) : nil
+    expectsSound = media?.kinds.contains(.audio) == true
   }
 
   var snapshot: State { state.withLock { $0 } }
@@ -55,6 +61,7 @@ final class LoadClient: Sendable {
     await noteFailure {
       state.withLock { $0.start = .now }
       try await endpoint.whileOpen { gateway in
+        if await gateway.isKurento { media?.suitKurento() }
         try await Link.run(plan, as: .publisher, through: gateway) { link in
           try await connect(link)
           media?.play()
@@ -124,6 +131,7 @@ final class LoadClient: Sendable {
       state.connected = state.connected ?? now
       state.progress.bytes += frame.data.count
       if (entry?.captureTime ?? now) >= state.connected ?? now { state.bytes += frame.data.count }
+      if frame.codec.kind == .audio || state.lastSound == nil && expectsSound { state.lastSound = now }
       guard isLead else { return false }
       state.viewing.add(
         number: number, captureTime: frame.captureTime, followsLoss: frame.packetsLostBefore > 0, at: now)

@@ -25,6 +25,7 @@ final class LoadMedia: MediaOutlet {
   /// Settles when a source that cannot loop ends, or any fails.
   let finished = Promise<Void>()
   private let programme: Programme
+  private let alwaysCopies: Bool
   private let state = Mutex(State())
 
   init(_ job: LoadJob) async throws {
@@ -36,7 +37,9 @@ final class LoadMedia: MediaOutlet {
       await programme.close()
       throw error
     }
-    (self.programme, isMarked) = (programme, job.drawsMarks)
+    self.programme = programme
+    isMarked = job.drawsMarks
+    alwaysCopies = job.encoding.copy == .always
     ledger = programme.kinds.contains(.video) ? FrameLedger() : nil
   }
 
@@ -46,6 +49,14 @@ final class LoadMedia: MediaOutlet {
     var feeds = stream.feeds
     if let ledger { feeds[.video] = feeds[.video].map { LedgeredFeed(feed: $0, ledger: ledger) } }
     return feeds
+  }
+
+  /// A client of a load test connects only once, so H.264 cannot go from copied to encoded on the way.
+  func suitKurento() {
+    guard !alwaysCopies else { return }
+    var profile = KurentoProfile()
+    profile.encodesH264 = true
+    stream.follow(profile)
   }
 
   /// Starts the source, unless that has been done.

@@ -10,6 +10,8 @@ final class Verifier: Sendable {
     var psnr: (sum: Double, count: Int) = (0, 0)
     var sound = Duration.zero
     var beeps = 0
+    var lastBeep: Instant?
+    var longestBeepGap = Duration.zero
 
     var quality: Double? { psnr.count > 0 ? psnr.sum / Double(psnr.count) : nil }
   }
@@ -17,6 +19,8 @@ final class Verifier: Sendable {
   private static let lowestPSNR = 20.0
   /// What may still be in a decoder.
   private static let slack = 15
+  /// There is a beep in each second, and loss may take a few.
+  private static let maxBeepGap = Duration.seconds(4)
 
   private let marks: LoadMedia?
   private let state = Mutex<(findings: Findings, last: Instant?, finder: SoundMarkFinder)>(
@@ -33,14 +37,18 @@ final class Verifier: Sendable {
     case .audio(let sound):
       state.withLock { state in
         state.findings.sound += sound.duration
-        if marks != nil { state.findings.beeps += state.finder.onsets(in: sound).count }
+        guard marks != nil, !state.finder.onsets(in: sound).isEmpty else { return }
+        let now = Instant.now
+        state.findings.beeps += 1
+        state.findings.longestBeepGap = max(state.findings.longestBeepGap, now - (state.findings.lastBeep ?? now))
+        state.findings.lastBeep = now
       }
       return nil
     }
   }
 
-  /// `pictures` arrived whole, over the time `watched`.
-  func complaint(pictures: Int, watched: Duration) -> String? {
+  /// `pictures` arrived whole, between `start` and `end`.
+  func complaint(pictures: Int, from start: Instant, until end: Instant) -> String? {
     let found = findings
     if pictures > Self.slack, found.pictures < (pictures - Self.slack) * 9 / 10 + 1 {
       return "Over a tenth of the frames that came did not decode. Check that the server forwards them whole."
@@ -53,8 +61,10 @@ final class Verifier: Sendable {
       return
         "The pictures differ from those sent, at under \(Self.lowestPSNR.plain) dB. Check the bitrate and the server."
     }
-    guard marks?.kinds.contains(.audio) == true, watched > .seconds(4), found.beeps == 0 else { return nil }
-    return "None of the publisher's beeps was heard. Check that the server does not drop, mute or mix the sound."
+    let silence = max(found.longestBeepGap, end - (found.lastBeep ?? start))
+    guard marks?.kinds.contains(.audio) == true, silence > Self.maxBeepGap else { return nil }
+    let when = found.beeps == 0 ? "" : " for over \(Self.maxBeepGap.spoken)"
+    return "None of the publisher's beeps was heard\(when). Check that the server does not drop, mute or mix the sound."
   }
 
   private func check(_ picture: VideoFrame) -> Instant? {

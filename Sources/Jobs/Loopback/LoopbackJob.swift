@@ -10,7 +10,8 @@ import RoomSignaling
 package struct LoopbackJob: Sendable {
   private static let via = Setting("via", "URL", "Go through this Room, Tree or WHIP server (default: an embedded one)")
   private static let duration = Setting("duration", "TIME", "How long to send (default: 5)")
-  private static let drain = Duration.milliseconds(500)
+  /// How long media may take to come back, beyond the path's own round trip.
+  private static let drainMargin = Duration.milliseconds(1500)
 
   package static let settings =
     [via] + Seat.settings + [duration, .audioFrom, .rtspTransport] + Encoding.settings + Impairment.settings
@@ -83,7 +84,7 @@ package struct LoopbackJob: Sendable {
       defer { player.stop() }
       try await player.finished.value(unless: [stream.failure, link.lost, back.lost])
       if case .noSignal(let reason) = player.status.state { throw reason }
-      try await Task.sleep(for: impairment.map { Self.drain * 3 + ($0.delay + $0.jitter) * 2 } ?? Self.drain)
+      try await drain(meter, over: link)
       report.record(
         meter.readings, statistics: await link.connection.statistics, leadInFrames: leadInFrames,
         kinds: programme.kinds,
@@ -91,6 +92,7 @@ package struct LoopbackJob: Sendable {
     }
     try await server.whileOpen { gateway in
       let echoes = gateway.room != nil
+      if await gateway.isKurento { stream.follow(KurentoProfile()) }
       try await Link.run(
         plan(feeds: stream.feeds, receives: echoes), as: .publisher(loopback: echoes), through: gateway
       ) { link in
@@ -104,6 +106,18 @@ package struct LoopbackJob: Sendable {
         try await ReturnPath(stream: stream, plan: plan(feeds: [:], receives: true), gateway: gateway)
           .run(receive: meter.receive) { try await play(over: link, returningOver: $0) }
       }
+    }
+  }
+
+  /// Waits for what is still on its way.
+  private func drain(_ meter: Meter, over link: Link) async throws {
+    let end = Instant.now
+    let impairedTrip = impairment.map { ($0.delay + $0.jitter) * 2 } ?? .zero
+    while !meter.isComplete {
+      let reportedTrip = await link.connection.statistics.outbound.values.compactMap(\.roundTripTime).max() ?? .zero
+      let seenTrip = Duration.milliseconds(meter.readings.delays.highest ?? 0)
+      guard .now - end < max(impairedTrip, reportedTrip, seenTrip) + Self.drainMargin else { return }
+      try await Task.sleep(for: .milliseconds(50))
     }
   }
 }

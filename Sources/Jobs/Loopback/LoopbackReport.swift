@@ -25,6 +25,7 @@ package struct LoopbackReport: Sendable {
     package var framesSent: Int
     package var framesDropped: Int
     package var framesDecoded: Int
+    package var framesLostAtStart: Int
     package var framesUnreadable: Int
     package var framesOutOfOrder: Int
     package var delays: Samples
@@ -34,12 +35,11 @@ package struct LoopbackReport: Sendable {
 
   package struct Audio: Sendable {
     package var sent: Duration
-    package var decoded: Duration
-    package var longestGap: Duration
+    package var back: SoundFlow
     package var beepsSent: Int
     package var beepsHeard: Int
 
-    package var continuity: Double { sent > .zero ? min(1, decoded / sent) : 0 }
+    package var continuity: Double { sent > .zero ? back.heard(of: sent) / sent : 0 }
   }
 
   private static let leastShare = 0.95
@@ -71,14 +71,14 @@ package struct LoopbackReport: Sendable {
         codec: statistics.outbound[.video]?.codec, size: readings.size,
         framesSent: (statistics.outbound[.video]?.framesSent ?? 0) - leadInFrames,
         framesDropped: framesDropped, framesDecoded: readings.framesDecoded,
-        framesUnreadable: readings.framesUnreadable,
+        framesLostAtStart: readings.framesLostAtStart, framesUnreadable: readings.framesUnreadable,
         framesOutOfOrder: readings.framesOutOfOrder, delays: readings.delays, psnr: readings.psnr,
         longestFreeze: readings.longestFreeze)
     }
     if kinds.contains(.audio) {
       audio = Audio(
-        sent: readings.soundSent, decoded: readings.soundDecoded, longestGap: readings.longestSoundGap,
-        beepsSent: readings.beepsSent, beepsHeard: readings.beepsHeard)
+        sent: readings.soundSent, back: readings.soundBack, beepsSent: readings.beepsSent,
+        beepsHeard: readings.beepsHeard)
     }
     if let sound = readings.shifts[.audio]?.percentile(50), let picture = readings.shifts[.video]?.percentile(50) {
       offset = sound - picture
@@ -104,7 +104,8 @@ package struct LoopbackReport: Sendable {
     guard video.framesSent > 0 else {
       return "No picture was sent. Check that the source has one, and that the server takes its codec."
     }
-    if video.framesDecoded == 0 || Double(video.framesDecoded) < Self.leastShare * Double(video.framesSent - 1) {
+    let due = video.framesSent - video.framesLostAtStart - 1
+    if video.framesDecoded == 0 || Double(video.framesDecoded) < Self.leastShare * Double(due) {
       let isSoundFine = audio.map { complaint(about: $0) == nil } == true
       return "\(video.framesDecoded) of \(video.framesSent) frames came back. "
         + (isSoundFine ? "The sound, in smaller packets, did: check" : "Check the path for loss, and")
@@ -119,8 +120,13 @@ package struct LoopbackReport: Sendable {
   }
 
   private func complaint(about audio: Audio) -> String? {
-    if audio.decoded == .zero || audio.decoded < (audio.sent - .milliseconds(200)) * Self.leastShare {
-      return "\(audio.decoded.spoken) of \(audio.sent.spoken) of sound came back. Check the path for loss."
+    let needed = (audio.sent - .milliseconds(200)) * Self.leastShare
+    if audio.back.duration == .zero || audio.back.duration < needed {
+      return "\(audio.back.duration.spoken) of \(audio.sent.spoken) of sound came back. Check the path for loss."
+    }
+    if audio.back.heard(of: audio.sent) < needed {
+      return "The sound came back, but stalled for up to \(audio.back.longestGap.spoken) on the way. "
+        + "Check the load on the path, the server and this machine."
     }
     guard Double(audio.beepsHeard) < 0.8 * Double(audio.beepsSent - 1) else { return nil }
     return

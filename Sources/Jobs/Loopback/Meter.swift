@@ -9,14 +9,15 @@ final class Meter: MediaOutlet {
     var firstFrame: Instant?
     var size: VideoSize?
     var framesDecoded = 0
+    /// Those sent before the first that came back, within `startAllowance`.
+    var framesLostAtStart = 0
     var framesUnreadable = 0
     var framesOutOfOrder = 0
     var delays = Samples()
     var psnr = Samples()
     var longestFreeze = Duration.zero
     var soundSent = Duration.zero
-    var soundDecoded = Duration.zero
-    var longestSoundGap = Duration.zero
+    var soundBack = SoundFlow()
     var beepsSent = 0
     var beepsHeard = 0
     /// How much later than its capture the receiver's clock places each track.
@@ -32,12 +33,16 @@ final class Meter: MediaOutlet {
     var captureTimes: [Int: Instant] = [:]
     var marker = SoundMarker()
     var finder = SoundMarkFinder()
-    var lastBeep: Instant?
-    var lastSound: Instant?
+    /// Those that have not been heard yet.
+    var beeps: [Instant] = []
     var lastPicture: Instant?
+    var lastShift: Duration?
   }
 
   private static let mostKeptPictures = 60
+  private static let maxAwaitedBeeps = 16
+  /// Kurento drops the start of a stream, until a key frame has answered its request.
+  private static let startAllowance = Duration.seconds(1)
 
   private let stream: LocalStream
   private let state = Mutex(State())
@@ -45,6 +50,14 @@ final class Meter: MediaOutlet {
   init(feeding stream: LocalStream) { self.stream = stream }
 
   var readings: Readings { state.withLock { $0.readings } }
+
+  /// Whether the last picture and all but the last packets of sound are back.
+  var isComplete: Bool {
+    state.withLock { state in
+      let missingSound = state.readings.soundSent - state.readings.soundBack.duration
+      return state.pictures.isEmpty && missingSound < .milliseconds(40)
+    }
+  }
 
   func pictureNeed(whenOffered codec: Codec) -> PictureNeed { .always }
   func send(opus packet: EncodedFrame) { stream.send(opus: packet) }
@@ -67,7 +80,7 @@ final class Meter: MediaOutlet {
     state.withLock { state in
       state.readings.soundSent += sound.duration
       guard let onset = state.marker.mark(&sound) else { return }
-      state.lastBeep = onset
+      state.beeps = state.beeps.suffix(Self.maxAwaitedBeeps - 1) + [onset]
       state.readings.beepsSent += 1
     }
     stream.send(sound)
@@ -94,9 +107,14 @@ final class Meter: MediaOutlet {
       if let last = state.lastDecoded, (number - last) & (1 << (PictureMark.bits - 1)) != 0 {
         state.readings.framesOutOfOrder += 1
       }
+      if state.lastDecoded == nil, let start = state.captureTimes.values.min() {
+        let excusedUntil = min(captured, start + Self.startAllowance)
+        state.readings.framesLostAtStart = state.captureTimes.values.count { $0 < excusedUntil }
+      }
       state.lastDecoded = number
       state.readings.framesDecoded += 1
       state.readings.delays.add((now - captured).inMilliseconds)
+      state.lastShift = picture.captureTime - captured
       state.readings.shifts[.video, default: Samples()].add((picture.captureTime - captured).inMilliseconds)
       while let first = state.pictures.first, first.picture.captureTime < captured { state.pictures.popFirst() }
       return state.pictures.first?.number == number ? state.pictures.popFirst()?.picture : nil
@@ -108,11 +126,15 @@ final class Meter: MediaOutlet {
 
   private func receive(_ sound: AudioFrame, at now: Instant) {
     state.withLock { state in
-      state.readings.soundDecoded += sound.duration
-      state.readings.longestSoundGap = max(state.readings.longestSoundGap, now - (state.lastSound ?? now))
-      state.lastSound = now
+      state.readings.soundBack.add(sound.duration, at: now)
       for onset in state.finder.onsets(in: sound) {
-        guard let sent = state.lastBeep.take() else { continue }
+        // Beeps are all alike, and on a long path several are under way. This is the one that went with the pictures,
+        // or without pictures the oldest.
+        let expected = state.lastShift.map { onset - $0 } ?? .zero
+        guard let sent = state.beeps.min(by: { ($0 - expected).magnitude < ($1 - expected).magnitude }) else {
+          continue
+        }
+        state.beeps.removeAll { $0 <= sent }
         state.readings.beepsHeard += 1
         state.readings.shifts[.audio, default: Samples()].add((onset - sent).inMilliseconds)
       }

@@ -63,7 +63,7 @@ extension LoopbackReport.Video {
     return [
       "codec": JSONValue(codec?.rawValue), "width": JSONValue(size?.width), "height": JSONValue(size?.height),
       "framesSent": JSONValue(framesSent), "framesDecoded": JSONValue(framesDecoded),
-      "framesDropped": JSONValue(framesDropped),
+      "framesDropped": JSONValue(framesDropped), "framesLostAtStart": JSONValue(framesLostAtStart),
       "framesUnreadable": JSONValue(framesUnreadable), "framesOutOfOrder": JSONValue(framesOutOfOrder),
       "delayMs": .object(delay), "longestFreezeMs": JSONValue(longestFreeze.inMilliseconds, places: 1),
       "psnrDb": ["mean": JSONValue(psnr.mean, places: 2), "min": JSONValue(psnr.lowest, places: 2)],
@@ -75,6 +75,7 @@ extension LoopbackReport.Video {
       [
         "Frames",
         "\(framesSent) sent, \(framesDecoded) decoded"
+          + (framesLostAtStart > 0 ? ", \(framesLostAtStart) lost before the first" : "")
           + (framesDropped > 0 ? ", \(framesDropped) dropped before encoding" : ""),
       ]
     ]
@@ -90,14 +91,16 @@ extension LoopbackReport.Video {
 extension LoopbackReport.Audio {
   fileprivate var json: JSONValue {
     [
-      "secondsSent": JSONValue(sent.inSeconds, places: 3), "secondsDecoded": JSONValue(decoded.inSeconds, places: 3),
-      "continuity": JSONValue(continuity, places: 4), "longestGapMs": JSONValue(longestGap.inMilliseconds, places: 1),
+      "secondsSent": JSONValue(sent.inSeconds, places: 3),
+      "secondsDecoded": JSONValue(back.duration.inSeconds, places: 3),
+      "continuity": JSONValue(continuity, places: 4),
+      "longestGapMs": JSONValue(back.longestGap.inMilliseconds, places: 1),
       "beepsSent": JSONValue(beepsSent), "beepsHeard": JSONValue(beepsHeard),
     ]
   }
 
   fileprivate var rows: [[String]] {
-    let gap = longestGap.inMilliseconds.fixed(0)
+    let gap = back.longestGap.inMilliseconds.fixed(0)
     return [
       [
         "Audio",
