@@ -174,7 +174,11 @@ def strict_room(processes, http):
             scheme = "https" if "--tls" in options else "http"
             return await (await http.get(f"{scheme}://{authority}/report", ssl=False)).json()
 
-        return SimpleNamespace(url=f"ws://{authority}/room", report=report, process=process)
+        async def restart_media_server():
+            (await http.post(f"http://{authority}/restart-media-server")).raise_for_status()
+
+        url = f"ws://{authority}/room"
+        return SimpleNamespace(url=url, report=report, process=process, restart_media_server=restart_media_server)
 
     return start
 

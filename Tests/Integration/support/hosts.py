@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import re
 import socket
 import subprocess
@@ -9,6 +10,7 @@ import subprocess
 from support.processes import PEERD, until
 
 HERE = "10.77.0.1"
+LOSS_PERIOD = 4000
 NUMBERS = itertools.count(1)
 
 
@@ -70,10 +72,18 @@ class Host:
             ip route add default via {self.gateway}; nft delete table inet t""")
 
     def lose(self, percent):
-        """UDP, each way. Outgoing packets are dropped at the next hop, where the sender cannot tell."""
-        chance = f"meta l4proto udp numgen random mod 100 < {percent} drop"
-        self.rule("filter", "input", f"iifname eth0 {chance}")
-        self.parent.rule("filter", "prerouting", f"iifname {self.link} {chance}")
+        """UDP, each way. Outgoing packets are dropped at the next hop, where the sender cannot tell.
+
+        nftables takes no seed, so it counts packets, and drops those whose numbers were drawn here.
+        """
+        chance = random.Random(int(os.environ.get("LOSS_SEED", "1")))
+
+        def drop():
+            numbers = ",".join(map(str, chance.sample(range(LOSS_PERIOD), LOSS_PERIOD * percent // 100)))
+            return f"meta l4proto udp numgen inc mod {LOSS_PERIOD} {{ {numbers} }} drop"
+
+        self.rule("filter", "input", f"iifname eth0 {drop()}")
+        self.parent.rule("filter", "prerouting", f"iifname {self.link} {drop()}")
 
     def narrow(self, rate):
         """What this host sends. None widens it again."""

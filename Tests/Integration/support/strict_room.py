@@ -3,8 +3,9 @@
 /room and /kurento-tree/websocket are the protocols. /report says what each publisher delivered, which trees and sinks
 are still held, and lists protocol faults.
 Like Kurento Media Server it trickles its candidates ahead of the response, and has no RTX, no transport-cc, no MID
-extension and no AES-GCM. With --speaker, every room holds a user "speaker" who loops a clip.
-It is a model, written from Kurento's source: where the two differ, Kurento is right.
+extension and no AES-GCM. With --speaker, every room holds a user "speaker" who loops a clip. A POST to
+/restart-media-server does what that does to Kurento Room. Further quirks are options, from kurento_media.py.
+It is a model, written from Kurento's source and its behaviour: where the two differ, Kurento is right.
 """
 
 import argparse
@@ -21,20 +22,13 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from aiohttp import web
-from aiortc import (
-    MediaStreamTrack,
-    RTCConfiguration,
-    RTCIceServer,
-    RTCPeerConnection,
-    RTCSessionDescription,
-    codecs,
-    rtcdtlstransport,
-)
+from aiortc import MediaStreamTrack, RTCConfiguration, RTCIceServer, RTCPeerConnection, RTCSessionDescription, codecs
 from aiortc.contrib.media import MediaPlayer, MediaRelay
-from aiortc.jitterbuffer import JitterBuffer
 from aiortc.mediastreams import MediaStreamError
 from aiortc.sdp import candidate_from_sdp
 
+from support import kurento_media
+from support.kurento_media import faults
 from support.marks import Tally
 
 JSON = dict[str, Any]
@@ -46,7 +40,7 @@ LARGEST_MESSAGE = 8192
 relay = MediaRelay()
 publications: list["Publication"] = []
 requests: list[str] = []
-faults: list[str] = []
+asked_codecs: list[str] = []
 background: set[asyncio.Task[None]] = set()
 
 
@@ -108,6 +102,10 @@ class Endpoint:
             raise Refusal(304, "Can't add existing ICE candidates to null WebRtcEndpoint")
         if any("a=ssrc:" not in part for part in offer.split("\nm=")[1:] if not part.startswith("application")):
             faults.append("Kurento routes RTP and RTCP by declared SSRC, and a section of the offer declares none")
+        kurento_media.arrivals.append(time.monotonic())
+        if not into and (first := re.search(r"m=video \S+ \S+ (\d+)", offer)):
+            # Kurento transcodes to this codec.
+            asked_codecs.extend(re.findall(rf"a=rtpmap:{first[1]} (\w+)", offer)[:1])
         if into:
             publications.append(into)
             self.connection.on("track", into.add)
@@ -249,6 +247,7 @@ class Session:
 
 class RoomSession(Session):
     rooms: ClassVar[dict[str, dict[str, "RoomSession"]]] = defaultdict(dict)
+    dead_rooms: ClassVar[set[str]] = set()
     speaker: str | None = None
     user = room = ""
     publication: Publication | None = None
@@ -261,6 +260,11 @@ class RoomSession(Session):
         if not self.user:
             raise Refusal(102, "No participant with this session was found")
         return self.rooms[self.room]
+
+    def check_pipeline(self) -> None:
+        if self.room in self.dead_rooms:
+            cause = "Object 'b1_kurento.MediaPipeline' not found (Code:40101, Type:null)"
+            raise Refusal(-1, f"org.kurento.client.internal.server.KurentoServerException:{cause}")
 
     async def tell_others(self, method: str, params: JSON) -> None:
         for member in list(self.rooms[self.room].values()):
@@ -283,6 +287,7 @@ class RoomSession(Session):
         offer, loopback = required(params, "sdpOffer"), required(params, "doLoopback", bool)
         if self.publication:
             raise Refusal(-1, "org.kurento.client.internal.server.KurentoServerException:Endpoint already negotiated")
+        self.check_pipeline()
         media = Publication(self.user)
         emit = self.candidates(endpointName=self.user)
         answer = await self.negotiate(self.user, offer, emit, media, media if loopback else None)
@@ -314,6 +319,7 @@ class RoomSession(Session):
             raise Refusal(105, f"User '{name} not streaming media in room '{self.room}'")
         if name in self.endpoints and self.endpoints[name].connection.remoteDescription:
             raise Refusal(302, f"Unable to generate SDP answer when subscribing '{self.user}' to '{name}'")
+        self.check_pipeline()
         emit = self.candidates(endpointName=name)
         return {"sdpAnswer": await self.negotiate(name, required(params, "sdpOffer"), emit, None, media)}
 
@@ -343,6 +349,8 @@ class RoomSession(Session):
     async def close(self) -> None:
         if self.rooms[self.room].get(self.user) is self:
             del self.rooms[self.room][self.user]
+            if not self.rooms[self.room]:
+                self.dead_rooms.discard(self.room)
             for member in list(self.rooms[self.room].values()):
                 await member.release(self.user)
             await self.tell_others("participantLeft", {"name": self.user})
@@ -448,17 +456,19 @@ async def report(_: web.Request) -> web.Response:
     trees = {name: len(tree.sinks) for name, tree in forest.items()}
     return web.json_response(
         {"publications": [p.report() for p in publications], "requests": requests, "faults": faults, "trees": trees}
+        | {"askedCodecs": asked_codecs}
     )
 
 
-def imitate_kurento(video_codec: str) -> None:
-    codecs.CODECS["video"] = [codec for codec in codecs.CODECS["video"] if codec.name == video_codec]
-    for kind, extensions in codecs.HEADER_EXTENSIONS.items():
-        codecs.HEADER_EXTENSIONS[kind] = [extension for extension in extensions if "abs-send-time" in extension.uri]
-    rtcdtlstransport.SRTP_PROFILES[:] = [rtcdtlstransport.SRTP_AES128_CM_SHA1_80]
-    # Without RTX, senders pad on the media SSRC. aiortc would decode that as an empty frame, and stop for good.
-    remove_frames = JitterBuffer._remove_frames
-    JitterBuffer._remove_frames = lambda buffer, keep: [frame for frame in remove_frames(buffer, keep) if frame.data]
+async def restart_media_server(_: web.Request) -> web.Response:
+    """All media stops without a word, and each room keeps its dead pipeline until it is empty."""
+    for name, members in list(RoomSession.rooms.items()):
+        if members:
+            RoomSession.dead_rooms.add(name)
+        for endpoint in [endpoint for member in members.values() for endpoint in member.endpoints.values()]:
+            for transceiver in endpoint.connection.getTransceivers():
+                await transceiver.receiver.transport.transport.stop()
+    return web.Response()
 
 
 def main() -> None:
@@ -470,6 +480,9 @@ def main() -> None:
     parser.add_argument("--codec", choices=["VP8", "H264"], default="VP8")
     parser.add_argument("--tls", nargs=2, metavar=("CERTIFICATE", "KEY"))
     parser.add_argument("--forge-fingerprint", action="store_true")
+    parser.add_argument("--wrong-reports", choices=["ahead", "hours"])
+    parser.add_argument("--drop-start", type=int, metavar="FRAMES")
+    parser.add_argument("--remb", type=int, nargs=2, metavar=("CAP", "DIP_SECONDS"))
     args = parser.parse_args()
     Endpoint.ice_servers = [RTCIceServer(args.stun)] if args.stun else []
     Endpoint.forges_fingerprint = args.forge_fingerprint
@@ -477,10 +490,19 @@ def main() -> None:
     if tls:
         tls.load_cert_chain(*args.tls)
     RoomSession.speaker = args.speaker
-    imitate_kurento(args.codec)
+    kurento_media.negotiate_only(args.codec)
+    kurento_media.buffer_as_kurento(args.codec)
+    kurento_media.repeat_nacks()
+    if args.wrong_reports:
+        kurento_media.falsify_sender_reports(args.wrong_reports)
+    if args.drop_start:
+        kurento_media.drop_the_start(args.drop_start)
+    if args.remb:
+        kurento_media.cap_remb(*args.remb)
     app = web.Application()
     app.add_routes([web.get("/room", serving(RoomSession)), web.get("/report", report)])
     app.add_routes([web.get("/kurento-tree/websocket", serving(TreeSession))])
+    app.add_routes([web.post("/restart-media-server", restart_media_server)])
     web.run_app(app, host=args.host, port=args.port, shutdown_timeout=0.2, ssl_context=tls)
 
 
