@@ -36,6 +36,7 @@ private struct Relaying: Sendable {
           return try await pass(endpoint.streamName, from: gateway, into: inbox, works: works)
         }
         works()
+        await room.watchPipeline()
         while true {
           do {
             try await pass(nextPublisher(in: room), from: gateway, into: inbox, works: works)

@@ -15,7 +15,7 @@ import Testing
     var filter = DipFilter(at: at(0))
     var adapter = RateAdapter()
     return (0..<seconds).compactMap { second in
-      (0..<25).compactMap { frame in
+      (0..<25).compactMap { frame -> (quarters: Int, bitrate: Int)? in
         let now = at(1000 * second + 40 * frame)
         var path = PathReport(videoLimit: remb(second))
         path.lastingVideoLimit = filter.lasting(remb(second), loss: loss, at: now)
@@ -66,16 +66,17 @@ import Testing
     #expect(encodedFrames(keyEvery: 100, switching: .freely) == Array(1..<100))
   }
 
-  @Test func aRequestJustAfterTheFirstKeyFrameIsNotThrottled() {
+  @Test func theFirstRequestsAreNotThrottled() {
     var choice = CopyChoice(codec: .vp8)
-    let keyFrames = (0..<12).filter { index in
-      if index < 3 { choice.requestKeyFrame() }
+    choice.unthrottledKeyFrames = 2
+    let keyFrames = (0..<14).filter { index in
+      if index < 5 { choice.requestKeyFrame() }
       guard case .encode(_, let asKeyFrame) = choice.choose(for: sample(index, keyEvery: 1), at: at(40 * index)) else {
         return false
       }
       return asKeyFrame
     }
-    #expect(keyFrames == [0, 1, 9])
+    #expect(keyFrames == [0, 1, 2, 3, 11])
   }
 
   @Test func aCopiedStreamStartsAgainOnlyWhileItHasJustBegun() throws {

@@ -28,7 +28,7 @@ struct MediaProbe {
     let lostAtStart = report.video?.framesLostAtStart ?? 0
     media = .passed(
       "\(report.video?.framesDecoded ?? 0) of \(report.video?.framesSent ?? 0) frames came back, with sound"
-        + (lostAtStart > 0 ? "; the server dropped the first \(lostAtStart) while it waited for a key frame" : ""))
+        + (lostAtStart > 0 ? "; \(lostAtStart) were lost at the start, as when a server waits for a key frame" : ""))
     guard let (stage, reason) = report.failure else { return }
     if report.isOneWay { media = .skipped(reason) } else { failure = (Self.check(at: stage), reason) }
   }

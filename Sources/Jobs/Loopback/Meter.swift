@@ -9,7 +9,7 @@ final class Meter: MediaOutlet {
     var firstFrame: Instant?
     var size: VideoSize?
     var framesDecoded = 0
-    /// Those sent before the first that came back, within `startAllowance`.
+    /// Those of the first second that have not come back.
     var framesLostAtStart = 0
     var framesUnreadable = 0
     var framesOutOfOrder = 0
@@ -37,11 +37,14 @@ final class Meter: MediaOutlet {
     var beeps: [Instant] = []
     var lastPicture: Instant?
     var lastShift: Duration?
+    var start: Instant?
+
+    func isAtStart(_ captureTime: Instant) -> Bool { captureTime - (start ?? captureTime) < Meter.startAllowance }
   }
 
   private static let mostKeptPictures = 60
   private static let maxAwaitedBeeps = 16
-  /// Kurento drops the start of a stream, until a key frame has answered its request.
+  /// Just after a stream's start, Kurento drops video until a key frame has answered its request.
   private static let startAllowance = Duration.seconds(1)
 
   private let stream: LocalStream
@@ -68,6 +71,8 @@ final class Meter: MediaOutlet {
       let (number, marked) = (state.nextNumber, PictureMark.draw(state.nextNumber, on: picture))
       state.nextNumber = (number + 1) % (1 << PictureMark.bits)
       state.captureTimes[number] = marked.captureTime
+      state.start = state.start ?? marked.captureTime
+      if state.isAtStart(marked.captureTime) { state.readings.framesLostAtStart += 1 }
       state.pictures.append((number, marked))
       if state.pictures.count > Self.mostKeptPictures { state.pictures.popFirst() }
       return marked
@@ -107,10 +112,7 @@ final class Meter: MediaOutlet {
       if let last = state.lastDecoded, (number - last) & (1 << (PictureMark.bits - 1)) != 0 {
         state.readings.framesOutOfOrder += 1
       }
-      if state.lastDecoded == nil, let start = state.captureTimes.values.min() {
-        let excusedUntil = min(captured, start + Self.startAllowance)
-        state.readings.framesLostAtStart = state.captureTimes.values.count { $0 < excusedUntil }
-      }
+      if state.isAtStart(captured) { state.readings.framesLostAtStart -= 1 }
       state.lastDecoded = number
       state.readings.framesDecoded += 1
       state.readings.delays.add((now - captured).inMilliseconds)

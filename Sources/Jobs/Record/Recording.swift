@@ -97,6 +97,7 @@ public actor Recording {
           return try await recordStream(of: endpoint, through: gateway, works: works, report: report)
         }
         works()
+        await client.watchPipeline()
         try await withCleanUp(stopFollowing) { try await record(client, report: report) }
       }
     }

@@ -32,6 +32,8 @@ package struct CopyChoice: Sendable {
   /// The path is too narrow for the source's own stream. It is still copied if the source yields no pictures.
   package var prefersEncoding = false
   package var switching = Switching.freely
+  /// So many requests are answered at once, however close together.
+  package var unthrottledKeyFrames = 0
   private let codec: Codec
   private var mode = Mode.undecided
   private var requests = KeyFrameThrottle()
@@ -68,12 +70,17 @@ package struct CopyChoice: Sendable {
       if mode == .copying { mode = .undecided }
       return .skip
     }
-    // A stream's first key frame does not start the throttle, since Kurento asks for another at once.
-    let asKeyFrame = mode != .encoding || requests.poll(at: now)
+    let asKeyFrame = mode != .encoding || isKeyFrameDue(at: now)
     if asKeyFrame { requests.satisfy() }
     mode = .encoding
     if switching == .once { switching = .done }
     return .encode(picture, asKeyFrame: asKeyFrame)
+  }
+
+  private mutating func isKeyFrameDue(at now: Instant) -> Bool {
+    guard requests.deadline != nil, unthrottledKeyFrames > 0 else { return requests.poll(at: now) }
+    unthrottledKeyFrames -= 1
+    return true
   }
 
   private func copyable(in sample: VideoSample) -> EncodedFrame? {

@@ -2,13 +2,14 @@ import Basics
 
 /// The first moments of a copied stream, kept so that it can start again at its key frame.
 ///
-/// Kurento drops the first key frame of a connection, and asks for another. Encoding one would mean encoding on until
+/// Kurento asks for another key frame just after a connection's first. Encoding one would mean encoding on until
 /// the source's next, which may be half a minute away.
 struct OpeningFrames {
   private static let maxLength = Duration.seconds(2)
   /// They all go out in one burst.
   private static let maxBytes = 512 << 10
-  private static let maxReplays = 3
+  /// One is the server's own, and others are for viewers who were waiting.
+  static let maxRequests = 4
 
   private var frames: [EncodedFrame] = []
   private var bytes = 0
@@ -30,7 +31,7 @@ struct OpeningFrames {
 
   /// The frames to send again in answer to a request for a key frame. Nil once it is too late for that.
   mutating func replay() -> [EncodedFrame]? {
-    guard !frames.isEmpty, replays < Self.maxReplays else { return nil }
+    guard !frames.isEmpty, replays < Self.maxRequests else { return nil }
     replays += 1
     return frames
   }

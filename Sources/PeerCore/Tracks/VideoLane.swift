@@ -25,6 +25,12 @@ final class VideoLane: Sendable {
     /// These two are used only towards Kurento.
     var opening: OpeningFrames?
     var fixedFormat: KurentoProfile.Format?
+
+    /// Kurento asks for key frames as soon as a stream starts, and drops video until it has them.
+    mutating func expectOpeningRequests() {
+      opening = OpeningFrames()
+      choice.unthrottledKeyFrames = OpeningFrames.maxRequests
+    }
   }
 
   let codec: Codec
@@ -50,7 +56,7 @@ final class VideoLane: Sendable {
   func follow(_ profile: KurentoProfile) {
     control.withLock { control in
       guard control.opening == nil else { return }
-      control.opening = OpeningFrames()
+      control.expectOpeningRequests()
       guard codec == .h264 else { return }
       control.choice.switching = profile.encodesH264 || profile.h264Format != nil ? .done : .once
       control.fixedFormat = profile.h264Format
@@ -73,7 +79,7 @@ final class VideoLane: Sendable {
     let path = fanout.path
     control.withLock { control in
       guard !fanout.isEmpty else {
-        if control.opening != nil { control.opening = OpeningFrames() }
+        if control.opening != nil { control.expectOpeningRequests() }
         return control.choice.missed(wasKeyFrame: true)
       }
       if sample.followsGap, control.status.size != nil { control.opening?.end() }

@@ -75,7 +75,7 @@ extension LoopbackReport.Video {
       [
         "Frames",
         "\(framesSent) sent, \(framesDecoded) decoded"
-          + (framesLostAtStart > 0 ? ", \(framesLostAtStart) lost before the first" : "")
+          + (framesLostAtStart > 0 ? ", \(framesLostAtStart) lost in the first second" : "")
           + (framesDropped > 0 ? ", \(framesDropped) dropped before encoding" : ""),
       ]
     ]
