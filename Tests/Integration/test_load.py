@@ -234,3 +234,16 @@ async def test_the_daemon_runs_a_load_for_as_long_as_its_socket(processes, serve
         await control.call("load.leave", subscriber=1)
     control.writer.close()
     await until(lambda: "cam" in [each["name"] for each in witness.notified("participantLeft")])
+
+
+@pytest.mark.parametrize(("verify", "stage"), [("100%", "verify"), ("0", "media")])
+async def test_sound_that_stops_fails_the_run(processes, host, verify, stage):
+    server = await processes.peerd("serve", "--listen", f"{host.gateway}:8443")
+    await until(lambda: server.out)
+    options = "--subscribers", 1, "--verify", verify, "--duration", 6.5, "--json"
+    run = await host.peerd("load", *SMALL, "--to", f"ws://{host.gateway}:8443/room", *options)
+    await until(lambda: "Holding" in run.err)
+    await asyncio.sleep(1)
+    host.rule("filter", "input", "meta l4proto udp @th,64,2 2 @th,73,7 111 drop")  # RTP with Opus's payload type.
+    outcome = await run.finish()
+    assert outcome.status == 1 and stages(outcome.json) == {stage: 1} and "sound" in outcome.err.splitlines()[-1]

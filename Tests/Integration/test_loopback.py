@@ -65,3 +65,10 @@ async def test_it_blames_the_source_and_the_signaling(processes):
     assert (await processes.run_peerd("loopback", "--via", "ws://127.0.0.1:9/room", "--json")).json[
         "failedStage"
     ] == "signaling"
+
+
+async def test_it_passes_over_a_round_trip_of_two_seconds(processes):
+    options = "--size", "160x120", "--delay", "1s", "--duration", "3", "--json"
+    report = (await processes.run_peerd("loopback", *options)).passed().json
+    assert report["video"]["framesDecoded"] == report["video"]["framesSent"] and report["audio"]["beepsHeard"] == 3
+    assert report["video"]["delayMs"]["p50"] > 2000 and abs(report["avOffsetMs"]) < 50
