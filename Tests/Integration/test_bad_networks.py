@@ -49,7 +49,7 @@ async def test_a_far_end_without_rtx_gets_and_gives_resends(host, strict_room, s
     assert (await publisher.finish()).passed().json["connections"][0]["video"]["retransmittedPacketsSent"] > 0
     assert_in_order((await room.report())["publications"][0], at_least=160)
     assert report["video"]["framesDecoded"] >= 155 and report["video"]["framesUnreadable"] == 0
-    assert report["audio"]["continuity"] > 0.85
+    assert report["audio"]["continuity"] > 0.9  # The room does not make up what it lost.
 
 
 async def test_the_server_repairs_what_chromium_publishes(host, browser, driver):

@@ -5,8 +5,9 @@ import struct
 import time
 
 from aiortc import RTCRtpReceiver, RTCRtpSender, codecs, rtcdtlstransport, rtcrtpreceiver
-from aiortc.jitterbuffer import JitterBuffer
+from aiortc.jitterbuffer import JitterBuffer, JitterFrame
 from aiortc.rtp import RtcpPsfbPacket, RtcpSrPacket
+from aiortc.utils import uint16_gt
 
 faults = []
 # When a publisher or a viewer last came.
@@ -66,11 +67,23 @@ class VideoBuffer(JitterBuffer):
         return not self.awaits_key_frame
 
 
+class AudioBuffer:
+    """Passes each packet on as it comes. aiortc learns that a frame is whole only from the next packet, and so loses
+    the one before each gap too."""
+
+    newest = None
+
+    def add(self, packet, retransmitted=False):
+        if not packet._data or self.newest is not None and not uint16_gt(packet.sequence_number, self.newest):
+            return False, []
+        self.newest = packet.sequence_number
+        return False, [JitterFrame(packet._data, packet.timestamp)]
+
+
 def buffer_as_kurento(video_codec):
-    """Sound waits 80 ms for a lost packet, near Kurento's 100. aiortc would hold 320 ms, and keep it at the end."""
     VideoBuffer.is_h264 = video_codec == "H264"
     rtcrtpreceiver.JitterBuffer = lambda capacity, prefetch=0, is_video=False: (
-        VideoBuffer(capacity) if is_video else JitterBuffer(capacity=4)
+        VideoBuffer(capacity) if is_video else AudioBuffer()
     )
 
 
