@@ -2,6 +2,7 @@ import Basics
 import CMedia
 import EventLoop
 import Glibc
+import RPC
 import SDP
 
 /// One libnice agent with one component, which carries a whole bundle. It is used only on its loop.
@@ -12,18 +13,32 @@ package final class ICEAgent {
     case candidate(Candidate)
     case gatheringFinished
     case connected
-    /// No pair works, or the far end stopped answering consent checks.
+    /// libnice has lost the socket of the pair that it had selected.
     case failed
+    case consentAnswered
+  }
+
+  private enum Gatherer {
+    /// Of host and relayed candidates.
+    case libnice
+    /// Of reflexive ones.
+    case discovery
   }
 
   package static let mostRemoteCandidates = 64
+  /// How long checks go on, from the far end's description, while they find no path.
+  package static let maxSearch = Duration.seconds(15)
   private static let component: guint = 1
-  private static let receiveBufferBytes: gint = 1 << 20
+  private static let maxOpenConsentChecks = 4
+  private static let roleConflict = 487
   /// After this many, the loop's other connections have their turn.
   private static let mostReadsInTurn = 128
 
   package let credentials = ICECredentials(usernameFragment: randomToken(length: 8), password: randomToken(length: 32))
+  /// What the STUN server sees of this side, even where that is a local address.
+  package private(set) var mappedAddresses: [HostAndPort] = []
 
+  private let isControlling: Bool
   private let network: NetworkConfiguration
   private let servers: ReachableServers
   private var names: LocalNameResolver?
@@ -33,7 +48,18 @@ package final class ICEAgent {
   private var handlers: [gulong] = []
   private var events: [Event] = []
   private var datagrams = DatagramInbox()
-  private var knownRemotes: Set<String> = []
+  private var sockets: [HostSocket] = []
+  private var localCandidates: [Candidate] = []
+  private var remoteCandidates: [Candidate] = []
+  private var remoteCredentials: ICECredentials?
+  private var searchEnd = Instant.zero
+  private var hasConnected = false
+  private var haveChecksFailed = false
+  private var gatherers: Set<Gatherer> = [.libnice, .discovery]
+  private var discovery: ReflexiveDiscovery?
+  private var discoveryTimer: LoopTimer?
+  private var consentChecks: [STUNTransaction] = []
+  private lazy var tap = SocketTap(context: guest.context) { [unowned self] in readResponse(in: $0) }
   private let loop: MediaLoop
   private var direct: DirectPath?
   private var directReadsLeft = 0
@@ -47,13 +73,13 @@ package final class ICEAgent {
     on loop: MediaLoop, isControlling: Bool, network: NetworkConfiguration, servers: ReachableServers,
     onActivity: @escaping () -> Void
   ) {
-    (self.network, self.servers, self.loop) = (network, servers, loop)
+    self.isControlling = isControlling
+    self.network = network
+    self.servers = servers
+    self.loop = loop
     guest = GuestContext(on: loop)
     agent = GObjectRef(
       owning: nice_agent_new_full(guest.context, NICE_COMPATIBILITY_RFC5245, NICE_AGENT_OPTION_ICE_TRICKLE))
-    // libnice's consent freshness checks every 5 s, never repeats a check, and gives up after 10 s, so one lost packet
-    // can end a call. This sends the same checks, and gives up after 50 s.
-    shim_object_set_int(agent.raw, "keepalive-conncheck", 1)
     shim_object_set_int(agent.raw, "upnp", 0)
     shim_object_set_int(agent.raw, "ice-tcp", 0)
     shim_object_set_int(agent.raw, "controlling-mode", isControlling ? 1 : 0)
@@ -63,6 +89,11 @@ package final class ICEAgent {
     connectCallbacks()
     guest.afterDispatch = { [unowned self] in
       renewDirectPath()
+      if haveChecksFailed { repeatChecks() }
+      onActivity()
+    }
+    discoveryTimer = LoopTimer(on: loop) { [unowned self] in
+      advanceDiscovery()
       onActivity()
     }
     guest.onBypass = { [unowned self] in
@@ -78,21 +109,36 @@ package final class ICEAgent {
   package func gather() -> Bool {
     let addresses = LocalAddresses.usable(named: network.interfaces)
     for var address in addresses { nice_agent_add_local_address(agent.opaque, &address) }
-    guard !addresses.isEmpty, nice_agent_gather_candidates(agent.opaque, stream) != 0,
-      let sockets = nice_agent_get_sockets(agent.opaque, stream, Self.component)
-    else { return false }
-    defer { g_ptr_array_unref(sockets) }
-    // libnice leaves the default buffer, which one key frame can overflow.
-    for socket in UnsafeBufferPointer(start: sockets.pointee.pdata, count: Int(sockets.pointee.len)) {
-      g_socket_set_option(
-        socket?.assumingMemoryBound(to: GSocket.self), SOL_SOCKET, SO_RCVBUF, Self.receiveBufferBytes, nil)
+    guard !addresses.isEmpty, nice_agent_gather_candidates(agent.opaque, stream) != 0 else { return false }
+    sockets = HostSocket.all(of: agent, stream: stream, component: Self.component)
+    for socket in sockets {
+      socket.enlargeReceiveBuffer()
+      if network.interfaces.isEmpty { socket.followRoutingTable() }
     }
+    discovery = ReflexiveDiscovery(sockets: network.isRelayOnly ? [] : sockets, server: servers.stunAddresses, at: .now)
+    advanceDiscovery()
     return true
   }
 
-  /// A lite far end never leads, whoever made the offer (RFC 8445 §6.1.1).
+  /// Why none of the sockets may send to any of these addresses, or nil if one may, or none is of their family.
+  package func refusal(ofDatagramTo destinations: [HostAndPort]) -> String? {
+    var refusal: String?
+    for socket in sockets {
+      for destination in destinations where socket.hasFamily(of: destination) {
+        do {
+          try socket.send(STUNTransaction().request, to: destination)
+          return nil
+        } catch {
+          refusal = error.cause
+        }
+      }
+    }
+    return refusal
+  }
+
   package func setRemote(_ remote: RemoteTransport) {
-    if remote.isLite { shim_object_set_int(agent.raw, "controlling-mode", 1) }
+    remoteCredentials = remote.credentials
+    searchEnd = .now + Self.maxSearch
     nice_agent_set_remote_credentials(
       agent.opaque, stream, remote.credentials.usernameFragment, remote.credentials.password)
     for candidate in remote.candidates { addRemote(candidate) }
@@ -103,27 +149,32 @@ package final class ICEAgent {
     guard !isClosed, nice_agent_get_selected_pair(agent.opaque, stream, Self.component, &local, &remote) != 0,
       let near = describe(local), let far = describe(remote)
     else { return nil }
-    return (near, far)
+    // libnice does not know the reflexive candidates, and takes them for ones that the far end has revealed.
+    return (localCandidates.first(where: near.hasAddress) ?? near, far)
   }
 
   /// Skips repeats, and what cannot be used.
   package func addRemote(_ remote: Candidate) {
     var address = NiceAddress()
     if remote.isUsable { names?.add(remote) }
-    guard remote.isUsable, nice_address_set_from_string(&address, remote.address) != 0, !address.isIPv6LinkLocal,
-      knownRemotes.count < Self.mostRemoteCandidates, knownRemotes.insert("\(address.text) \(remote.port)").inserted,
-      let candidate = nice_candidate_new(remote.kind.niceType)
+    guard remote.isUsable, nice_address_set_from_string(&address, remote.address) != 0, !address.isIPv6LinkLocal
     else { return }
-    defer { nice_candidate_free(candidate) }
-    nice_address_set_port(&address, guint(remote.port))
-    (candidate.pointee.addr, candidate.pointee.priority) = (address, remote.priority)
-    (candidate.pointee.stream_id, candidate.pointee.component_id) = (stream, Self.component)
-    candidate.pointee.transport = NICE_CANDIDATE_TRANSPORT_UDP
-    withUnsafeMutableBytes(of: &candidate.pointee.foundation) {
-      $0.copyBytes(from: remote.foundation.utf8.prefix($0.count - 1))
-    }
-    var list = GSList(data: candidate, next: nil)
-    nice_agent_set_remote_candidates(agent.opaque, stream, Self.component, &list)
+    var remote = remote
+    remote.address = address.text
+    guard remoteCandidates.count < Self.mostRemoteCandidates, !remoteCandidates.contains(where: remote.hasAddress)
+    else { return }
+    remoteCandidates.append(remote)
+    check(remote)
+  }
+
+  /// An answer comes back as `consentAnswered`, if it is needed.
+  package func sendConsentCheck(needsAnswer: Bool) {
+    guard let remoteCredentials, let local = selectedPair?.local else { return }
+    let check = STUNTransaction(
+      from: credentials, to: remoteCredentials, isControlling: isControlling, priority: local.priority(as: .prflx))
+    check.request.withUnsafeBytes(send)
+    consentChecks = needsAnswer ? (consentChecks + [check]).suffix(Self.maxOpenConsentChecks) : []
+    updateTap()
   }
 
   /// A datagram that cannot leave is dropped, as it would be anywhere else on the path.
@@ -173,6 +224,9 @@ package final class ICEAgent {
     for handler in handlers { g_signal_handler_disconnect(agent.raw, handler) }
     (guest.afterDispatch, guest.onBypass, guest.bypassed) = (nil, nil, nil)
     names.take()?.close()
+    discoveryTimer.take()?.cancel()
+    tap.isOn = false
+    setTries(.brief)
     let closed: GAsyncReadyCallback = { _, _, data in
       let agent = Unmanaged<ICEAgent>.fromOpaque(data!).takeRetainedValue()
       agent.guest.afterDispatch = agent.finishClosing
@@ -180,6 +234,86 @@ package final class ICEAgent {
     onClosed = completion
     guest.whileDefault { nice_agent_close_async(agent.opaque, closed, Unmanaged.passRetained(self).toOpaque()) }
   }
+
+  private func check(_ remote: Candidate) {
+    guard let candidate = nice_candidate_new(remote.kind.niceType) else { return }
+    defer { nice_candidate_free(candidate) }
+    nice_address_set_from_string(&candidate.pointee.addr, remote.address)
+    nice_address_set_port(&candidate.pointee.addr, guint(remote.port))
+    candidate.pointee.priority = remote.priority
+    candidate.pointee.stream_id = stream
+    candidate.pointee.component_id = Self.component
+    candidate.pointee.transport = NICE_CANDIDATE_TRANSPORT_UDP
+    withUnsafeMutableBytes(of: &candidate.pointee.foundation) {
+      $0.copyBytes(from: remote.foundation.utf8.prefix($0.count - 1))
+    }
+    var list = GSList(data: candidate, next: nil)
+    nice_agent_set_remote_candidates(agent.opaque, stream, Self.component, &list)
+  }
+
+  /// libnice gives a pair up after 2 s, or at once if a check cannot leave. Only a restart makes it try again. That
+  /// keeps the local candidates, and with the old credentials put back the far end notices nothing.
+  private func repeatChecks() {
+    haveChecksFailed = false
+    guard !hasConnected, .now < searchEnd, let remote = remoteCredentials else { return }
+    nice_agent_restart_stream(agent.opaque, stream)
+    nice_agent_set_local_credentials(agent.opaque, stream, credentials.usernameFragment, credentials.password)
+    nice_agent_set_remote_credentials(agent.opaque, stream, remote.usernameFragment, remote.password)
+    for candidate in remoteCandidates { check(candidate) }
+  }
+
+  private func noteConnected() {
+    events.append(.connected)
+    guard !hasConnected else { return }
+    hasConnected = true
+    setTries(.persistent)
+    if discovery != nil { discoveryTimer?.set(to: .now) }
+  }
+
+  private func noteFailure() {
+    if hasConnected { events.append(.failed) } else { haveChecksFailed = true }
+  }
+
+  private func noteLibniceGathered() {
+    shim_object_set_int(agent.raw, "idle-timeout", IdleTimeout.afterGathering)
+    finish(.libnice)
+  }
+
+  private func finish(_ gatherer: Gatherer) {
+    if gatherers.remove(gatherer) != nil, gatherers.isEmpty { events.append(.gatheringFinished) }
+  }
+
+  private func advanceDiscovery() {
+    guard discovery != nil else { return }
+    discovery?.sendWhatIsDue(at: .now)
+    if hasConnected || discovery?.deadline == nil {
+      discovery = nil
+      finish(.discovery)
+    }
+    discoveryTimer?.set(to: discovery?.deadline)
+    updateTap()
+  }
+
+  private func readResponse(in bytes: [UInt8]) {
+    if let (base, mapped) = discovery?.read(bytes, at: .now) {
+      mappedAddresses.append(mapped)
+      let host = localCandidates.first { $0.address == base.host && $0.port == base.port }
+      if let host { announce(host.reflexive(at: mapped, foundationPrefix: "s")) }
+    }
+    advanceDiscovery()
+    // Other errors are refusals, or need no password and so prove nothing.
+    switch consentChecks.compactMap({ $0.response(in: bytes) }).first {
+    case .success, .error(code: Self.roleConflict):
+      consentChecks = []
+      events.append(.consentAnswered)
+      updateTap()
+    case .error, nil: break
+    }
+  }
+
+  private func updateTap() { tap.isOn = discovery != nil || !consentChecks.isEmpty }
+
+  private func setTries(_ tries: Tries) { shim_object_set_int(agent.raw, "stun-max-retransmissions", tries.rawValue) }
 
   private func renewDirectPath() {
     guard hasNewPair || direct?.isClosed == true else { return }
@@ -203,10 +337,8 @@ package final class ICEAgent {
     if let ports = network.ports {
       nice_agent_set_port_range(agent.opaque, stream, Self.component, guint(ports.lowerBound), guint(ports.upperBound))
     }
-    if let (_, address) = servers.entries.first(where: { $0.server.kind == .stun }) {
-      shim_object_set_string(agent.raw, "stun-server", address.host)
-      shim_object_set_int(agent.raw, "stun-server-port", Int32(max(1, address.port)))
-    }
+    setTries(servers.entries.contains { $0.server.kind == .turnOverUDP } ? .patient : .brief)
+    shim_object_set_int(agent.raw, "idle-timeout", IdleTimeout.whileGathering)
     for (server, address) in servers.entries where server.kind != .stun {
       nice_agent_set_relay_info(
         agent.opaque, stream, Self.component, address.host, guint(max(1, address.port)), server.user, server.password,
@@ -218,31 +350,35 @@ package final class ICEAgent {
     takeString(nice_agent_generate_local_candidate_sdp(agent.opaque, candidate)).flatMap { try? Candidate(parsing: $0) }
   }
 
-  private func announce(_ found: UnsafeMutablePointer<NiceCandidate>?) {
+  private func noteCandidate(_ found: UnsafeMutablePointer<NiceCandidate>?) {
     guard var candidate = describe(found), candidate.kind != .prflx else { return }
     if network.isRelayOnly { candidate.extensions = ["raddr", "0.0.0.0", "rport", "0"] }
-    events.append(.candidate(candidate))
+    announce(candidate)
     guard candidate.kind == .host, let outside = network.publicAddress,
       outside.contains(":") == candidate.address.contains(":")
     else { return }
-    (candidate.kind, candidate.extensions) = (.srflx, ["raddr", candidate.address, "rport", String(candidate.port)])
-    (candidate.address, candidate.foundation) = (outside, "p" + candidate.foundation)
-    candidate.priority = 100 << 24 | candidate.priority & 0xFF_FFFF
+    announce(candidate.reflexive(at: HostAndPort(host: outside, port: candidate.port), foundationPrefix: "p"))
+  }
+
+  /// With no NAT, or with several ways to learn of one, an address turns up more than once (RFC 8445 §5.1.3).
+  private func announce(_ candidate: Candidate) {
+    guard !localCandidates.contains(where: candidate.hasAddress) else { return }
+    localCandidates.append(candidate)
     events.append(.candidate(candidate))
   }
 
   private func connectCallbacks() {
     let found: @convention(c) (OpaquePointer?, UnsafeMutablePointer<NiceCandidate>?, gpointer?) -> Void = {
-      callbackOwner($2, as: ICEAgent.self).announce($1)
+      callbackOwner($2, as: ICEAgent.self).noteCandidate($1)
     }
     let gathered: @convention(c) (OpaquePointer?, guint, gpointer?) -> Void = { _, _, data in
-      callbackOwner(data, as: ICEAgent.self).events.append(.gatheringFinished)
+      callbackOwner(data, as: ICEAgent.self).noteLibniceGathered()
     }
     let changed: @convention(c) (OpaquePointer?, guint, guint, guint, gpointer?) -> Void = { _, _, _, state, data in
       switch NiceComponentState(state) {
       case NICE_COMPONENT_STATE_CONNECTED, NICE_COMPONENT_STATE_READY:
-        callbackOwner(data, as: ICEAgent.self).events.append(.connected)
-      case NICE_COMPONENT_STATE_FAILED: callbackOwner(data, as: ICEAgent.self).events.append(.failed)
+        callbackOwner(data, as: ICEAgent.self).noteConnected()
+      case NICE_COMPONENT_STATE_FAILED: callbackOwner(data, as: ICEAgent.self).noteFailure()
       default: break
       }
     }
@@ -263,18 +399,19 @@ package final class ICEAgent {
   }
 }
 
-extension Candidate {
-  /// peerd has no use for TCP candidates, or for the RTCP component that Kurento lists despite rtcp-mux.
-  package var isUsable: Bool { transport == "udp" && component == 1 && port != 0 }
+/// How often libnice sends a STUN or TURN request. The wait starts at half a second, and doubles.
+private enum Tries: Int32 {
+  /// 2 s in all. Failed checks are then started over, and closing does not wait long for a relay that is gone.
+  case brief = 3
+  /// 9.5 s, for the request for a relay, which is made only once.
+  case patient = 5
+  /// 39.5 s, for a relay's refreshes. One that is given up ends the call.
+  case persistent = 7
 }
 
-extension Candidate.Kind {
-  fileprivate var niceType: NiceCandidateType {
-    switch self {
-    case .host: NICE_CANDIDATE_TYPE_HOST
-    case .srflx: NICE_CANDIDATE_TYPE_SERVER_REFLEXIVE
-    case .prflx: NICE_CANDIDATE_TYPE_PEER_REFLEXIVE
-    case .relay: NICE_CANDIDATE_TYPE_RELAYED
-    }
-  }
+/// How many milliseconds libnice waits after its last check before it reports that all have failed.
+private enum IdleTimeout {
+  /// It never makes the report if this runs out while it is gathering.
+  static let whileGathering: Int32 = 60_000
+  static let afterGathering: Int32 = 250
 }

@@ -9,7 +9,7 @@ import SDP
 /// It waits before it asks, since the browser's own checks usually reveal the address first.
 final class LocalNameResolver {
   private static let interval = Duration.milliseconds(500)
-  private static let mostTries = 6
+  private static let maxTries = Int(ICEAgent.maxSearch / interval)
   private static let mostNames = 8
 
   private var waiting: [Candidate] = []
@@ -37,7 +37,7 @@ final class LocalNameResolver {
   }
 
   private func ask() {
-    guard timer != nil, !waiting.isEmpty, tries < Self.mostTries else { return }
+    guard timer != nil, !waiting.isEmpty, tries < Self.maxTries else { return }
     var group = sockaddr_in()
     (group.sin_family, group.sin_port) = (sa_family_t(AF_INET), UInt16(5353).bigEndian)
     group.sin_addr.s_addr = UInt32(0xE000_00FB).bigEndian

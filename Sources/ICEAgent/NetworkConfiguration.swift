@@ -45,7 +45,7 @@ public struct ICEServer: Sendable, Equatable, CustomStringConvertible {
     let place = rest.dropFirst(credentials.map { $0.count + 1 } ?? 0).split(separator: "?", maxSplits: 1).map(
       String.init)
     switch (scheme, place.dropFirst().first?.lowercased()) {
-    case ("stun", nil): kind = .stun
+    case ("stun", nil), ("stun", "transport=udp"): kind = .stun
     case ("turn", nil), ("turn", "transport=udp"): kind = .turnOverUDP
     case ("turn", "transport=tcp"): kind = .turnOverTCP
     case ("turns", nil), ("turns", "transport=tcp"): kind = .turnOverTLS

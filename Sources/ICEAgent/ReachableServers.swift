@@ -28,6 +28,12 @@ package struct ReachableServers: Sendable {
     }
   }
 
+  /// Those of the first STUN server that was found.
+  var stunAddresses: [HostAndPort] {
+    let first = entries.first { $0.server.kind == .stun }?.server
+    return entries.filter { $0.server == first }.map(\.address)
+  }
+
   package func close() {
     for tunnel in tunnels { Task { await tunnel.close() } }
   }

@@ -1,6 +1,7 @@
 import Basics
 import EventLoop
 import ICEAgent
+import RPC
 import RTP
 import SDP
 
@@ -8,7 +9,7 @@ import SDP
 extension PeerConnection {
   package func makeOffer() async throws -> String {
     try await failingOnError {
-      let local = try await open(asOfferer: true)
+      let local = try await open(answering: nil)
       try gather()
       return describe(local.offer())
     }
@@ -30,7 +31,7 @@ extension PeerConnection {
     guard state == .negotiating else { return try await answer(restart: SessionDescription(parsing: text)) }
     return try await failingOnError {
       let offer = try SessionDescription(parsing: text)
-      let local = try await open(asOfferer: false)
+      let local = try await open(answering: offer)
       let (answer, agreement) = try local.answer(offer)
       candidateSection = agreement.transportSection
       try gather()
@@ -41,7 +42,7 @@ extension PeerConnection {
 
   /// Returns an offer with new credentials. Media goes on by the old path, if it can, until a new one is found.
   package func restartICE() async throws -> String {
-    let local = try await replaceAgent(asOfferer: true)
+    let local = try await replaceAgent(answering: nil)
     guard let lastDescription else { throw ConnectionError.closed }
     return describe(lastDescription.restarting(with: local.credentials, version: local.version))
   }
@@ -59,6 +60,14 @@ extension PeerConnection {
     }
   }
 
+  /// What the STUN server has seen of this side.
+  package var mappedAddresses: [HostAndPort] { transport?.newestAgent.mappedAddresses ?? [] }
+
+  /// Why this connection's sockets may not send to any of these addresses, or nil if they may.
+  package func refusal(ofDatagramTo destinations: [HostAndPort]) -> String? {
+    transport?.newestAgent.refusal(ofDatagramTo: destinations)
+  }
+
   private func failingOnError(_ negotiate: () async throws -> String) async throws -> String {
     do {
       return try await negotiate()
@@ -73,12 +82,12 @@ extension PeerConnection {
     return description.description
   }
 
-  private func open(asOfferer: Bool) async throws(ConnectionError) -> LocalSession {
+  private func open(answering offer: SessionDescription?) async throws(ConnectionError) -> LocalSession {
     guard state == .negotiating, transport == nil else { throw .closed }
     guard !plan.feeds.isEmpty || !plan.receivedCodecs.isEmpty || plan.dataChannels != .off else {
       throw .nothingToNegotiate
     }
-    let agent = try await makeAgent(asOfferer: asOfferer)
+    let agent = try await makeAgent(answering: offer)
     let local = plan.session(credentials: agent.credentials)
     (transport, self.local) = (
       SecureTransport(agent, allowsDTLS10: plan.network.allowsDTLS10, impairment: plan.impairment), local
@@ -87,7 +96,7 @@ extension PeerConnection {
     return local
   }
 
-  private func makeAgent(asOfferer: Bool) async throws(ConnectionError) -> ICEAgent {
+  private func makeAgent(answering offer: SessionDescription?) async throws(ConnectionError) -> ICEAgent {
     guard !isOpeningAgent else { throw .notConnected }
     isOpeningAgent = true
     let servers = await ReachableServers(plan.network)
@@ -96,8 +105,11 @@ extension PeerConnection {
       servers.close()
       throw state.isFinal ? .closed : .outOfDescriptors(limit: Descriptors.limit)
     }
-    (serverFailures, awaitsAnswer) = (servers.failures, asOfferer)
-    return ICEAgent(on: loop, isControlling: asOfferer, network: plan.network, servers: servers) { self.drive() }
+    serverFailures = servers.failures
+    awaitsAnswer = offer == nil
+    // A lite far end never leads, whoever made the offer (RFC 8445 §6.1.1).
+    let isControlling = offer?.isLite ?? true
+    return ICEAgent(on: loop, isControlling: isControlling, network: plan.network, servers: servers) { self.drive() }
   }
 
   private func gather() throws {
@@ -111,9 +123,9 @@ extension PeerConnection {
     drive()
   }
 
-  private func replaceAgent(asOfferer: Bool) async throws -> LocalSession {
+  private func replaceAgent(answering offer: SessionDescription?) async throws -> LocalSession {
     guard state == .connected || state == .disconnected, var local else { throw ConnectionError.notConnected }
-    let agent = try await makeAgent(asOfferer: asOfferer)
+    let agent = try await makeAgent(answering: offer)
     (local.credentials, local.version) = (agent.credentials, local.version + 1)
     self.local = local
     transport?.restart(with: agent)
@@ -124,7 +136,7 @@ extension PeerConnection {
   private func answer(restart offer: SessionDescription) async throws -> String {
     let remote = try sameFarEnd(in: offer)
     guard remote.credentials != agreement?.remote.credentials else { throw ConnectionError.cannotRenegotiate }
-    let (answer, _) = try await replaceAgent(asOfferer: false).answer(offer)
+    let (answer, _) = try await replaceAgent(answering: offer).answer(offer)
     useRestarted(remote)
     return describe(answer.keepingRole(isClient: agreement?.isDTLSClient == true))
   }

@@ -19,10 +19,8 @@ final class SecureTransport {
     case closedByPeer
   }
 
-  private static let pathTimeout = Duration.seconds(15)
+  private static let pathTimeout = ICEAgent.maxSearch
   private static let handshakeTimeout = Duration.seconds(10)
-  /// Every WebRTC stack sends reports, or answers SCTP's heartbeats, more often than this, so silence shows a dead path sooner than ICE can.
-  private static let longestSilence = Duration.seconds(9)
   private static let mostEarlyDatagrams = 64
   /// For the two datagrams whose loss the far end cannot report in time: the handshake's last, and the video's first.
   private static let copiesOfOpeners = 3
@@ -41,8 +39,8 @@ final class SecureTransport {
   private var hasBegunHandshake = false
   private var giveUp: (time: Instant, error: ConnectionError)?
   private var repeatTime: Instant?
-  /// When the far end will have been silent for too long. Nil until it has sent something.
-  private var silenceTime: Instant?
+  /// Nil until the handshake is over.
+  private var consent: Consent?
   /// A ClientHello can beat the answer, and media can beat the handshake's last flight.
   private var earlyHandshake = Queue<[UInt8]>()
   private var earlyMedia = Queue<[UInt8]>()
@@ -60,7 +58,7 @@ final class SecureTransport {
 
   var deadline: Instant? {
     earliest(
-      earliest(giveUp?.time ?? silenceTime, repeatTime),
+      earliest(earliest(giveUp?.time, consent?.deadline), repeatTime),
       earliest(impaired?.outgoing.deadline, impaired?.incoming.deadline))
   }
 
@@ -87,7 +85,7 @@ final class SecureTransport {
         if let reported = handle(event, at: now) { return reported }
       } else if let data = dtls?.takeData() {
         packet = data
-        return noteLife(at: now) ?? .data
+        return note(.media, at: now) ?? .data
       } else if hasPath, dtls != nil, !hasBegunHandshake || !earlyHandshake.isEmpty {
         hasBegunHandshake = true
         if let reported = try handshake(earlyHandshake.popFirst(), at: now) { return reported }
@@ -96,9 +94,12 @@ final class SecureTransport {
         if srtp.unprotect(&packet) { return .packet }
       } else if nextDatagram(into: &packet, at: now) {
         guard sort(&packet) else { continue }
-        return noteLife(at: now) ?? .packet
-      } else if giveUp == nil, let silenceTime, now >= silenceTime {
-        return handle(.failed, at: now)
+        return note(isRTCP(packet.span) ? .report : .media, at: now) ?? .packet
+      } else if let action = consent?.poll(at: now) {
+        switch action {
+        case .sendCheck(let needsAnswer): ice.sendConsentCheck(needsAnswer: needsAnswer)
+        case .expire: if let reported = handle(.failed, at: now) { return reported }
+        }
       } else {
         try checkTimers(at: now)
         return nil
@@ -128,9 +129,11 @@ final class SecureTransport {
     ice.close(completion: completion)
   }
 
-  private func noteLife(at now: Instant) -> Event? {
-    silenceTime = now + Self.longestSilence
-    return giveUp.take() == nil ? nil : .connected
+  private func note(_ sign: Consent.Sign, at now: Instant) -> Event? {
+    consent?.note(sign, at: now)
+    guard giveUp != nil, consent?.holds(at: now) == true else { return nil }
+    giveUp = nil
+    return .connected
   }
 
   private func transmit(_ datagram: [UInt8]) {
@@ -156,8 +159,8 @@ final class SecureTransport {
         (hasPath, giveUp) = (true, (now + Self.handshakeTimeout, .handshakeTimedOut(after: Self.handshakeTimeout)))
       }
       return nil
+    case .consentAnswered: return note(.answer, at: now)
     case .failed:
-      // Before there is a path, a candidate that is still to come may yet give one.
       guard dtls?.isEstablished == true, giveUp == nil else { return nil }
       giveUp = (now + Self.pathTimeout, .pathLost)
       return .disconnected
@@ -168,11 +171,15 @@ final class SecureTransport {
     switch event {
     case .candidate(let candidate): return .candidate(candidate)
     case .gatheringFinished: return .gatheringFinished
-    case .failed: return nil
+    case .failed, .consentAnswered: return nil
     case .connected:
       guard let successor = successor.take() else { return nil }
       ice.close {}
-      (ice, giveUp, silenceTime) = (successor, nil, now + Self.longestSilence)
+      ice = successor
+      giveUp = nil
+      consent = Consent(at: now)
+      // A far end that stays silent on the new path is then noticed as soon as it would have been on the old.
+      consent?.note(.report, at: now)
       return .connected
     }
   }
@@ -198,6 +205,7 @@ final class SecureTransport {
         srtp = try SRTPSession(keys)
       }
       giveUp = nil
+      consent = Consent(at: now)
       for datagram in repeatElement(dtls?.takeOutgoing() ?? [], count: Self.copiesOfOpeners).joined() {
         transmit(datagram)
       }

@@ -34,7 +34,6 @@ package struct RemoteTransport: Sendable {
   package var credentials: ICECredentials
   package var fingerprints: [Fingerprint]
   package var candidates: [Candidate]
-  package var isLite: Bool
   var setup: String?
 
   /// `sections` are the accepted ones, with the bundle's own first.
@@ -59,7 +58,6 @@ package struct RemoteTransport: Sendable {
     }
     let listed = sections.lazy.map { $0.lines.values(of: "candidate") }.first { !$0.isEmpty } ?? []
     candidates = listed.compactMap { try? Candidate(parsing: $0) }
-    isLite = description.lines.has("ice-lite")
     setup = values("setup").first?.lowercased()
     if let setup, !["active", "passive", "actpass"].contains(setup) { throw .invalidAttribute(name: "setup") }
   }

@@ -35,6 +35,9 @@ package struct SessionDescription: Sendable, Equatable, CustomStringConvertible 
   }
 
   /// The mids of each BUNDLE group.
+  /// Whether its author only answers ICE checks (RFC 8445 §2.5).
+  package var isLite: Bool { lines.has("ice-lite") }
+
   package var bundles: [[String]] {
     lines.values(of: "group").map(\.words).filter { $0.first?.uppercased() == "BUNDLE" }.map { Array($0.dropFirst()) }
   }

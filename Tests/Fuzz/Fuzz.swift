@@ -155,7 +155,8 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 
 @Sendable private func readLookups(_ bytes: [UInt8]) {
   _ = (MulticastDNS.addresses(in: bytes), MulticastDNS.query(for: String(decoding: bytes, as: UTF8.self)))
-  _ = UDPProbe.mappedAddress(in: bytes, answering: Array(bytes.prefix(20)))
+  let transaction = STUNTransaction()
+  _ = transaction.response(in: bytes.prefix(4) + transaction.request[4..<20] + bytes.dropFirst(4))
 }
 
 @Sendable private func readDescription(_ bytes: [UInt8]) {

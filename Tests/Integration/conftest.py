@@ -194,12 +194,12 @@ def certificate(tmp_path):
 
 @pytest.fixture
 async def turn(processes, certificate):
-    """coturn's URLs."""
+    """coturn's URLs. As in Debian's config, it ignores the STUN of RFC 3489."""
     plain, secure, folder = free_port(), free_port(), certificate.parent
     options = f"""-n --no-cli --no-dtls -L {HERE} -E {HERE} -p {plain} --tls-listening-port {secure}
         -a -r test -u ana:s3cret
         --cert cert.pem --pkey key.pem --pidfile pid -b users.db -l log --simple-log --relay-threads 1
-        --max-allocate-lifetime 60"""
+        --max-allocate-lifetime 60 --no-rfc5780 --no-stun-backward-compatibility"""
     await processes.start("turnserver", *options.split(), cwd=folder)
     await until_listening(secure, HERE)
     return {

@@ -57,39 +57,44 @@ package struct DoctorJob: Sendable {
       return .passed(seat.trust == .insecure ? "the certificate was not checked" : "the certificate is trusted")
     case .signaling:
       return .passed(try await endpoint.whileOpen { try await $0.probe() })
-    case .udp:
-      guard !seat.network.isRelayOnly else { return .skipped("--relay-only is set") }
-      let hosts = try await gather(from: nil).filter { $0.kind == .host }
-      guard
-        let refusal = UDPProbe.refusal(ofDatagramTo: try await resolve(url.authority.host)[0], port: url.authority.port)
-      else {
-        return .passed("can send from " + hosts.map(\.address).joined(separator: ", "))
+    case .udp: return try await checkUDP()
+    case .stun: return try await checkSTUN()
+    default: return try await checkRelays()
+    }
+  }
+
+  private func checkUDP() async throws -> Verdict {
+    guard !seat.network.isRelayOnly else { return .skipped("--relay-only is set") }
+    let destinations = try await resolve(url.authority.host).map { HostAndPort(host: $0, port: url.authority.port) }
+    return try await gather(from: nil) { connection, candidates in
+      guard let refusal = await connection.refusal(ofDatagramTo: destinations) else {
+        return .passed("can send from " + candidates.filter { $0.kind == .host }.map(\.address).joined(separator: ", "))
       }
       guard !seat.network.servers.contains(where: { $0.kind == .turnOverTCP || $0.kind == .turnOverTLS }) else {
         return .skipped("UDP is blocked (\(refusal)), so TURN has to carry the media")
       }
       return .failed(
         "This machine may not send UDP (\(refusal)). Open its firewall, or name a TURN server with ?transport=tcp.")
-    case .stun:
-      guard let server = seat.network.servers.first(where: { $0.kind == .stun }) else {
-        return .skipped("no STUN server is named")
-      }
-      guard
-        let seen = await UDPProbe.reflexiveAddress(
-          from: try await resolve(server.address.host)[0], port: server.address.port)
-      else {
-        return .failed("\(server) did not answer. Check its address, and that no firewall blocks UDP.")
-      }
-      return .passed("\(server.address) sees this machine as \(seen)")
-    default:
-      return try await checkRelays()
     }
+  }
+
+  private func checkSTUN() async throws -> Verdict {
+    guard let server = seat.network.servers.first(where: { $0.kind == .stun }) else {
+      return .skipped("no STUN server is named")
+    }
+    guard !seat.network.isRelayOnly else { return .skipped("--relay-only is set") }
+    let seen = try await gather(from: server) { connection, _ in Set(await connection.mappedAddresses.map(\.host)) }
+    guard !seen.isEmpty else {
+      return .failed("\(server) did not answer. Check its address, and that no firewall blocks UDP.")
+    }
+    return .passed("\(server.address) sees this machine as \(seen.sorted().joined(separator: " and "))")
   }
 
   private func checkRelays() async throws -> Verdict {
     var relays: [String] = []
     for server in seat.network.servers where server.kind != .stun {
-      guard let relay = try await gather(from: server).first(where: { $0.kind == .relay }) else {
+      let relay = try await gather(from: server) { _, candidates in candidates.first { $0.kind == .relay } }
+      guard let relay else {
         return .failed(
           "\(server) gave no relay. Check the user and password, its address, and that no firewall blocks it.")
       }
@@ -98,7 +103,10 @@ package struct DoctorJob: Sendable {
     return relays.isEmpty ? .skipped("no TURN server is named") : .passed(relays.joined(separator: "; "))
   }
 
-  private func gather(from server: ICEServer?) async throws -> [Candidate] {
+  /// Gathers on a connection such as a job would open, and shows `inspect` what came of it.
+  private func gather<Result>(from server: ICEServer?, inspect: (PeerConnection, [Candidate]) async -> Result)
+    async throws -> Result
+  {
     var plan = ConnectionPlan(feeds: [:], receiving: [.audio], configuration: MediaConfiguration())
     plan.network = seat.network
     plan.network.servers = server.map { [$0] } ?? []
@@ -106,7 +114,7 @@ package struct DoctorJob: Sendable {
     return try await withCleanUp(connection.close) {
       _ = try await connection.makeOffer()
       if let failure = await connection.serverFailures.first { throw failure }
-      let candidates = try await within(.seconds(10)) {
+      let candidates = try await within(ICEAgent.maxSearch) {
         var found: [Candidate] = []
         for await event in connection.events {
           if case .gatheringFinished = event { break }
@@ -114,7 +122,7 @@ package struct DoctorJob: Sendable {
         }
         return found
       }
-      return candidates ?? []
+      return await inspect(connection, candidates ?? [])
     }
   }
 }

@@ -1,0 +1,82 @@
+import Basics
+
+/// Decides when to ask the far end whether it still listens (RFC 7675), and when its path counts as dead.
+///
+/// libnice's own checks end a call at the 200th that is lost, or when a far end sends media but answers none.
+package struct Consent {
+  package enum Sign {
+    /// RTP or SCTP.
+    case media
+    /// RTCP.
+    case report
+    /// A response to a check.
+    case answer
+  }
+
+  package enum Action: Equatable {
+    /// The far end may need the check even when this side has no need of the answer.
+    case sendCheck(needsAnswer: Bool)
+    case expire
+  }
+
+  /// Every WebRTC stack sends reports, or answers SCTP's heartbeats, more often than this.
+  private static let maxSilence = Duration.seconds(9)
+  private static let maxUnanswered = Duration.seconds(50)
+  private static let intervalMilliseconds = 4000...6000
+  /// Checks go out faster after this long without an answer, so that only a dead path loses them all.
+  private static let doubtAfter = Duration.seconds(15)
+  private static let shortInterval = Duration.seconds(1)
+
+  /// When `poll` has to be called next.
+  package private(set) var deadline: Instant
+  private let start: Instant
+  private var nextCheck: Instant
+  private var lastMedia: Instant?
+  private var lastReport: Instant?
+  private var lastAnswer: Instant?
+  private var random: SeededRandom
+
+  package init(at now: Instant, seed: UInt64 = .random(in: 0 ... .max)) {
+    start = now
+    nextCheck = now + Self.shortInterval
+    deadline = nextCheck
+    random = SeededRandom(seed: seed)
+  }
+
+  /// It runs for each packet, so it leaves the arithmetic to `poll`.
+  package mutating func note(_ sign: Sign, at now: Instant) {
+    switch sign {
+    case .media: lastMedia = now
+    case .report: lastReport = now
+    case .answer: lastAnswer = now
+    }
+  }
+
+  package func holds(at now: Instant) -> Bool { now < expiry }
+
+  /// Call it until it returns nil. While the path is dead, `expire` follows each check.
+  package mutating func poll(at now: Instant) -> Action? {
+    guard now >= deadline else { return nil }
+    if now >= nextCheck {
+      let isInDoubt = now - lastProof >= Self.doubtAfter
+      let interval = Duration.milliseconds(Int.random(in: Self.intervalMilliseconds, using: &random))
+      nextCheck = now + (isInDoubt ? Self.shortInterval : interval)
+      return .sendCheck(needsAnswer: lastMedia.map { now - $0 > Self.shortInterval } ?? true)
+    }
+    guard holds(at: now) else {
+      deadline = nextCheck
+      return .expire
+    }
+    deadline = min(nextCheck, expiry)
+    return nil
+  }
+
+  /// Reports go on when only the way out is dead, so they count only from a far end that has never answered a check.
+  private var lastProof: Instant { max(lastMedia ?? start, lastAnswer ?? lastReport ?? start) }
+
+  private var expiry: Instant {
+    let unanswered = lastProof + Self.maxUnanswered
+    guard lastMedia != nil || lastReport != nil else { return unanswered }
+    return min(unanswered, max(lastMedia ?? start, lastReport ?? start) + Self.maxSilence)
+  }
+}
