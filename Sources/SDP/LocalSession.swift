@@ -58,7 +58,7 @@ package struct LocalSession: Sendable {
   }
 
   /// Transport attributes stay out of the session level, which Kurento would echo as its own.
-  private func transportAttributes(mid: String?, setup: String) -> [String] {
+  func transportAttributes(mid: String?, setup: String) -> [String] {
     (mid.map { ["mid:\($0)"] } ?? []) + [
       "ice-ufrag:\(credentials.usernameFragment)", "ice-pwd:\(credentials.password)", "ice-options:trickle",
       "fingerprint:\(fingerprint)", "setup:\(setup)",

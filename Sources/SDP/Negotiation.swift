@@ -44,7 +44,7 @@ extension LocalSession {
       case .media(let local, let agreed):
         section(agreed, from: local, mid: offered.mid, transport: offered.transport, setup: setup)
       case .data(let local, _): section(local, mid: offered.mid, transport: offered.transport, setup: setup)
-      case nil: offered.rejection
+      case nil: offered.rejection(adding: transportAttributes(mid: offered.mid, setup: setup))
       }
     }
     let agreement = Agreement(
@@ -102,7 +102,7 @@ extension LocalMedia {
     -> Agreement.Media?
   {
     let theirs = section.lines.direction ?? description.lines.direction ?? .sendrecv
-    let listed = section.payloadFormats
+    let listed = section.payloadFormats.preferringStatedPacketization
     func common(_ ours: [PayloadFormat]) -> [PayloadFormat] {
       listed.filter { !$0.isRetransmission }.compactMap { remote in
         ours.first { $0.isCompatible(with: remote) }?.agreeing(to: remote)
@@ -132,12 +132,11 @@ extension LocalMedia {
 }
 
 extension MediaSection {
-  /// Browsers want a format, a `c=` line and the mid even in a rejected section.
-  fileprivate var rejection: MediaSection {
+  /// Browsers want a format, a `c=` line and the mid even in a rejected section, and GStreamer the transport too.
+  fileprivate func rejection(adding transportAttributes: [String]) -> MediaSection {
     var section = MediaSection(media: media, port: 0, transport: transport, formats: [formats.first ?? "0"])
     section.lines.all = [.noAddress]
-    if let mid { section.lines.add("mid:\(mid)") }
-    section.lines.add("inactive")
+    for attribute in transportAttributes + ["inactive"] { section.lines.add(attribute) }
     for attribute in payloadFormats.first(where: { String($0.type) == formats.first })?.attributes.prefix(1) ?? [] {
       section.lines.add(attribute)
     }

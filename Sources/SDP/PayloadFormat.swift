@@ -22,12 +22,16 @@ package struct PayloadFormat: Sendable, Equatable {
     return nil
   }
 
-  private var isH264: Bool { name.uppercased() == "H264" }
+  fileprivate var isH264: Bool { name.uppercased() == "H264" }
+  fileprivate var packetizationMode: String? { isH264 ? parameter("packetization-mode") : nil }
 
   /// Whether one side's packets mean the same to the other.
+  ///
+  /// H.264 that states no mode is mode 0 by RFC 6184, but GStreamer means any by it, and takes and sends mode 1.
   func isCompatible(with other: PayloadFormat) -> Bool {
     guard name.lowercased() == other.name.lowercased(), clockRate == other.clockRate else { return false }
-    return !isH264 || (parameter("packetization-mode") ?? "0") == (other.parameter("packetization-mode") ?? "0")
+    guard let ours = packetizationMode, let theirs = other.packetizationMode else { return true }
+    return ours == theirs
   }
 
   /// This side's version of a format that the other side listed. H.264's profile has to be echoed (RFC 6184 §8.2.2).
@@ -42,5 +46,12 @@ package struct PayloadFormat: Sendable, Equatable {
   var attributes: [String] {
     ["rtpmap:\(type) \(name)/\(clockRate)" + (channels.map { "/\($0)" } ?? "")]
       + feedback.map { "rtcp-fb:\(type) \($0)" } + (parameters.isEmpty ? [] : ["fmtp:\(type) \(parameters)"])
+  }
+}
+
+extension [PayloadFormat] {
+  /// A side that lists H.264 in mode 1, as Firefox does, means mode 0 where it states none.
+  var preferringStatedPacketization: [PayloadFormat] {
+    contains { $0.packetizationMode == "1" } ? filter { !$0.isH264 || $0.packetizationMode != nil } : self
   }
 }

@@ -163,6 +163,20 @@ async def test_webrtcbin_media(driver, processes, media, role):
     await check_both_ways(driver, peer, "320x240")
 
 
+@pytest.mark.parametrize(("codec", "kinds"), [("VP8", ["audio"]), ("VP8", ["video"]), ("H264", ["audio", "video"])])
+async def test_webrtcbin_views(processes, server, small_clip, tmp_path, codec, kinds):
+    tracks = [("-map", f"0:{kind[0]}") for kind in kinds]
+    subprocess.run(
+        ["ffmpeg", "-i", small_clip, *itertools.chain(*tracks), "-c", "copy", tmp_path / "a.mp4"], check=True
+    )
+    options = ["--video-codec", codec.lower(), "--to", server.page + "cam/whip"]
+    publisher = await processes.peerd("publish", tmp_path / "a.mp4", "--loop", *options)
+    await until(lambda: "Publishing" in publisher.err)
+    script = ROOT / "Tests/Integration/support/webrtcbin_viewer.py"
+    viewer = await processes.start("/usr/bin/python3", "-I", script, server.page + "cam/whep", codec)
+    await until(lambda: all(viewer.out.count(kind) >= 50 for kind in kinds), 30)
+
+
 @both_roles
 async def test_aiortc_media(driver, aiortc, small_clip, role):
     (peer := aiortc()).play(small_clip)

@@ -29,6 +29,7 @@ ROWS = [
     ("MediaMTX", "WHIP in and WHEP out, VP8 and H.264", r"test_whip_mediamtx\.py"),
     ("Janus", "Echo test of VP8, Opus and a data channel, through the control API's `peer.*`", r"test_janus"),
     ("GStreamer webrtcbin", MEDIA, r"test_webrtcbin_media"),
+    ("GStreamer webrtcbin", "WHEP of audio alone, video alone, and H.264 with no fmtp", r"test_webrtcbin_views"),
     ("aiortc", MEDIA, r"test_aiortc_media"),
     ("aiortc", "Data channels in both SDP forms, with peerd in both roles", r"test_channels_with_aiortc"),
     ("aiortc", "WHIP into the embedded server", r"test_whip_in_reaches_whep_and_the_room"),

@@ -125,6 +125,23 @@ private let corpus: [String] = {
     #expect(answer.sections[0].payloadFormats[0].parameter("profile-level-id") == "42001f")
   }
 
+  @Test(arguments: [[h264], []]) func h264ThatStatesNoModeIsTakenUnlessModeOneIsListed(sent: [PayloadFormat]) throws {
+    func formats(_ offer: String) throws -> [String] {
+      try session(sending: sent).answer(SessionDescription(parsing: offer)).answer.sections[0].formats
+    }
+    let unstated = oddOffer.replacing("a=fmtp:98", with: "a=gone")
+    #expect(try formats(unstated) == ["99"])
+    #expect(try formats(unstated.replacing("a=fmtp:99", with: "a=gone")) == ["98"])
+    #expect(try formats(oddOffer.replacing("; packetization-mode=1", with: "")) == ["99"])
+  }
+
+  @Test func aRejectedSectionHasTheTransportThatGStreamerLooksFor() throws {
+    let (answer, _) = try session().answer(SessionDescription(parsing: oddOffer))
+    for name in ["ice-ufrag", "ice-pwd", "fingerprint", "setup"] {
+      #expect(answer.sections.allSatisfy { $0.lines.has(name) })
+    }
+  }
+
   @Test func theBundlesFirstSectionIsKeptIdleWhenItHasNoUse() throws {
     let (answer, agreement) = try session().answer(SessionDescription(parsing: oddOffer.replacing("90000", with: "9")))
     #expect(answer.bundles == [["pictures", "sound"]] && answer.sections[0].lines.has("inactive"))
