@@ -34,7 +34,7 @@ final class Rooms {
 
   private var isClosing = false
 
-  private let network: NetworkConfiguration
+  let network: NetworkConfiguration
 
   init(network: NetworkConfiguration) { self.network = network }
 

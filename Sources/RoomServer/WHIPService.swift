@@ -102,7 +102,7 @@ final class WHIPService {
         try Self.refusePartial(answer: $0, to: offer)
       }
       : try await Guest.watching(publisher(at: route), offer: offer, of: rooms, canRestart: true)
-    let answer = ICEFragment.inlining(try await guest.gathering.collect(), in: guest.answer)
+    let answer = try await withCandidates(guest.answer, of: guest, for: request)
     guard !guest.hasEnded else { throw Refusal(404, "The stream ended meanwhile.") }
     let session = Session(guest: guest, offer: offer)
     sessions[guest.id] = session
@@ -138,9 +138,16 @@ final class WHIPService {
     guest.gathering.restart()
     let bare = try await guest.connection.answer(offer: restarted.offer)
     if !guest.hasEnded { sessions[id] = restarted }
-    let answer = ICEFragment(reading: ICEFragment.inlining(try await guest.gathering.collect(), in: bare))
+    let answer = ICEFragment(reading: try await withCandidates(bare, of: guest, for: request))
     return .content(
       type: ICEFragment.mediaType, body: Array(answer.description.utf8), headers: ["ETag": restarted.entityTag])
+  }
+
+  private func withCandidates(_ answer: String, of guest: Guest, for request: HTTPRequest) async throws -> String {
+    var gathered = try await guest.gathering.collect()
+    gathered.candidates = gathered.candidates.leadingWithReachable(
+      hostHeader: request.headers["Host"], publicAddress: rooms.network.publicAddress)
+    return ICEFragment.inlining(gathered, in: answer)
   }
 
   /// Without a user: the one who is named like the room, or else the first who publishes.

@@ -6,10 +6,11 @@ import re
 import pytest
 from aiortc import rtcdtlstransport
 
+from support import whip
 from support.hosts import HERE, Host
 from support.marks import assert_in_order
 from support.page import BROWSER_PEER, open_page, shown
-from support.processes import until
+from support.processes import until, until_listening
 
 
 @pytest.mark.parametrize("transport", ["udp", "tcp", "tls"])
@@ -40,7 +41,8 @@ async def test_both_ends_behind_nat_meet_by_stun(processes, strict_room, turn, m
     outcome = await near.run_peerd(
         "publish", media("second.mp4", seconds=1), "--to", room.url, "--ice-server", turn["stun"], "--json"
     )
-    assert outcome.passed().json["connections"][0]["route"]["remote"]["address"] == far.outside
+    route = outcome.passed().json["connections"][0]["route"]
+    assert route["remote"]["address"] == far.outside and route["local"]["candidateType"] == "srflx"
     assert_in_order((await room.report())["publications"][0], at_least=28)
 
 
@@ -67,6 +69,29 @@ async def test_a_container_announces_its_public_address_and_says_when_its_ports_
     await until(lambda: len(viewer.pictures) > 10)
     refusal = await ben.call("receiveVideoFrom", sender="cam_webcam", sdpOffer=viewer.connection.localDescription.sdp)
     assert "Every UDP port from 50000 to 50001 is in use" in refusal["error"]["message"]
+
+
+async def test_a_whip_client_that_tries_only_the_first_host_candidate_gets_through_a_nat(
+    processes, http, aiortc, media
+):
+    inside = await Host().attach_behind_nat(processes)
+    inside.parent.rule("nat", "prerouting", f"iifname eth0 dnat ip to {inside.address}")
+    server = await inside.peerd("serve", "--listen", "0.0.0.0:8443", "--public-address", inside.outside)
+    await until_listening(8443, inside.outside)
+    camera, viewer = aiortc(), aiortc()
+    accept = camera.accept
+
+    def as_ffmpeg_reads(answer):
+        first = re.search("a=candidate:.* typ host.*\n", answer)[0]
+        assert inside.outside in first
+        return accept(re.sub("(a=candidate:.*\n)+", first, answer))
+
+    camera.accept = as_ffmpeg_reads
+    camera.play(whip.light_clip(media))
+    await whip.post_offer(http, f"http://{inside.outside}:8443/cam/whip", camera, {"Host": "cam.example:8443"})
+    await whip.watch(http, f"http://{inside.outside}:8443/cam/whep", viewer)
+    await whip.assert_plays(viewer, frames=12)
+    (await server.stop()).passed()
 
 
 async def test_ipv6(host, strict_room, media):
@@ -182,3 +207,13 @@ async def test_the_doctor_passes_a_good_path_and_stops_at_the_first_failure(host
     host.rule("filter", "output", "meta l4proto udp drop")
     assert (await results(room.url))[0] == "pspfsssss"
     assert (await results("ws://nowhere.invalid/room"))[0] == "fssssssss"
+
+
+async def test_the_doctor_uses_the_ports_that_a_job_would(host, strict_room, turn):
+    room = await strict_room("--host", host.gateway)
+    host.rule("filter", "output", "udp sport 50000 drop")
+    host.rule("filter", "input", "udp dport 50001 drop")
+    for port, check in [(50000, "udp"), (50001, "stun")]:
+        outcome = await host.run_peerd("doctor", room.url, "--ice-server", turn["stun"], "--ports", port, "--json")
+        results = map(json.loads, outcome.out.splitlines())
+        assert [each["check"] for each in results if each["result"] == "failed"] == [check]
