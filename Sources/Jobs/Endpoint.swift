@@ -57,7 +57,8 @@ package final class Endpoint: Sendable, CustomStringConvertible {
     case .room:
       return try await seat.whileJoined(at: address, resumes: resumes) { try await body(RoomGateway($0)) }
     case .http:
-      return try await body(WHIPGateway(url: url, as: address, trust: seat.trust, token: seat.token))
+      return try await body(
+        WHIPGateway(url: url, as: address, trust: seat.trust, token: seat.token, tokenHosts: seat.tokenHosts))
     case .tree(let tree):
       let client = try await TreeClient(url: address, trust: seat.trust, token: seat.token)
       let close: @Sendable () async -> Void = {

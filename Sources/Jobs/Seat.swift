@@ -14,6 +14,8 @@ public struct Seat: Sendable {
   public var tree: String?
   public var trust = TLSTrust.system
   public var token: String?
+  /// Further hosts that may have the token, when a WHIP or WHEP server leads there.
+  public var tokenHosts: [HostPattern] = []
   public var network = NetworkConfiguration()
   package var presence: Presence?
 
@@ -21,7 +23,7 @@ public struct Seat: Sendable {
   public init(room: String = "lobby", user: String? = nil) { (self.room, self.user) = (room, user ?? Self.hostName) }
 
   package static let settings: [Setting] =
-    [.room, .user, .tree, .token, .tokenFile, .caFile, .insecure] + NetworkConfiguration.settings
+    [.room, .user, .tree, .token, .tokenFile, .tokenHost, .caFile, .insecure] + NetworkConfiguration.settings
 
   /// `role` tells this job's default name from that of a publisher on the same host.
   package init(_ settings: Settings, role: String? = nil) throws {
@@ -41,6 +43,7 @@ public struct Seat: Sendable {
     }
     (token, network) = (try settings.token(), try NetworkConfiguration(settings))
     network.trust = trust
+    tokenHosts = try settings.tokenHosts()
   }
 
   /// Runs `body` as a member of the room at `url`, and leaves whatever happens.

@@ -1,4 +1,5 @@
 import Basics
+import RPC
 
 /// The `ice-server` links of a `Link` header (RFC 8288 §3, RFC 9725 §4.6), as `--ice-server` spells them.
 package func iceServers(inLink header: String) -> [String] {
@@ -11,7 +12,8 @@ package func iceServers(inLink header: String) -> [String] {
       parameters[name.trimmed.lowercased()] = unquoted(part.dropFirst(name.count + 1).trimmed)
     }
     guard parameters["rel"]?.lowercased().split(separator: " ").contains("ice-server") == true else { return nil }
-    let uri = target.dropFirst().dropLast().trimmed
+    // Some servers escape the `?` before the transport.
+    let uri = percentDecoded(target.dropFirst().dropLast().trimmed)
     let scheme = uri.prefix { $0 != ":" }
     guard scheme.lowercased() != "stun" else { return uri }
     guard let user = parameters["username"], let password = parameters["credential"] else { return nil }

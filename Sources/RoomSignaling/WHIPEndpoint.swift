@@ -10,10 +10,13 @@ package struct WHIPGateway: Gateway {
   private var watching: WebServiceProxy
 
   /// If a segment of the path is `whip`, subscribers go to the same address with `whep` in its place.
-  package init(url: WebURL, as text: String, trust: TLSTrust, token: String?) throws(NetworkError) {
+  package init(url: WebURL, as text: String, trust: TLSTrust, token: String?, tokenHosts: [HostPattern])
+    throws(NetworkError)
+  {
     publishing = try WebServiceProxy(serverURL: text)
     (publishing.trust, publishing.timeout, publishing.largestResponse) = (trust, .seconds(15), 256 << 10)
     publishing.keepsPOSTOnRedirect = true
+    publishing.trustedHosts = tokenHosts
     publishing.headers["Authorization"] = token.map { "Bearer " + $0 }
     var segments = url.path.split(separator: "/", omittingEmptySubsequences: false)
     if !segments.contains("whep"), let index = segments.lastIndex(of: "whip") { segments[index] = "whep" }
@@ -129,7 +132,12 @@ private final class WHIPEndpoint: Signaling {
     creation.cancel()
     guard var session = session.take() else { return }
     session.timeout = .seconds(2)
-    _ = try? await session.send("DELETE")
+    do {
+      _ = try await session.send("DELETE")
+    } catch WebServiceError.refused(let response) where [401, 403].contains(response.status) {
+      guard let host = response.untrustedHost else { return }
+      Log.warning("\(host) would not end the session without the token. If you trust it, add --token-host \(host).")
+    } catch {}
   }
 
   /// RFC 9725 asks for `rtcp-mux-only`. MediaMTX refuses a viewer that lacks G.711 if a stream has that sound or none,
@@ -148,7 +156,7 @@ private final class WHIPEndpoint: Signaling {
     endpoint.headers["Accept"] = "application/sdp"
     do {
       let response = try await endpoint.send("POST", text: offer, type: "application/sdp")
-      session = response.location.flatMap(self.endpoint.following)
+      session = self.endpoint.following(locationOf: response)
       Log.debug("The offer got HTTP \(response.status)\(session == nil ? ", and no session to delete later" : "").")
       return response
     } catch WebServiceError.refused(let response) {

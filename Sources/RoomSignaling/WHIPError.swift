@@ -11,9 +11,14 @@ public enum WHIPError: Error, Sendable, Equatable, CustomStringConvertible {
     let stated = (try? response.json()).flatMap { json in
       ["detail", "error", "message", "title"].lazy.compactMap { json[$0]?.string }.first
     }
-    let reason = stated ?? (response.contentType == "text/plain" ? response.text.trimmed : "")
+    let given = stated ?? (response.contentType == "text/plain" ? response.text.trimmed : "")
+    var reasons = given.isEmpty ? [] : [given.excerpt(300)]
+    if [401, 403].contains(response.status), let host = response.untrustedHost?.excerpt(253) {
+      reasons.append("the token was kept from \(host): if you trust that host, add --token-host \(host)")
+    }
     self = .refused(
-      url: withoutSecrets(response.url), status: response.status, reason: reason.isEmpty ? nil : reason.excerpt(300),
+      url: withoutSecrets(response.url), status: response.status,
+      reason: reasons.isEmpty ? nil : reasons.joined(separator: "; "),
       retryAfter: response.headers["Retry-After"].flatMap { UInt32($0) }.map { .seconds(min($0, 60)) })
   }
 
@@ -29,7 +34,7 @@ public enum WHIPError: Error, Sendable, Equatable, CustomStringConvertible {
 
   private static func advice(for status: Int) -> String {
     switch status {
-    case 401, 403: "Check the token. It is not sent on after a redirect to another origin."
+    case 401, 403: "Check the token."
     case 404, 405: "Check the URL, which often ends in /whip or /whep, and that a stream to receive is live."
     case 409: "Stop whoever else publishes there, or choose another name."
     case 400, 406, 415, 422: "Check that the server takes this codec, and that WHIP and WHEP are not mixed up."

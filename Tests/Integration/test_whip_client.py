@@ -1,6 +1,7 @@
 """peerd's WHIP and WHEP clients, at servers that are awkward within the rules, or outside them."""
 
 import asyncio
+import ssl
 
 from support import whip
 from support.processes import until
@@ -54,6 +55,43 @@ async def test_redirects_locations_and_where_the_token_goes(processes, services,
     assert [each["headers"]["if-match"] for each in home.seen if each["method"] == "PATCH"] == ['"one"']
     assert home.seen[0]["type"] == "application/sdp" and "a=sendonly" in home.seen[0]["body"]
     assert "a=candidate:" in home.seen[0]["body"] and "s3cret" not in outcome.err
+
+
+async def test_the_token_follows_to_a_named_host_and_to_no_other(processes, services, aiortc, media):
+    home, region = await services(), await services()
+    by_name = region.url.replace("127.0.0.1", "localhost")
+    home.redirect("/named/whip", 307, by_name + "/named/whip")
+    whip.answer_with(region, "/named/whip", peer := aiortc(), {"Location": "s"})
+    home.redirect("/unnamed/whip", 307, region.url + "/unnamed/whip")
+    region.answer("/unnamed/whip", status=401)
+    publish = ["publish", whip.light_clip(media), "--token=s3cret", "--token-host=*.example.org", "--token-host"]
+
+    publisher = await processes.peerd(*publish, "localhost", "--to", home.url + "/named/whip")
+    await whip.assert_plays(peer, frames=12)
+    (await publisher.stop()).passed()
+    seen = {(method, token) for method, _, token in requests(region, "named")}
+    assert seen == {(method, "Bearer s3cret") for method in ("POST", "PATCH", "DELETE")}
+
+    refused = await processes.run_peerd(*publish, "localhost", "--to", home.url + "/unnamed/whip")
+    assert refused.status == 1 and "add --token-host 127.0.0.1" in refused.err and "s3cret" not in refused.err
+    assert requests(region, "unnamed") == [("POST", "whip", None)]
+    misspelt = await processes.run_peerd(*publish, "https://example.org", "--to", home.url + "/named/whip")
+    assert misspelt.status == 2 and "*.example.org" in misspelt.err
+
+
+async def test_the_token_never_leaves_tls_even_for_a_named_host(processes, services, aiortc, media, certificate):
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, certificate.with_name("key.pem"))
+    plain, secure = await services(), await services(tls)
+    secure.redirect("/down/whip", 307, plain.url + "/leak/whip")
+    plain.redirect("/up/whip", 307, secure.url + "/up/whip")
+    whip.answer_with(secure, "/up/whip", peer := aiortc(), {"Location": plain.url + "/leak/s"})
+    publish = ["publish", whip.light_clip(media), "--token=s3cret", "--token-host=127.0.0.1", "--insecure", "--to"]
+
+    assert "would drop TLS" in (await processes.run_peerd(*publish, secure.url + "/down/whip")).err
+    publisher = await processes.peerd(*publish, plain.url + "/up/whip")
+    await whip.assert_plays(peer, frames=12)
+    (await publisher.stop()).passed()
+    assert requests(secure, "up") == [("POST", "whip", "Bearer s3cret")] and requests(plain, "leak") == []
 
 
 async def test_each_refusal_names_its_cause(processes, services, tmp_path):

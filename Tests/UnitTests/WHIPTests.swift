@@ -1,6 +1,9 @@
 import Basics
+import ICEAgent
 import Interfaces
 import Jobs
+import RPC
+import RoomServer
 import RoomSignaling
 import Testing
 
@@ -36,6 +39,41 @@ import Testing
       #"<turns:d.example>; rel="ice-server""#,
     ].joined(separator: ", ")
     #expect(iceServers(inLink: header) == ["stun:a.example", #"turn:1:a,b:c;"d@c.example?transport=tcp"#])
+  }
+
+  @Test func aLinksAddressIsPercentDecodedAndItsCredentialsAreNot() {
+    let header = [
+      #"<turn:a.example:443%3Ftransport%3Dtcp>; rel="ice-server"; username="u%41"; credential="p%42""#,
+      #"<stun:b.example%3ftransport=udp>; rel="ice-server""#,
+    ].joined(separator: ", ")
+    #expect(iceServers(inLink: header).first == "turn:u%41:p%42@a.example:443?transport=tcp")
+    #expect(iceServers(inLink: header).map { ICEServer($0)?.kind } == [.turnOverTCP, .stun])
+  }
+
+  @Test func aTokenHostIsOneHostOrAllThoseUnderADomain() throws {
+    let hosts = ["example.org", "eu.example.org", "a.eu.example.org", "myexample.org", "example.org.test", "::1"]
+    func matched(by text: String) throws -> [String] { hosts.filter(try #require(HostPattern(text)).matches) }
+    #expect(try matched(by: "Example.org") == ["example.org"])
+    #expect(try matched(by: "*.example.org") == ["eu.example.org", "a.eu.example.org"])
+    #expect(try matched(by: "[::1]") == ["::1"])
+    for text in ["", "*", "*.", "*.org", "*example.org", "a.*.org", "*.0.2.1", "a.org:443", "https://a.org", "[a.org]"]
+    {
+      #expect(HostPattern(text) == nil, "\(text)")
+    }
+  }
+
+  @Test(
+    arguments: [
+      ("192.0.2.1:8443", "192.0.2.1"), ("cam.example.org", "192.0.2.1"), (nil, "192.0.2.1"),
+      ("10.0.0.2:8443", "10.0.0.2"), ("[fd00::2]:8443", "fd00::2"), ("localhost:8443", "10.9.0.2"),
+    ] as [(String?, String)])
+  func anAnswerLeadsWithTheAddressThatTheClientCanReach(host: String?, address: String) {
+    let candidates = [
+      "10.9.0.2 5000 typ host", "192.0.2.1 5000 typ srflx raddr 10.9.0.2 rport 5000", "10.0.0.2 5000 typ host",
+      "fd00::2 5000 typ host",
+    ].map { ICECandidate(candidate: "candidate:1 1 udp 1 " + $0) }
+    let ordered = candidates.leadingWithReachable(hostHeader: host, publicAddress: "192.0.2.1")
+    #expect(ordered.first?.candidate == "candidate:1 1 udp 1 \(address) 5000 typ host" && Set(ordered).count == 4)
   }
 
   @Test func shuffledTextYieldsOnlyWhatItHolds() {

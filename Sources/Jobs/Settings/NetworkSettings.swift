@@ -1,6 +1,7 @@
 import Basics
 import Glibc
 import ICEAgent
+import RPC
 import RTP
 
 extension NetworkConfiguration {
@@ -47,10 +48,23 @@ extension Setting {
   static let token = Setting("token", "TEXT", "The access token")
   static let tokenFile = Setting(
     "token-file", "PATH", "Read the access token from this file, which keeps it out of 'ps'")
+  static let tokenHost = Setting(
+    "token-host", "HOST", repeatable: true, "A further host, or *.DOMAIN, that a WHIP or WHEP token may go to")
   static let wait = Setting("wait", "Keep trying if the server cannot be reached at first")
 }
 
 extension Settings {
+  func tokenHosts() throws(UsageError) -> [HostPattern] {
+    try all(.tokenHost).map { text throws(UsageError) in
+      guard let host = HostPattern(text) else {
+        throw .badValue(
+          setting: Setting.tokenHost.name, value: withoutSecrets(text),
+          expected: "a host with no port, such as eu.example.org or *.example.org")
+      }
+      return host
+    }
+  }
+
   func token(_ setting: Setting = .token, orFile file: Setting = .tokenFile) throws(UsageError) -> String? {
     var token = text(setting)
     if let path = text(file) {

@@ -114,7 +114,7 @@ private final class WebExchange {
     } catch _ where status >= 300 && !Task.isCancelled {}
     return WebResponse(
       status: status, headers: HTTPHeaders(soup_message_get_response_headers(message.opaque)), content: content,
-      url: request.url.withQuery)
+      url: request.url.withQuery, untrustedHost: request.untrustedHost)
   }
 
   /// libsoup takes a connection that ends between two chunks for the end of the body. But only after the true end does

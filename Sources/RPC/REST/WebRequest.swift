@@ -5,13 +5,12 @@ import FoundationEssentials
 
 /// One request to one URL, and what a redirect makes of it.
 struct WebRequest: Sendable {
-  /// Any other header may be a credential, since services invent their own names for keys.
-  static let harmlessHeaders: Set = ["accept", "accept-language", "accept-encoding", "user-agent"]
-
   var verb: String
   var url: WebURL
   var headers: HTTPHeaders
   var body: RequestBody?
+  /// The host that the `Authorization` was kept from, on the way to this request.
+  var untrustedHost: String?
 
   /// RFC 9110 §5.1 and §5.5.
   func checkHeaders() throws(WebServiceError) {
@@ -23,8 +22,10 @@ struct WebRequest: Sendable {
     }
   }
 
-  /// Nil unless the response is a redirect (RFC 9110 §15.4).
-  func redirected(by response: WebResponse, keepingPOST: Bool) throws(WebServiceError) -> WebRequest? {
+  /// Nil unless the response is a redirect (RFC 9110 §15.4). Credentials go only where `isTrusted` allows.
+  func redirected(by response: WebResponse, keepingPOST: Bool, isTrusted: (WebURL) -> Bool) throws(WebServiceError)
+    -> WebRequest?
+  {
     guard [301, 302, 303, 307, 308].contains(response.status), let location = response.headers["Location"] else {
       return nil
     }
@@ -37,11 +38,19 @@ struct WebRequest: Sendable {
       (next.verb, next.body) = ("GET", nil)
       next.headers["Content-Type"] = nil
     }
-    if target.origin != url.origin {
-      next.headers.fields.removeAll { !Self.harmlessHeaders.contains($0.name.lowercased()) }
+    if !isTrusted(target) {
+      if headers["Authorization"] != nil { next.untrustedHost = target.authority.host }
+      next.headers.removeCredentials()
     }
     return next
   }
+}
+
+extension HTTPHeaders {
+  private static let harmless: Set = ["accept", "accept-language", "accept-encoding", "user-agent"]
+
+  /// Nearly any header may be one, since services invent their own names for keys.
+  mutating func removeCredentials() { fields.removeAll { !Self.harmless.contains($0.name.lowercased()) } }
 }
 
 extension WebURL {

@@ -9,6 +9,8 @@ public struct WebResponse: Sendable {
   public let content: Data
   /// Where it came from, after redirects.
   public let url: String
+  /// The host that the `Authorization` was kept from, if the request came without it for that reason.
+  package let untrustedHost: String?
 
   /// The media type in lower case, without parameters.
   public var contentType: String? { headers.contentType }

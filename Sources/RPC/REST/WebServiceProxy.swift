@@ -25,9 +25,13 @@ public struct WebServiceProxy: Sendable {
 
   /// Whether 301 and 302 leave a POST as it is, as 307 does.
   package var keepsPOSTOnRedirect = false
+  /// Further hosts that may have the credentials, when this service leads there.
+  package var trustedHosts: [HostPattern] = []
 
   private var base: WebURL
   private var login: String?
+  /// The host that `following` kept the credentials from.
+  private var untrustedHost: String?
 
   /// The URL's query goes with every request, and a user and password in it become Basic authentication.
   public init(serverURL: String) throws(NetworkError) {
@@ -77,16 +81,25 @@ public struct WebServiceProxy: Sendable {
       await perform(method.rawValue.uppercased(), path: path, query: isForm ? [:] : arguments, body: body))
   }
 
-  /// A client of a URL that this service named. Credentials stay with their origin. Nil if the URL would drop TLS.
+  /// A client of a URL that this service named. Credentials stay with their origin and the trusted hosts. Nil if the
+  /// URL would drop TLS.
   package func following(_ location: String) -> WebServiceProxy? {
     guard let url = WebURL(location), url.scheme.hasPrefix("http"), url.isSecure || !base.isSecure else { return nil }
     var next = self
     next.base = url
-    if url.origin != base.origin {
+    if !isTrusted(url) {
+      if login != nil || headers["Authorization"] != nil { next.untrustedHost = url.authority.host }
       next.login = nil
-      next.headers.fields.removeAll { !WebRequest.harmlessHeaders.contains($0.name.lowercased()) }
+      next.headers.removeCredentials()
     }
     return next
+  }
+
+  /// A client of a response's `Location`. Nil if it has none, or one that would drop the TLS that a redirect led to.
+  package func following(locationOf response: WebResponse) -> WebServiceProxy? {
+    guard let location = response.location, WebURL(location)?.isSecure == true || WebURL(response.url)?.isSecure != true
+    else { return nil }
+    return following(location)
   }
 
   /// A request to the service's own URL.
@@ -95,14 +108,16 @@ public struct WebServiceProxy: Sendable {
   }
 
   func perform(_ verb: String, path: WebPath, query: WebArguments, body: RequestBody?) async throws -> WebResponse {
-    var first = WebRequest(verb: verb, url: try url(of: path, query: query), headers: headers, body: body)
+    var first = WebRequest(
+      verb: verb, url: try url(of: path, query: query), headers: headers, body: body, untrustedHost: untrustedHost)
     if first.headers["Authorization"] == nil { first.headers["Authorization"] = login }
     try first.checkHeaders()
     let response = try await within(timeout) { [first] in
       var (request, redirects) = (first, 0)
       while true {
         let response = try await request.send(trusting: trust, largestResponse: largestResponse)
-        guard mostRedirects > 0, let next = try request.redirected(by: response, keepingPOST: keepsPOSTOnRedirect)
+        guard mostRedirects > 0,
+          let next = try request.redirected(by: response, keepingPOST: keepsPOSTOnRedirect, isTrusted: isTrusted)
         else { return response }
         guard redirects < mostRedirects else {
           throw WebServiceError.tooManyRedirects(url: first.url.description, limit: mostRedirects)
@@ -113,6 +128,10 @@ public struct WebServiceProxy: Sendable {
     guard let response else { throw WebServiceError.timedOut(url: first.url.description, after: timeout) }
     guard (200..<300).contains(response.status) else { throw WebServiceError.refused(response) }
     return response
+  }
+
+  private func isTrusted(_ url: WebURL) -> Bool {
+    url.origin == base.origin || trustedHosts.contains { $0.matches(url.authority.host) }
   }
 
   private func url(of path: WebPath, query: WebArguments) throws -> WebURL {
