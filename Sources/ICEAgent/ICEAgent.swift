@@ -29,8 +29,6 @@ package final class ICEAgent {
   /// How long checks go on, from the far end's description, while they find no path.
   package static let maxSearch = Duration.seconds(15)
   private static let component: guint = 1
-  private static let maxOpenConsentChecks = 4
-  private static let roleConflict = 487
   /// After this many, the loop's other connections have their turn.
   private static let mostReadsInTurn = 128
 
@@ -56,10 +54,7 @@ package final class ICEAgent {
   private var hasConnected = false
   private var haveChecksFailed = false
   private var gatherers: Set<Gatherer> = [.libnice, .discovery]
-  private var discovery: ReflexiveDiscovery?
-  private var discoveryTimer: LoopTimer?
-  private var consentChecks: [STUNTransaction] = []
-  private lazy var tap = SocketTap(context: guest.context) { [unowned self] in readResponse(in: $0) }
+  private var stun: STUNClient?
   private let loop: MediaLoop
   private var direct: DirectPath?
   private var directReadsLeft = 0
@@ -92,10 +87,7 @@ package final class ICEAgent {
       if haveChecksFailed { repeatChecks() }
       onActivity()
     }
-    discoveryTimer = LoopTimer(on: loop) { [unowned self] in
-      advanceDiscovery()
-      onActivity()
-    }
+    stun = STUNClient(on: loop, guest: guest, onEvent: { [unowned self] in handle($0) }, afterTimer: onActivity)
     guest.onBypass = { [unowned self] in
       directReadsLeft = Self.mostReadsInTurn
       onActivity()
@@ -115,8 +107,7 @@ package final class ICEAgent {
       socket.enlargeReceiveBuffer()
       if network.interfaces.isEmpty { socket.followRoutingTable() }
     }
-    discovery = ReflexiveDiscovery(sockets: network.isRelayOnly ? [] : sockets, server: servers.stunAddresses, at: .now)
-    advanceDiscovery()
+    stun?.discover(from: network.isRelayOnly ? [] : sockets, server: servers.stunAddresses)
     return true
   }
 
@@ -173,8 +164,7 @@ package final class ICEAgent {
     let check = STUNTransaction(
       from: credentials, to: remoteCredentials, isControlling: isControlling, priority: local.priority(as: .prflx))
     check.request.withUnsafeBytes(send)
-    consentChecks = needsAnswer ? (consentChecks + [check]).suffix(Self.maxOpenConsentChecks) : []
-    updateTap()
+    if needsAnswer { stun?.awaitAnswer(to: check) } else { stun?.forgetConsentChecks() }
   }
 
   /// A datagram that cannot leave is dropped, as it would be anywhere else on the path.
@@ -224,8 +214,7 @@ package final class ICEAgent {
     for handler in handlers { g_signal_handler_disconnect(agent.raw, handler) }
     (guest.afterDispatch, guest.onBypass, guest.bypassed) = (nil, nil, nil)
     names.take()?.close()
-    discoveryTimer.take()?.cancel()
-    tap.isOn = false
+    stun.take()?.close()
     setTries(.brief)
     let closed: GAsyncReadyCallback = { _, _, data in
       let agent = Unmanaged<ICEAgent>.fromOpaque(data!).takeRetainedValue()
@@ -267,7 +256,7 @@ package final class ICEAgent {
     guard !hasConnected else { return }
     hasConnected = true
     setTries(.persistent)
-    if discovery != nil { discoveryTimer?.set(to: .now) }
+    stun?.endDiscovery()
   }
 
   private func noteFailure() {
@@ -275,7 +264,7 @@ package final class ICEAgent {
   }
 
   private func noteLibniceGathered() {
-    shim_object_set_int(agent.raw, "idle-timeout", IdleTimeout.afterGathering)
+    shim_object_set_int(agent.raw, "idle-timeout", isControlling ? IdleTimeout.controlling : IdleTimeout.controlled)
     finish(.libnice)
   }
 
@@ -283,35 +272,16 @@ package final class ICEAgent {
     if gatherers.remove(gatherer) != nil, gatherers.isEmpty { events.append(.gatheringFinished) }
   }
 
-  private func advanceDiscovery() {
-    guard discovery != nil else { return }
-    discovery?.sendWhatIsDue(at: .now)
-    if hasConnected || discovery?.deadline == nil {
-      discovery = nil
-      finish(.discovery)
-    }
-    discoveryTimer?.set(to: discovery?.deadline)
-    updateTap()
-  }
-
-  private func readResponse(in bytes: [UInt8]) {
-    if let (base, mapped) = discovery?.read(bytes, at: .now) {
+  private func handle(_ event: STUNClient.Event) {
+    switch event {
+    case .mapping(let base, let mapped):
       mappedAddresses.append(mapped)
       let host = localCandidates.first { $0.address == base.host && $0.port == base.port }
       if let host { announce(host.reflexive(at: mapped, foundationPrefix: "s")) }
-    }
-    advanceDiscovery()
-    // Other errors are refusals, or need no password and so prove nothing.
-    switch consentChecks.compactMap({ $0.response(in: bytes) }).first {
-    case .success, .error(code: Self.roleConflict):
-      consentChecks = []
-      events.append(.consentAnswered)
-      updateTap()
-    case .error, nil: break
+    case .discoveryFinished: finish(.discovery)
+    case .consentAnswered: events.append(.consentAnswered)
     }
   }
-
-  private func updateTap() { tap.isOn = discovery != nil || !consentChecks.isEmpty }
 
   private func setTries(_ tries: Tries) { shim_object_set_int(agent.raw, "stun-max-retransmissions", tries.rawValue) }
 
@@ -413,5 +383,7 @@ private enum Tries: Int32 {
 private enum IdleTimeout {
   /// It never makes the report if this runs out while it is gathering.
   static let whileGathering: Int32 = 60_000
-  static let afterGathering: Int32 = 250
+  static let controlling: Int32 = 250
+  /// A pair that works counts as failed too until the far end nominates it, which Pion puts off for up to 2 s.
+  static let controlled: Int32 = 3000
 }
