@@ -47,6 +47,7 @@
 #    # Every job takes these.
 #    token: ${credential:token}
 #    token-file: /etc/peerd/token           # In place of 'token'.
+#    token-host: ['*.example.org']          # Further hosts that a WHIP or WHEP server may send the token to.
 #    ice-server:
 #      - stun:example.org:3478
 #      - turn:ana:${env:TURN_PASSWORD}@example.org:3478
