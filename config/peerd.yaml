@@ -43,11 +43,11 @@
 #    tree: oak                              # For a URL that ends in /kurento-tree/websocket.
 #    ca-file: /etc/peerd/server.pem
 #    insecure: false                        # Accepts any certificate.
+#    token-host: ['*.example.org']          # Further hosts that may have a WHIP or WHEP token.
 #
 #    # Every job takes these.
 #    token: ${credential:token}
 #    token-file: /etc/peerd/token           # In place of 'token'.
-#    token-host: ['*.example.org']          # Further hosts that a WHIP or WHEP server may send the token to.
 #    ice-server:
 #      - stun:example.org:3478
 #      - turn:ana:${env:TURN_PASSWORD}@example.org:3478

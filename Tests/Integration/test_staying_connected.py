@@ -100,6 +100,7 @@ async def test_a_publisher_that_answers_no_checks_still_gets_reports(server, htt
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(240)
 async def test_a_far_end_that_only_answers_checks_stays_until_it_stops(daemon, aiortc, turn, tmp_path):
     control = daemon.control
     paths = {"direct": {}} | {name: {"iceServer": [turn[name]], "relayOnly": True} for name in ("udp", "tcp")}
