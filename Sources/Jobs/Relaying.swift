@@ -52,7 +52,13 @@ private struct Relaying: Sendable {
     plan.network = endpoint.seat.network
     try await Link.run(plan, as: .subscriber(to: name), through: gateway) { link in
       let tracks = await link.connection.remoteTracks
-      for track in tracks.values { _ = track.onEncodedFrame(inbox.add, ending: {}) }
+      let warnings = Monitor(DropWarnings(outcome: "from \(endpoint) is not passed on"))
+      let warn: @Sendable (DropCounts) -> Void = { drops in
+        for warning in warnings.updateQuietly({ $0.warningsOfSendersFaults(in: drops, at: .now) }) {
+          Log.warning(warning)
+        }
+      }
+      for track in tracks.values { _ = track.onEncodedFrame(inbox.add, dropped: warn, ending: {}) }
       try await link.connected.value
       works()
       Log.info("Receiving \(gateway.room == nil ? "" : name.quoted + " ")from \(endpoint).")

@@ -12,6 +12,8 @@ package struct ConnectionPlan: Sendable {
   package var impairment: Impairment?
   package var dataChannels = DataChannelMode.off
   package var farEndIsKurento = false
+  /// If both ends say so, the video that is replayed to a late receiver keeps its timestamps.
+  package var keepsTrueTimes = false
 
   package init(feeds: [MediaKind: any TrackFeed], receiving kinds: Set<MediaKind>, configuration: MediaConfiguration) {
     (self.feeds, self.configuration) = (feeds, configuration)
@@ -27,6 +29,7 @@ package struct ConnectionPlan: Sendable {
         ssrc: firstSSRC + UInt32(index))
       local.retransmissionSSRC = kind == .video ? firstSSRC + 2 : nil
       local.headerExtensions = [HeaderExtensions.sendTimeURI: 3, HeaderExtensions.transportSequenceURI: 5]
+      if keepsTrueTimes { local.headerExtensions[StreamParameters.trueTimesURI] = 7 }
       local.bandwidthLimit = kind == .audio ? configuration.audioBandwidthLimit : configuration.videoBandwidthLimit
       return local
     }

@@ -35,8 +35,16 @@ package struct PacketBatch: Sendable {
   package var clock: ClockReference
   package var bytes: [UInt8] = []
   package var packets: [Packet] = []
+  /// What the receiver left out since its last batch. A batch may hold nothing else.
+  package var drops = DropCounts()
+  /// Each packet's own timestamp, in a replay that has moved them together.
+  var trueTimestamps: [UInt32]?
 
   package init(codec: Codec, clock: ClockReference) { (self.codec, self.clock) = (codec, clock) }
+
+  mutating func restoreTimestamps() {
+    for (index, timestamp) in zip(packets.indices, trueTimestamps.take() ?? []) { packets[index].timestamp = timestamp }
+  }
 
   mutating func reserve(packets count: Int, of size: Int) {
     packets.reserveCapacity(count)

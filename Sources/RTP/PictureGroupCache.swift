@@ -13,6 +13,7 @@ package struct PictureGroupCache: Sendable {
   package init() {}
 
   package mutating func add(_ batch: PacketBatch) {
+    guard !batch.packets.isEmpty else { return }
     var batch = batch
     if let start = batch.packets.lastIndex(where: \.startsKeyFrame) {
       if start > 0 { batch.packets.removeFirst(start) }
@@ -29,7 +30,7 @@ package struct PictureGroupCache: Sendable {
   }
 
   /// The group, with its frames moved to a millisecond apart and ending at the newest. A receiver then runs through
-  /// them at once, instead of staying as far behind as the group is long.
+  /// them at once, instead of staying as far behind as the group is long. A recorder is sent their true times.
   package func replay() -> [PacketBatch]? {
     guard var batches = group?.batches, let newest = batches.last, var original = newest.packets.last?.timestamp else {
       return nil
@@ -37,6 +38,7 @@ package struct PictureGroupCache: Sendable {
     var moved = original
     for batch in batches.indices.reversed() {
       batches[batch].clock = newest.clock
+      batches[batch].trueTimestamps = batches[batch].packets.map(\.timestamp)
       for packet in batches[batch].packets.indices.reversed() {
         let timestamp = batches[batch].packets[packet].timestamp
         if timestamp != original { (original, moved) = (timestamp, moved &- 90) }

@@ -13,7 +13,12 @@ final class RTPReceiver {
   private var keyFrameRequests = KeyFrameThrottle()
   private var awaitsKeyFrame = true
   private var keyFrameTimestamp: UInt32?
+  /// Of the last packet that was passed on or dropped.
+  private var lastPacket: (timestamp: UInt32, isMarked: Bool)?
+  private var preamble: H264Preamble
+  private var lacksParameterSets = false
   private var unreportedLoss = 0
+  private var drops = DropCounts()
   private var output: [PacketBatch] = []
   private var counts: InboundStatistics
 
@@ -21,10 +26,13 @@ final class RTPReceiver {
     self.parameters = parameters
     (ssrc, losses) = (parameters.remoteSSRC, LossTracker(canAsk: parameters.hasNACK))
     record = ReceptionRecord(rate: parameters.format.codec.clockRate)
-    clock = RemoteClock(rate: parameters.format.codec.clockRate)
+    clock = RemoteClock(rate: parameters.format.codec.clockRate, isTrusted: parameters.keepsTrueTimes)
+    preamble = H264Preamble(
+      described: ([parameters.format] + parameters.alternatives).compactMap(\.parameterSets).first)
     counts = InboundStatistics(codec: parameters.format.codec)
   }
 
+  private var kind: MediaKind { parameters.format.codec.kind }
   private var patience: Duration { losses.patience }
   var packetsLost: Int { record.packetsLost }
 
@@ -44,6 +52,15 @@ final class RTPReceiver {
   func accepts(_ header: RTPHeader) -> Bool {
     (counts.packetsReceived > 0 ? header.ssrc == ssrc : parameters.codec(ofPayloadType: header.payloadType) != nil)
       || parameters.payloadType(repairedBy: header.payloadType) != nil
+  }
+
+  /// Whether a packet that no stream accepts has this one's source or format.
+  func resembles(_ header: RTPHeader) -> Bool {
+    header.ssrc == ssrc || parameters.codec(ofPayloadType: header.payloadType) != nil
+  }
+
+  func countStray(_ header: RTPHeader) {
+    drops.add(kind, parameters.codec(ofPayloadType: header.payloadType) == nil ? .unknownFormat : .otherSource)
   }
 
   func receive(_ header: RTPHeader, payload: Span<UInt8>, at now: Instant) {
@@ -86,11 +103,18 @@ final class RTPReceiver {
   }
 
   func requestKeyFrame() {
-    if parameters.format.codec.kind == .video { keyFrameRequests.request() }
+    if kind == .video { keyFrameRequests.request() }
   }
+
+  func stopWaitingForGaps() { release(at: Instant(nanoseconds: .max)) }
 
   func takeOutput(at now: Instant) -> [PacketBatch] {
     release(at: now)
+    if !drops.isEmpty {
+      let anyClock = ClockReference(timestamp: 0, time: now, rate: kind.clockRate)
+      if output.isEmpty { output.append(PacketBatch(codec: counts.codec, clock: anyClock)) }
+      output[0].drops = drops.take()
+    }
     defer { if !output.isEmpty { output = [] } }
     return output
   }
@@ -120,21 +144,75 @@ final class RTPReceiver {
 
   private func release(at now: Instant) {
     while !reorder.isEmpty, let (packet, lost) = reorder.release(at: now, waiting: patience) {
-      if lost > 0 { (unreportedLoss, awaitsKeyFrame) = (unreportedLoss + lost, true) }
+      if lost > 0 {
+        unreportedLoss += lost
+        awaitsKeyFrame = true
+        preamble.discardOpenUnit()
+        drops.add(kind, .lost, count: lost)
+      }
       emit(packet.header, payload: packet.payload.span, arrival: packet.arrival)
     }
   }
 
   private func emit(_ header: RTPHeader, payload: Span<UInt8>, arrival: Instant) {
     // Padding uses up a sequence number, and is neither a frame nor a loss.
-    guard !payload.isEmpty, let codec = parameters.codec(ofPayloadType: header.payloadType) else { return }
+    guard !payload.isEmpty else { return }
+    guard let codec = parameters.codec(ofPayloadType: header.payloadType) else {
+      return drops.add(kind, .unknownFormat)
+    }
+    if codec != counts.codec { awaitsKeyFrame = true }
+    guard codec != .h264 else { return emitH264(header, payload: payload, arrival: arrival) }
+    let startsKeyFrame = codec == .opus || VP8Payload.startsKeyFrame(payload)
+    pass(header, payload: payload, codec: codec, startsKeyFrame: startsKeyFrame, arrival: arrival)
+  }
+
+  private func emitH264(_ header: RTPHeader, payload: Span<UInt8>, arrival: Instant) {
+    switch preamble.add(payload) {
+    case .overflowed:
+      drops.add(kind, .damaged)
+    case .held:
+      // A marker that ends the picture before must not be held with the unit that happens to carry it.
+      guard header.isMarked, let lastPacket, !lastPacket.isMarked, lastPacket.timestamp == header.timestamp else {
+        return
+      }
+      let filler = H264Payload.filler
+      pass(header, payload: filler.span, codec: .h264, startsKeyFrame: false, arrival: arrival)
+    case .ready(let picture):
+      if picture.lacksParameterSets || picture.startsKeyFrame { lacksParameterSets = picture.lacksParameterSets }
+      if !picture.units.isEmpty { passUnits(of: picture, header: header, arrival: arrival) }
+      if !picture.includesPayload {
+        pass(header, payload: payload, codec: .h264, startsKeyFrame: false, arrival: arrival)
+      }
+    }
+  }
+
+  private func passUnits(of picture: H264Preamble.Picture, header: RTPHeader, arrival: Instant) {
+    var units = PacketBatch(codec: .h264, clock: ClockReference(timestamp: 0, time: arrival, rate: kind.clockRate))
+    H264Payload.packetize(picture.units, into: &units)
+    let bytes = units.bytes
+    for (index, packet) in units.packets.enumerated() {
+      var header = header
+      header.isMarked = header.isMarked && picture.includesPayload && index == units.packets.count - 1
+      pass(
+        header, payload: bytes.span.extracting(packet.range), codec: .h264,
+        startsKeyFrame: picture.startsKeyFrame && index == 0, arrival: arrival)
+    }
+  }
+
+  private func pass(_ header: RTPHeader, payload: Span<UInt8>, codec: Codec, startsKeyFrame: Bool, arrival: Instant) {
+    defer { lastPacket = (header.timestamp, header.isMarked) }
     let reference = clock.packetArrived(timestamp: header.timestamp, at: arrival)
-    let startsKeyFrame = codec.startsKeyFrame(payload) && (codec == .opus || header.timestamp != keyFrameTimestamp)
+    let startsKeyFrame = startsKeyFrame && (codec == .opus || header.timestamp != keyFrameTimestamp)
     if startsKeyFrame {
       (awaitsKeyFrame, keyFrameTimestamp) = (false, header.timestamp)
       keyFrameRequests.satisfy()
     }
-    guard !awaitsKeyFrame else { return requestKeyFrame() }
+    guard !awaitsKeyFrame else {
+      if header.timestamp != lastPacket?.timestamp {
+        drops.add(kind, lacksParameterSets ? .noParameterSets : .noKeyFrame)
+      }
+      return requestKeyFrame()
+    }
     if output.last?.codec != codec || output.last?.clock != reference {
       output.append(PacketBatch(codec: codec, clock: reference))
       // More of the frame is likely to follow.

@@ -43,6 +43,7 @@ final class RTPSender {
       return
     }
     var batch = batch
+    if parameters.keepsTrueTimes { batch.restoreTimestamps() }
     if batch.packets.first?.lostBefore != 0 { awaitsKeyFrame = true }
     if awaitsKeyFrame {
       guard let start = batch.packets.firstIndex(where: \.startsKeyFrame) else {

@@ -100,14 +100,20 @@ package final class RTPSession {
   package func receive(_ packet: Span<UInt8>, at now: Instant) {
     if isRTCP(packet) {
       for part in RTCPPacket.parse(compound: packet) { receive(part, at: now) }
-    } else if let header = RTPHeader(parsing: packet),
-      let index = streams.firstIndex(where: { $0.receiver?.accepts(header) == true })
-    {
+    } else if let header = RTPHeader(parsing: packet) {
+      guard let index = streams.firstIndex(where: { $0.receiver?.accepts(header) == true }) else {
+        return countStray(header)
+      }
       streams[index].receiver?.receive(header, payload: packet.extracting(header.payload), at: now)
       receiveControl.arrived(
         streams[index].parameters.extensions.read(from: packet, header: header), from: header.ssrc, bytes: packet.count,
         isVideo: streams[index].kind == .video, packetsLost: streams[index].receiver?.packetsLost ?? 0, at: now)
     }
+  }
+
+  /// Gives up every gap, so that the packets behind them are not lost when the connection ends.
+  package func stopWaitingForGaps() {
+    for stream in streams { stream.receiver?.stopWaitingForGaps() }
   }
 
   package func takeEvents(at now: Instant) -> [Event] {
@@ -135,6 +141,13 @@ package final class RTPSession {
       writeCompound(for: index, adding: [.goodbye], to: &packet, at: now)
       return packet
     }
+  }
+
+  /// A packet that no stream takes is charged to the likeliest one.
+  private func countStray(_ header: RTPHeader) {
+    guard !header.payload.isEmpty else { return }
+    let receivers = streams.compactMap(\.receiver)
+    (receivers.first { $0.resembles(header) } ?? receivers.last)?.countStray(header)
   }
 
   private func receive(_ part: RTCPPacket, at now: Instant) {

@@ -17,50 +17,138 @@ struct SenderTimeline {
   }
 }
 
-/// Gives one track's RTP timestamps their capture times: by sender reports, and by arrival until there is one.
+/// Gives one track's RTP timestamps their capture times: by sender reports while those are credible, else by arrival.
+///
+/// Kurento's reports state an RTP time that is hours off, or that runs at twice the packets' rate. So a report is
+/// believed only if it agrees with when the packets arrive. One that claims a long way must also continue the last.
 struct RemoteClock {
-  private static let tolerance = Duration.milliseconds(700)
+  private typealias Packet = (timestamp: UInt32, arrival: Instant)
 
-  /// Media that seems older than this has a sender report that is wrong.
-  private static let greatestAge = Duration.seconds(15)
-
-  /// The clocks of an honest sender drift by far less than this between two reports.
-  private static let greatestDrift = Duration.milliseconds(200)
+  /// A packet that is this much early, or this much later than the one before, shows a break in the timestamps.
+  private static let maxJump = Duration.milliseconds(700)
+  /// A clock by which media is older than this has fallen behind.
+  private static let maxAge = Duration.seconds(15)
+  private static let maxBacklogAge = Duration.seconds(600)
+  /// The longest way from capture to arrival that a report may claim.
+  private static let maxReportedDelay = Duration.milliseconds(1500)
+  /// The longest that it may claim before a second one bears it out.
+  private static let maxUnconfirmedDelay = Duration.milliseconds(200)
+  /// Two honest reports differ by no more than this, and a hundredth of the time between them.
+  private static let maxReportJitter = Duration.milliseconds(30)
+  /// Reports that are closer together say nothing about the rate.
+  private static let minReportSpacing = Duration.milliseconds(200)
 
   private let rate: Int
-  private var followsReport = false
-  private(set) var reference: ClockReference?
-  private var lastPacket: (timestamp: UInt32, arrival: Instant)?
+  private let isTrusted: Bool
+  private var byArrival: ArrivalClock?
+  private var byReport: ClockReference?
+  private var isConfirmed = false
+  private var lastReport: ClockReference?
+  private var lastPacket: Packet?
+  /// The latest timestamp so far, and the clock that it was given.
+  private var latest: (timestamp: UInt32, clock: ClockReference)?
 
-  init(rate: Int) { self.rate = rate }
+  /// With `isTrusted` the far end is peerd. Its reports need no second one, and may say that the first packets are old.
+  init(rate: Int, isTrusted: Bool) {
+    self.rate = rate
+    self.isTrusted = isTrusted
+  }
 
   mutating func senderReported(timestamp: UInt32, at time: Instant) {
-    let reported = ClockReference(timestamp: timestamp, time: time, rate: rate)
-    // GStreamer can state timestamps that run ahead of its packets', further in each report. Believing them would
-    // turn time back again and again.
-    if followsReport, let reference, let lastPacket, case let captured = reported.time(of: lastPacket.timestamp),
-      reference.time(of: lastPacket.timestamp) - captured > Self.greatestDrift,
-      lastPacket.arrival - captured > Self.tolerance
-    {
+    if let lastReport, (time - lastReport.time).magnitude < Self.minReportSpacing { return }
+    let report = ClockReference(timestamp: timestamp, time: time, rate: rate)
+    defer { lastReport = report }
+    guard let lastPacket, let current = byReport ?? byArrival?.reference else {
+      byReport = report  // The first packet will test it.
       return
     }
-    (reference, followsReport) = (reported, true)
+    let delay = lastPacket.arrival - report.time(of: lastPacket.timestamp)
+    let currentDelay = lastPacket.arrival - current.time(of: lastPacket.timestamp)
+    // A sender that stutters states a new relation in each report, which brings the clock nearer to the arrivals.
+    let isNear = delay.magnitude <= max(Self.maxUnconfirmedDelay, currentDelay.magnitude)
+    let isPlausible = delay >= .zero - Self.maxJump && delay <= Self.maxReportedDelay
+    if isPlausible, isTrusted || continuesLastReport(report) {
+      byReport = report
+      isConfirmed = true
+    } else if isPlausible, isNear {
+      byReport = report
+    } else if !isConfirmed && !isTrusted {
+      byReport = nil
+    }
   }
 
   mutating func packetArrived(timestamp: UInt32, at now: Instant) -> ClockReference {
-    defer { lastPacket = (timestamp, now) }
-    var clock = reference ?? ClockReference(timestamp: timestamp, time: now, rate: rate)
-    let age = now - clock.time(of: timestamp)
-    // A sender that stalls may carry on as if no time had passed, and one that restarts may jump ahead.
-    let grewOld = lastPacket.map {
-      age > Self.tolerance && age - ($0.arrival - clock.time(of: $0.timestamp)) > Self.tolerance
+    let packet = (timestamp: timestamp, arrival: now)
+    var arrivals = byArrival ?? ArrivalClock(timestamp: timestamp, at: now, rate: rate)
+    if !fits(packet, arrivals.reference, maxAge: Self.maxAge) {
+      arrivals = ArrivalClock(timestamp: timestamp, at: now, rate: rate)
     }
-    if grewOld == true || age < .zero - Self.tolerance || age > Self.greatestAge {
-      (clock, followsReport) = (ClockReference(timestamp: timestamp, time: now, rate: rate), false)
-    } else if now - clock.time > .seconds(3600) {  // Stay well inside half the timestamp's range.
-      clock = ClockReference(timestamp: timestamp, time: clock.time(of: timestamp), rate: rate)
+    arrivals.packetArrived(timestamp: timestamp, at: now)
+    byArrival = arrivals
+
+    if let report = byReport {
+      let maxAge = isTrusted ? Self.maxBacklogAge : lastPacket == nil ? Self.maxJump : Self.maxAge
+      if !fits(packet, report, maxAge: maxAge) {
+        byReport = nil
+      } else if now - report.time > .seconds(3600) {  // Stay well inside half the timestamp's range.
+        byReport = ClockReference(timestamp: timestamp, time: report.time(of: timestamp), rate: rate)
+      }
     }
-    reference = clock
+    lastPacket = packet
+    return keepingOrder(byReport ?? arrivals.reference, for: timestamp)
+  }
+
+  private func continuesLastReport(_ report: ClockReference) -> Bool {
+    guard let lastReport else { return false }
+    let disagreement = (lastReport.time(of: report.timestamp) - report.time).magnitude
+    return disagreement <= Self.maxReportJitter + (report.time - lastReport.time) / 100
+  }
+
+  /// B-frames follow a picture that is shown after them. They take its clock, so that a step cannot reorder them.
+  private mutating func keepingOrder(_ clock: ClockReference, for timestamp: UInt32) -> ClockReference {
+    if let latest, Int32(truncatingIfNeeded: timestamp &- latest.timestamp) < 0,
+      latest.clock.time(of: latest.timestamp) - latest.clock.time(of: timestamp) <= Self.maxJump
+    {
+      return latest.clock
+    }
+    latest = (timestamp, clock)
     return clock
+  }
+
+  /// A sender that stalls may carry on as if no time had passed, and one that restarts may jump ahead.
+  private func fits(_ packet: Packet, _ clock: ClockReference, maxAge: Duration) -> Bool {
+    let age = packet.arrival - clock.time(of: packet.timestamp)
+    guard age >= .zero - Self.maxJump, age <= maxAge else { return false }
+    guard age > Self.maxJump, let lastPacket else { return true }
+    return age - (lastPacket.arrival - clock.time(of: lastPacket.timestamp)) <= Self.maxJump
+  }
+}
+
+/// Takes the packets that came soonest for ones with no delay. That aligns tracks that share a path, and follows drift.
+private struct ArrivalClock {
+  private static let window = Duration.milliseconds(250)
+  private static let maxStepBack = Duration.milliseconds(10)
+  /// Enough to follow a clock that is a thousandth slow.
+  private static let driftStep = Duration.microseconds(250)
+
+  private(set) var reference: ClockReference
+  private var windowEnd: Instant
+  private var leastAge: Duration?
+
+  init(timestamp: UInt32, at now: Instant, rate: Int) {
+    reference = ClockReference(timestamp: timestamp, time: now, rate: rate)
+    windowEnd = now + Self.window
+  }
+
+  mutating func packetArrived(timestamp: UInt32, at now: Instant) {
+    let captured = reference.time(of: timestamp)
+    let least = min(leastAge ?? now - captured, now - captured)
+    leastAge = least
+    guard now >= windowEnd else { return }
+    // An early packet proves the clock wrong. Late ones may only be queued, so the clock follows them slowly.
+    let step = least.clamped(to: .zero - Self.maxStepBack...max(Self.driftStep, least / 64))
+    reference = ClockReference(timestamp: timestamp, time: captured + step, rate: reference.rate)
+    windowEnd = now + Self.window
+    leastAge = nil
   }
 }

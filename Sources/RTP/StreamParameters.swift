@@ -7,11 +7,17 @@ package struct StreamParameters: Sendable {
     package var payloadType: UInt8
     /// The payload type of its retransmissions (RFC 4588). Without one, a packet is resent as it was.
     package var repairType: UInt8?
+    /// H.264's `sprop-parameter-sets`, from the far end's description.
+    package var parameterSets: String?
 
-    package init(codec: Codec, payloadType: UInt8, repairType: UInt8? = nil) {
+    package init(codec: Codec, payloadType: UInt8, repairType: UInt8? = nil, parameterSets: String? = nil) {
+      self.parameterSets = parameterSets
       (self.codec, self.payloadType, self.repairType) = (codec, payloadType, repairType)
     }
   }
+
+  /// An `extmap` by which a recorder and peerd's server agree on `keepsTrueTimes`. No packet carries it.
+  package static let trueTimesURI = "urn:x-peerd:rtp-hdrext:true-times"
 
   package var localSSRC: UInt32
   package var remoteSSRC: UInt32?
@@ -25,6 +31,8 @@ package struct StreamParameters: Sendable {
   package var asksByFIR = false
   package var hasNACK = false
   package var hasREMB = false
+  /// Whether packets that are replayed to a late receiver keep their timestamps.
+  package var keepsTrueTimes = false
   package var localRepairSSRC: UInt32?
   package var extensions = HeaderExtensions()
   /// From the far end's description, in bits per second.

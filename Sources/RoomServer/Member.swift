@@ -58,7 +58,9 @@ final class Member {
     guard let publication else {
       throw JSONRPCError(.notStreaming, "\(name.quoted) has no stream that you can receive")
     }
-    return ConnectionPlan(feeds: publication, receiving: [], configuration: MediaConfiguration())
+    var plan = ConnectionPlan(feeds: publication, receiving: [], configuration: MediaConfiguration())
+    plan.keepsTrueTimes = true
+    return plan
   }
 
   func unpublish() {

@@ -9,6 +9,7 @@ package final class Relay: TrackFeed {
     var codecs: [Codec]
     var track: RemoteTrack?
     var cache = PictureGroupCache()
+    var warnings = DropWarnings(outcome: "of a publisher is not forwarded")
   }
 
   private let fanout = Fanout(keepsBeat: true)
@@ -27,6 +28,8 @@ package final class Relay: TrackFeed {
       self.state.withLock { state in
         if batch.codec.kind == .video { state.cache.add(batch) }
         self.fanout.send(batch)
+        guard !batch.drops.isEmpty else { return }
+        for warning in state.warnings.warningsOfSendersFaults(in: batch.drops, at: .now) { Log.warning(warning) }
       }
       track.onwardLimit.withLock { $0 = self.fanout.path.videoLimit.map { max($0, Fanout.videoFloor) } }
     }

@@ -5,7 +5,7 @@ import Synchronization
 
 /// Audio or video that a connection receives. Nothing is assembled or decoded until someone asks.
 public final class RemoteTrack: Sendable {
-  /// As negotiated.
+  /// The first that was negotiated. A far end that answered with several may send any, and each frame names its own.
   public let codec: Codec
   public var kind: MediaKind { codec.kind }
 
@@ -75,18 +75,24 @@ public final class RemoteTrack: Sendable {
   }
 
   /// `take` runs on the connection's loop. When it returns false, the next frame that it gets is a key frame.
+  ///
+  /// `dropped` is told of all that arrives and is not offered to `take`.
   package func onEncodedFrame(
-    _ take: @escaping @Sendable (EncodedFrame) -> Bool, ending: @escaping @Sendable () -> Void
-  )
-    -> Subscription
-  {
+    _ take: @escaping @Sendable (EncodedFrame) -> Bool, dropped: (@Sendable (DropCounts) -> Void)? = nil,
+    ending: @escaping @Sendable () -> Void
+  ) -> Subscription {
     let assembler = Mutex(FrameAssembler())
-    return onPackets { [askForKeyFrame] batch in
-      guard let batch else { return ending() }
+    return onPackets { [askForKeyFrame, kind] batch in
       assembler.withLock { assembler in
-        if !assembler.assemble(batch).allSatisfy(take) { assembler.discard() }
-        if assembler.needsKeyFrame && batch.codec.kind == .video { askForKeyFrame() }
+        if let batch {
+          assembler.assemble(batch, into: take)
+          if assembler.needsKeyFrame, kind == .video, !batch.packets.isEmpty { askForKeyFrame() }
+        } else {
+          assembler.discard()
+        }
+        if let dropped, !assembler.drops.isEmpty { dropped(assembler.drops.take()) }
       }
+      if batch == nil { ending() }
     }
   }
 

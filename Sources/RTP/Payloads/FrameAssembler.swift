@@ -5,18 +5,27 @@ package struct FrameAssembler {
   package static let largestFrame = 8 << 20
 
   private var partial: (frame: EncodedFrame, timestamp: UInt32)?
+  private var lastTimestamp: UInt32?
   package private(set) var needsKeyFrame = true
+  /// What was left out, here and by the receiver.
+  package var drops = DropCounts()
 
   package init() {}
 
   package mutating func assemble(_ batch: PacketBatch) -> [EncodedFrame] {
     var frames: [EncodedFrame] = []
+    if !batch.drops.isEmpty { drops.add(batch.drops) }
     for packet in batch.packets {
+      defer { lastTimestamp = packet.timestamp }
       if packet.lostBefore > 0 { discard() }
       // A sender may leave the marker out; the next timestamp then ends the frame.
-      if partial?.timestamp != packet.timestamp, let whole = partial.take() { frames.append(whole.frame) }
+      let endsPartial = partial?.timestamp != packet.timestamp || partial?.frame.codec != batch.codec
+      if endsPartial, let whole = partial.take() { frames.append(whole.frame) }
       if packet.startsKeyFrame { needsKeyFrame = false }
-      guard !needsKeyFrame else { continue }
+      guard !needsKeyFrame else {
+        if packet.timestamp != lastTimestamp { drops.add(batch.codec.kind, .noKeyFrame) }
+        continue
+      }
 
       var frame =
         partial.take()?.frame
@@ -27,6 +36,7 @@ package struct FrameAssembler {
       frame.packetsLostBefore += packet.lostBefore
       guard Self.append(batch.bytes.span.extracting(packet.range), to: &frame), frame.data.count <= Self.largestFrame
       else {
+        drops.add(batch.codec.kind, .damaged)
         discard()
         continue
       }
@@ -36,7 +46,20 @@ package struct FrameAssembler {
     return frames
   }
 
-  package mutating func discard() { (partial, needsKeyFrame) = (nil, true) }
+  /// After a frame that `take` refuses, it is offered nothing until a key frame.
+  package mutating func assemble(_ batch: PacketBatch, into take: (EncodedFrame) -> Bool) {
+    var isBroken = false
+    for frame in assemble(batch) {
+      if isBroken && !frame.isKeyFrame { drops.add(frame.codec.kind, .noKeyFrame) } else { isBroken = !take(frame) }
+    }
+    if isBroken { discard() }
+  }
+
+  /// Gives up the frame that is being joined, and waits for a key frame.
+  package mutating func discard() {
+    if let unfinished = partial.take() { drops.add(unfinished.frame.codec.kind, .damaged) }
+    needsKeyFrame = true
+  }
 
   private static func append(_ payload: Span<UInt8>, to frame: inout EncodedFrame) -> Bool {
     switch frame.codec {

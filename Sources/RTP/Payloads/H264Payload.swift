@@ -2,6 +2,36 @@ import Basics
 
 /// H.264 in RTP, in packetization mode 1 (RFC 6184).
 enum H264Payload {
+  /// The slice with which a picture begins.
+  enum FirstSlice {
+    case idr, intra, predicted
+  }
+
+  /// The units that a payload holds, whole or in part.
+  struct Contents {
+    /// An SEI, a parameter set or a delimiter.
+    var hasPreamble = false
+    var hasSlice = false
+    var firstSlice: FirstSlice?
+    var continuesUnit = false
+    var leavesUnitOpen = false
+
+    /// `next` is the byte after the unit's header, if the payload has it.
+    fileprivate mutating func add(header: UInt8?, next: UInt8?) {
+      let type = (header ?? 0) & 0x1F
+      hasPreamble = hasPreamble || (H264.sei...H264.delimiter).contains(type)
+      hasSlice = hasSlice || (1...H264.idrSlice).contains(type)
+      // A slice header opens with two Exp-Golomb numbers: first_mb_in_slice, where 0 is `1`, and slice_type, where
+      // the I types are `011` and `0001000` (H.264 §7.3.3).
+      guard type == 1 || type == H264.idrSlice, firstSlice == nil, let next, next & 0x80 != 0 else { return }
+      let isIntra = next >> 4 == 0b1011 || next == 0b1000_1000
+      firstSlice = type == H264.idrSlice ? .idr : isIntra ? .intra : .predicted
+    }
+  }
+
+  /// A filler unit with no content, which decoders skip.
+  static let filler: [UInt8] = [0x0C, 0x80]
+
   private static let aggregate: UInt8 = 24
   private static let fragment: UInt8 = 28
 
@@ -18,19 +48,22 @@ enum H264Payload {
     }
   }
 
-  /// True at a sequence parameter set, or at the start of an IDR picture's first slice.
-  static func startsKeyFrame(_ payload: Span<UInt8>) -> Bool {
-    func opens(_ header: UInt8?, _ next: UInt8?) -> Bool {
-      let type = (header ?? 0) & 0x1F
-      return type == H264.sequenceParameters || (type == H264.idrSlice && (next ?? 0) & 0x80 != 0)
-    }
+  static func contents(of payload: Span<UInt8>) -> Contents {
+    var contents = Contents()
     switch (payload.byte(at: 0) ?? 0) & 0x1F {
     case aggregate:
-      let units = aggregatedUnits(in: payload) ?? []
-      return units.contains { opens(payload.byte(at: $0.lowerBound), payload.byte(at: $0.lowerBound + 1)) }
-    case fragment: return (payload.byte(at: 1) ?? 0) & 0x80 != 0 && opens(payload.byte(at: 1), payload.byte(at: 2))
-    default: return opens(payload.byte(at: 0), payload.byte(at: 1))
+      for unit in aggregatedUnits(in: payload) ?? [] {
+        contents.add(header: payload[unit.lowerBound], next: unit.count > 1 ? payload[unit.lowerBound + 1] : nil)
+      }
+    case fragment:
+      guard let flags = payload.byte(at: 1) else { break }
+      contents.continuesUnit = flags & 0x80 == 0
+      contents.leavesUnitOpen = flags & 0x40 == 0
+      contents.add(header: flags, next: contents.continuesUnit ? nil : payload.byte(at: 2))
+    default:
+      contents.add(header: payload.byte(at: 0), next: payload.byte(at: 1))
     }
+    return contents
   }
 
   /// Appends the payload's units in Annex B form. Returns false for a payload that is malformed.

@@ -54,13 +54,3 @@ extension PacketBatch {
     }
   }
 }
-
-extension Codec {
-  func startsKeyFrame(_ payload: Span<UInt8>) -> Bool {
-    switch self {
-    case .opus: true
-    case .vp8: VP8Payload.startsKeyFrame(payload)
-    case .h264: H264Payload.startsKeyFrame(payload)
-    }
-  }
-}
