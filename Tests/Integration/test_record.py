@@ -16,6 +16,7 @@ import pytest
 from aiortc import MediaStreamTrack
 
 from support import files, marks
+from support.limits import own_user
 from support.page import open_page, share_marked_camera
 from support.processes import PEERD, until
 
@@ -137,6 +138,37 @@ async def test_a_full_disk_is_a_clear_error_and_the_file_plays(processes, server
     marks.assert_in_order(read, at_least=45)
     with av.open(str(path)) as container:
         assert sum(packet.size for packet in container.demux()) > 130000
+
+
+@pytest.mark.parametrize("room_left", [0, 400])
+async def test_a_disk_with_no_room_for_media_is_left_without_litter(record, server, publish, media, out, room_left):
+    await publish(media("light.mp4", seconds=20, fps=10), "cam")
+    outcome = await (await record(server.url, under=["prlimit", f"--fsize={room_left}"])).finish()
+    assert outcome.status == 1 and "File too large" in outcome.err and list(out.iterdir()) == []
+
+
+async def test_a_publisher_for_whom_there_is_no_thread_is_tried_again(processes, record, server, publish, media, out):
+    async def limit_tasks(count):
+        command = [*own_user(), "prlimit", "--pid", recorder.pid, f"--nproc={count}:"]
+        (await (await processes.start(*command)).finish()).passed()
+
+    def has_media(user):
+        return any(path.stat().st_size > 20_000 for path in recordings(out, user))
+
+    clip = media("light.mp4", seconds=20, fps=10)
+    recorder = await record(server.url, under=own_user())
+    await publish(clip, "first")
+    await until(lambda: recordings(out))
+    await limit_tasks(len(os.listdir(f"/proc/{recorder.pid}/task")))
+    await publish(clip, "second")
+    await until(lambda: "'second' cannot be recorded" in recorder.err)
+    assert "TasksMax" in recorder.err and recordings(out, "second") == []
+
+    await limit_tasks(1000)
+    await until(lambda: has_media("second"))
+    (await recorder.stop()).passed()
+    for user in ("first", "second"):
+        marks.assert_in_order(marks.read(str(*recordings(out, user)), fps=10), at_least=2)
 
 
 async def test_size_changes_and_high_rates_are_kept(server, record, publish, out, tmp_path):

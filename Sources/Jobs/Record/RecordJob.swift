@@ -1,5 +1,6 @@
 import Basics
 import MediaIO
+import PeerCore
 import RPC
 
 /// Which room to record, and how to keep the files. A `Recording` runs it.
@@ -13,6 +14,8 @@ public struct RecordJob: Sendable {
   /// Users who are never recorded.
   public var except: [String] = []
   public var isAudioOnly = false
+  /// The video codec to ask for first. Kurento transcodes a stream that is in another. Nil asks for VP8.
+  public var videoCodec: Codec?
   /// Decodes the sound into WAV files, and leaves out the video.
   public var wave: WaveFormat?
   /// Starts a new file at the first key frame after this long.
@@ -37,6 +40,8 @@ public struct RecordJob: Sendable {
   private static let keep = Setting("keep", "TIME", "Delete this room's recordings after this long, such as 7d")
   private static let maxSize = Setting(
     "max-size", "SIZE", "Delete this room's oldest recordings beyond this total, such as 50G")
+  private static let videoCodec = Setting(
+    "video-codec", "vp8|h264", "The codec to ask for. Name the publishers' own, or Kurento transcodes (default: vp8)")
   private static let audioOnly = Setting("audio-only", "Leave out the video")
   private static let wav = Setting("wav", "Write only the sound, as WAV")
   private static let sampleRate = Setting("sample-rate", "HZ", "For WAV (default: 48000)")
@@ -45,7 +50,8 @@ public struct RecordJob: Sendable {
 
   package static let settings =
     [from, out] + Seat.settings + [
-      .wait, only, except, segment, keep, maxSize, .duration, audioOnly, wav, sampleRate, sampleWidth, channels,
+      .wait, only, except, segment, keep, maxSize, .duration, videoCodec, audioOnly, wav, sampleRate, sampleWidth,
+      channels,
     ]
 
   package init(_ settings: Settings) throws {
@@ -77,9 +83,23 @@ public struct RecordJob: Sendable {
     } else if rate ?? width ?? channels != nil {
       throw UsageError.required("--wav, which --sample-rate, --sample-width and --channels are for,")
     }
+    videoCodec = try settings.choice(Self.videoCodec, among: [.vp8, .h264])
+    if videoCodec != nil, !kinds.contains(.video) {
+      throw UsageError.conflict("--video-codec", wave == nil ? "--audio-only" : "--wav")
+    }
   }
 
   var kinds: Set<MediaKind> { isAudioOnly || wave != nil ? [.audio] : [.audio, .video] }
+
+  /// The other video codec stays in the offer, for a server that only forwards.
+  var plan: ConnectionPlan {
+    var plan = ConnectionPlan(feeds: [:], receiving: kinds, configuration: Encoding().configuration)
+    plan.network = seat.network
+    plan.keepsTrueTimes = true
+    plan.receivedCodecs =
+      plan.receivedCodecs.filter { $0 == videoCodec } + plan.receivedCodecs.filter { $0 != videoCodec }
+    return plan
+  }
 
   /// What manifests name, and so whose files are deleted. A tree's or a WHEP address's stream is a room of its own.
   var room: String {

@@ -19,7 +19,7 @@ public actor Recording {
     func includes(_ user: String) -> Bool { (only.isEmpty || only.contains(user)) && !except.contains(user) }
   }
 
-  private static let mostPublishers = 256
+  private static let maxPublishers = 256
   private static let retryInterval = Duration.seconds(2)
   private static let sweepInterval = Duration.seconds(30)
 
@@ -48,10 +48,9 @@ public actor Recording {
   /// Returns once the files of those who are left out are finished.
   package func choose(only: [String], except: [String]) async {
     audience = Audience(only: only, except: except)
-    for (user, follower) in followers where !audience.includes(user) {
-      follower.cancel()
-      await follower.value
-    }
+    let leftOut = followers.filter { !audience.includes($0.key) }.values
+    for follower in leftOut { follower.cancel() }
+    for follower in leftOut { await follower.value }
     if let (client, report) = seated { await followEveryone(in: client, report: report) }
   }
 
@@ -71,8 +70,13 @@ public actor Recording {
   ///
   /// `report` is called on other threads.
   public func run(report: @escaping @Sendable (Event) -> Void = { _ in }) async throws {
-    let sweeper = try Sweeper(
-      job, folder: try RecordingFolder(creating: job.folder), every: Self.sweepInterval, report: report)
+    let folder: RecordingFolder
+    do {
+      folder = try await FileCalls.run(on: job.folder) { [job] in try RecordingFolder(creating: job.folder) }
+    } catch is CancellationError {
+      return
+    }
+    let sweeper = try Sweeper(job, folder: folder, every: Self.sweepInterval, report: report)
     opened.succeed(())
     let notify: @Sendable (Event) -> Void = { event in
       report(event)
@@ -157,9 +161,9 @@ public actor Recording {
   /// Records `user` for as long as they publish. One publisher's trouble does not disturb the others.
   private func follow(_ user: String, in client: RoomClient, report: @escaping @Sendable (Event) -> Void) {
     guard followers[user] == nil, audience.includes(user), seated?.client === client else { return }
-    guard followers.count < Self.mostPublishers else {
+    guard followers.count < Self.maxPublishers else {
       return Log.warning(
-        "\(user.quoted) is not recorded, because \(Self.mostPublishers) others are. Narrow the job with --only.")
+        "\(user.quoted) is not recorded, because \(Self.maxPublishers) others are. Narrow the job with --only.")
     }
     followers[user] = Task {
       var lastComplaint = ""
@@ -172,7 +176,7 @@ public actor Recording {
         } catch RoomError.streamEnded {
         } catch {
           if !Task.isCancelled, failure.result == nil, "\(error)" != lastComplaint {
-            Log.warning("\(user.quoted) cannot be recorded. \(error)")
+            Log.warning("\(user.quoted) cannot be recorded, and will be tried again. \(error)")
           }
           lastComplaint = "\(error)"
           try? await Task.sleep(for: Self.retryInterval)
@@ -188,19 +192,22 @@ public actor Recording {
   )
     async throws
   {
-    var plan = ConnectionPlan(feeds: [:], receiving: job.kinds, configuration: Encoding().configuration)
-    plan.network = job.seat.network
-    try await Link.run(plan, as: .subscriber(to: user), through: gateway) { link in
+    try await Link.run(job.plan, as: .subscriber(to: user), through: gateway) { link in
       let tracks = Array(await link.connection.remoteTracks.values)
       let recorder = Recorder(tracks, options: job.options(for: user, codecs: tracks.map(\.codec)), report: report)
       await note(link.connection, for: user)
       let ending = await Result(awaiting: {
+        // Without a thread it has failed already, and the publisher is not troubled for a key frame.
+        try recorder.finished.result?.get()
         try await link.connected.value
         await onConnected()
         try await recorder.finished.value(unless: [link.lost])
       })
       await note(nil, for: user)
       await link.connection.close()
+      // A slow disk is waited for as long as the job runs. Only stopping has a limit.
+      recorder.close()
+      try? await recorder.finished.value
       try await recorder.finish()
       try ending.get()
     }

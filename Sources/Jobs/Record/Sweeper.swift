@@ -3,6 +3,8 @@ import MediaIO
 
 /// Applies a record job's limits on age and size: now, at intervals, and when asked. It reads the disk on its own thread.
 final class Sweeper: Sendable {
+  private static let maxStopWait = Duration.seconds(3)
+
   private let signal = Monitor<(isAsked: Bool, isStopped: Bool)>((true, false))
   private let stopped = Promise<Void>()
 
@@ -23,7 +25,9 @@ final class Sweeper: Sendable {
             defer { signal.isAsked = false }
             return signal.isAsked || signal.isStopped ? signal.isStopped : nil
           } ?? false
-        for name in retention.sweep() { report(.deleted(path: folder.path(of: name))) }
+        for name in FileCalls.watch(folder.path, { retention.sweep() }) {
+          report(.deleted(path: folder.path(of: name)))
+        }
       }
       stopped.succeed(())
     }
@@ -31,9 +35,9 @@ final class Sweeper: Sendable {
 
   func sweepSoon() { signal.update { $0.isAsked = true } }
 
-  /// Sweeps a last time.
+  /// Sweeps a last time. A sweep that the disk holds up is left to the job's next run.
   @Sendable func stop() async {
     signal.update { $0.isStopped = true }
-    try? await stopped.value
+    _ = try? await within(Self.maxStopWait) { [stopped] in try await stopped.value }
   }
 }

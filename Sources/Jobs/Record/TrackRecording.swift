@@ -13,14 +13,9 @@ extension Recorder {
       case .closed(let path, let manifest):
         report(.closed(path: path, user: options.user, duration: manifest.duration, bytes: manifest.byteCount ?? 0))
       case .needsKeyFrame: for track in tracks { track.requestKeyFrame() }
+      case .dropped: break
       }
     }
-    for track in tracks { _ = track.onEncodedFrame(add, ending: {}) }
-  }
-
-  /// Returns once the last file is whole, even in a task that was cancelled.
-  package func finish() async throws {
-    close()
-    try await Task { try await finished.value }.value
+    for track in tracks { _ = track.onEncodedFrame(add, dropped: count, ending: {}) }
   }
 }

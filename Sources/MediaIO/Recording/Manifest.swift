@@ -18,6 +18,7 @@ package struct Manifest: Sendable {
   package var duration = Duration.zero
   /// Set when the file is finished.
   package var byteCount: Int?
+  package var drops = DropCounts()
   private var gaps: [JSONValue] = []
   private var sizes: [JSONValue] = []
   private var unlisted = 0
@@ -51,8 +52,20 @@ package struct Manifest: Sendable {
       "bytes": JSONValue(byteCount), "video": JSONValue(layout.video?.codec.rawValue),
       "audio": layout.hasAudio ? (file.hasSuffix(".wav") ? "pcm" : "opus") : .null, "gaps": .array(gaps),
       "sizes": .array(sizes),
-      "unlisted": JSONValue(unlisted),
+      "unlisted": JSONValue(unlisted), "dropped": .array(dropped),
     ]
+  }
+
+  private var dropped: [JSONValue] {
+    MediaKind.allCases.flatMap { kind in
+      MediaDrop.Reason.allCases.compactMap { reason -> JSONValue? in
+        guard let count = drops.counts[MediaDrop(kind, reason)] else { return nil }
+        return [
+          "kind": .string(kind.rawValue), "reason": .string(reason.rawValue), "count": JSONValue(count),
+          "unit": reason.countsPackets ? "packets" : "frames",
+        ]
+      }
+    }
   }
 
   private static func seconds(_ span: Duration) -> JSONValue { JSONValue(span.inSeconds, places: 3) }

@@ -13,11 +13,22 @@ struct FileLayout: Equatable {
   var video: Video?
 }
 
+/// A frame on its way into a file.
+struct RecordedFrame {
+  var frame: EncodedFrame
+  /// Set for a key frame that a file can start with.
+  var size: VideoSize?
+
+  var kind: MediaKind { frame.codec.kind }
+  var time: Instant { frame.captureTime }
+}
+
 /// A container that is being written. After `flush`, it plays even if nothing more is ever written.
 protocol MediaFile: AnyObject {
   var byteCount: Int { get }
-  /// Each track's times must rise.
-  func write(_ frame: EncodedFrame, at time: Duration) throws(RecordingError)
+  /// Frames come in decoding order, and `time` is when each is presented. Returns false for one that is malformed.
+  @discardableResult
+  func write(_ frame: EncodedFrame, at time: Duration) throws(RecordingError) -> Bool
   func flush() throws(RecordingError)
   func finish() throws(RecordingError)
 }

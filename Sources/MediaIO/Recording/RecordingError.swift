@@ -7,6 +7,8 @@ public enum RecordingError: Error, Sendable, Equatable, CustomStringConvertible 
 
   public var description: String {
     switch self {
+    case .cannotWrite(let path, ETIMEDOUT):
+      "\(path.quoted) does not answer, so the recording is not finished. Check its disk or mount."
     case .cannotWrite(let path, let code):
       "\(path.quoted) cannot be written: \(systemMessage(code)). "
         + ([ENOSPC, EDQUOT, EFBIG].contains(code)

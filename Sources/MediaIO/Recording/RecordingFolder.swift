@@ -78,6 +78,14 @@ package struct RecordingFolder: Sendable {
     }
   }
 
+  /// Removes a recording that failed, with its manifest, unless the file holds more than `headerSize` bytes.
+  func removeIfEmpty(_ name: String, headerSize: Int = .max) {
+    var status = stat()
+    guard lstat(path(of: name), &status) == 0, Int(status.st_size) <= headerSize else { return }
+    unlink(path(of: name))
+    unlink(path(of: Self.manifestName(for: name)))
+  }
+
   /// Waits until a file is on the disk, and returns its size.
   func sync(_ name: String) -> Int {
     let descriptor = open(path(of: name), O_RDONLY | O_CLOEXEC)

@@ -18,7 +18,7 @@ package struct RecordingOptions: Sendable {
   package var folder: String
   package var room: String
   package var user: String
-  /// The tracks that were negotiated. Any of them may be late, or never come.
+  /// The tracks that were negotiated. Any of them may be late or never come, and video may come in another codec.
   package var codecs: [Codec]
   package var wave: WaveFormat?
   /// In place of the user, the time and the usual extension.
@@ -32,6 +32,10 @@ package struct RecordingOptions: Sendable {
     (self.folder, self.room, self.user, self.codecs) = (folder, room, user, codecs)
   }
 
-  var isWebM: Bool { !codecs.contains(.h264) }
-  var fileExtension: String { wave != nil ? "wav" : isWebM ? "webm" : "mkv" }
+  /// WebM cannot hold H.264. Until there is video, the negotiated codec is the best guess.
+  func isWebM(for layout: FileLayout) -> Bool { (layout.video?.codec ?? codecs.first { $0.kind == .video }) != .h264 }
+
+  func fileExtension(for layout: FileLayout) -> String {
+    fileName?.extension ?? (wave != nil ? "wav" : isWebM(for: layout) ? "webm" : "mkv")
+  }
 }

@@ -9,9 +9,9 @@ package final class RecordingWriter {
     case opened(path: String)
     case closed(path: String, Manifest)
     case needsKeyFrame
+    /// A frame was left out here, and is counted in the manifest.
+    case dropped(MediaDrop)
   }
-
-  private typealias Entry = (frame: EncodedFrame, size: VideoSize?)
 
   /// How often what was received is made playable.
   package static let flushInterval = Duration.milliseconds(400)
@@ -22,6 +22,11 @@ package final class RecordingWriter {
   private static let largestRewrite = 16 << 20
   /// A longer break in all tracks ends the file, instead of being filled.
   private static let longestBreak = Duration.seconds(600)
+  /// Asking for a key frame can make a publisher encode what it would copy. So a file that is due waits for the
+  /// source's own, until this long after the last one.
+  private static let maxKeyFrameWait = Duration.seconds(10)
+  /// A file whose video has stopped for this long is cut without a key frame.
+  private static let maxVideoPause = Duration.seconds(5)
 
   private let options: RecordingOptions
   private let folder: RecordingFolder
@@ -29,25 +34,48 @@ package final class RecordingWriter {
   private var seen = FileLayout(hasAudio: false)
   private var segment: Segment?
   /// Every frame of the current file, for as long as a track is still awaited.
-  private var opening: (entries: [Entry], bytes: Int, since: Instant)?
+  private var opening: (entries: [RecordedFrame], bytes: Int, since: Instant)?
+  private var lastKeyFrame = Instant.zero
   private var lastKeyFrameRequest: Instant?
+  /// How long the current file was when it became due to end.
+  private var dueLength: Duration?
+  /// What was dropped while there was no file. The next manifest gets it.
+  private var unfiledDrops = DropCounts()
 
   package init(_ options: RecordingOptions, report: @escaping (Event) -> Void) throws(RecordingError) {
     (self.options, folder, self.report) = (options, try RecordingFolder(creating: options.folder), report)
   }
 
-  package func add(_ frame: EncodedFrame, at now: Instant) throws(RecordingError) {
-    guard options.codecs.contains(frame.codec) else { return }
-    let described = frame.codec != .opus && frame.isKeyFrame ? Self.describe(keyFrame: frame) : nil
-    if frame.codec == .opus { seen.hasAudio = true } else { seen.video = described ?? seen.video }
-    guard frame.codec == .opus || seen.video != nil else { return requestKeyFrame(at: now) }
+  /// Whether frames should come without delay, since the time to ask for a key frame may be near.
+  var isAboutToCut: Bool {
+    guard let segment, segment.layout.video != nil, let longest = options.longestFile else { return false }
+    return segment.manifest.duration + Self.flushInterval * 2 >= longest
+  }
 
-    let entry = (frame: frame, size: described?.size)
+  package func add(_ frame: EncodedFrame, at now: Instant) throws(RecordingError) {
+    let described = frame.codec != .opus && frame.isKeyFrame ? Self.describe(keyFrame: frame) : nil
+    let entry = RecordedFrame(frame: frame, size: described?.size)
+    if let described {
+      try endOpening(unlessItTakes: described.codec)
+      seen.video = described
+      lastKeyFrame = entry.time
+    } else if entry.kind == .audio {
+      seen.hasAudio = true
+    } else if seen.video?.codec != frame.codec {
+      drop(MediaDrop(.video, frame.isKeyFrame ? .damaged : .noKeyFrame))
+      return requestKeyFrame(at: now)
+    }
+
     if segment == nil && opening == nil { opening = ([], 0, now) }
     guard opening != nil else { return try continueRecording(with: entry, at: now) }
     opening?.entries.append(entry)
     opening?.bytes += frame.data.count
     try continueOpening(with: entry, at: now)
+  }
+
+  /// Adds what was dropped before it got here to the manifest.
+  package func count(_ drops: DropCounts) {
+    if let segment { segment.count(drops) } else { unfiledDrops.add(drops) }
   }
 
   /// Call it every `flushInterval`.
@@ -59,20 +87,36 @@ package final class RecordingWriter {
   package func finish() throws(RecordingError) {
     if segment == nil, opening != nil { try begin() }
     opening = nil
+    try segment?.finish()
     guard let segment = segment.take() else { return }
-    try segment.finish()
     report(.closed(path: folder.path(of: segment.manifest.file), segment.manifest))
   }
 
+  /// Call it after an error. A file that got no media is removed.
+  package func abandon() { segment.take()?.removeIfEmpty() }
+
   private var hasEveryTrack: Bool { options.codecs.allSatisfy { $0 == .opus ? seen.hasAudio : seen.video != nil } }
 
-  private func continueOpening(with entry: Entry, at now: Instant) throws(RecordingError) {
+  /// Video in a codec that the file cannot take gets a file of its own, as it would later on.
+  private func endOpening(unlessItTakes codec: Codec) throws(RecordingError) {
+    guard opening != nil else { return }
+    if let earlier = seen.video?.codec, earlier != codec {
+      if segment == nil { try begin() }
+      opening = nil
+    } else if segment?.canHold(codec) == false {
+      opening = nil
+    }
+  }
+
+  private func continueOpening(with entry: RecordedFrame, at now: Instant) throws(RecordingError) {
     guard let (_, bytes, since) = opening else { return }
+    // While video catches up on a backlog, it has to be sorted in ahead of the sound that has come.
+    let isCatchingUp = entry.kind == .audio || now - entry.time > Self.trackWait
     if let segment, hasEveryTrack {
-      try segment.rewrite(as: seen, isWebM: options.isWebM, frames: opening?.entries ?? [])
+      try segment.rewrite(as: seen, entries: Self.interleaved(opening?.entries ?? []))
     } else if let segment {
-      try segment.write(entry.frame, size: entry.size)
-    } else if hasEveryTrack || bytes > Self.largestRewrite {
+      try segment.write(entry)
+    } else if hasEveryTrack && !(isCatchingUp && seen.video != nil) || bytes > Self.largestRewrite {
       try begin()
     }
     let isPastRewriting =
@@ -81,14 +125,15 @@ package final class RecordingWriter {
   }
 
   private func begin() throws(RecordingError) {
-    guard let entries = opening?.entries, let origin = entries.map(\.frame.captureTime).min() else { return }
+    guard let entries = opening?.entries, let origin = entries.map(\.time).min() else { return }
+    if hasEveryTrack { opening = nil }
     let segment = try open(at: origin)
-    for (frame, size) in entries { try segment.write(frame, size: size) }
+    for entry in Self.interleaved(entries) { try segment.write(entry) }
   }
 
-  private func continueRecording(with entry: Entry, at now: Instant) throws(RecordingError) {
+  private func continueRecording(with entry: RecordedFrame, at now: Instant) throws(RecordingError) {
     guard var current = segment else { return }
-    let time = entry.frame.captureTime
+    let time = entry.time
     if time - current.origin - current.manifest.duration > Self.longestBreak {
       try finish()
       seen = FileLayout(hasAudio: false)
@@ -96,36 +141,65 @@ package final class RecordingWriter {
     }
     if isDue(current, at: time) {
       // Audio alone can be cut anywhere, and so can a file whose video has stopped.
-      if entry.size != nil || current.videoEnd.map({ time - $0 > .seconds(5) }) ?? (seen.video == nil) {
+      let hasNoVideo = current.videoEnd.map { time - $0 > Self.maxVideoPause } ?? (seen.video == nil)
+      if entry.size != nil || hasNoVideo && entry.kind == .audio {
         let origin = min(time, current.soundEnd ?? time)
         try finish()
         if entry.size == nil { seen.video = nil }
         current = try open(at: origin)
-      } else {
+      } else if lacksTrack(current) || isKeyFrameOverdue(in: current, at: entry) {
         requestKeyFrame(at: now)
       }
     }
-    try current.write(entry.frame, size: entry.size)
+    try current.write(entry)
+  }
+
+  private func lacksTrack(_ segment: Segment) -> Bool {
+    segment.layout.hasAudio != seen.hasAudio || segment.layout.video?.codec != seen.video?.codec
   }
 
   private func isDue(_ segment: Segment, at time: Instant) -> Bool {
     let largest = min(options.largestFile ?? .max, options.wave == nil ? .max : WaveFile.largestSize)
-    return segment.layout.hasAudio != seen.hasAudio || segment.layout.video?.codec != seen.video?.codec
-      || segment.byteCount >= largest
+    return lacksTrack(segment) || segment.byteCount >= largest
       || options.longestFile.map { time - segment.origin >= $0 - .milliseconds(20) } == true
   }
 
+  /// Key frames that are further apart than a file is long are not waited for either. So no file doubles by waiting.
+  private func isKeyFrameOverdue(in segment: Segment, at entry: RecordedFrame) -> Bool {
+    let length = dueLength ?? entry.time - segment.origin
+    dueLength = length
+    return entry.kind == .video && entry.time - lastKeyFrame > min(Self.maxKeyFrameWait, length + .milliseconds(50))
+  }
+
   private func open(at origin: Instant) throws(RecordingError) -> Segment {
-    let segment = try Segment(options, in: folder, layout: seen, origin: origin)
+    let segment = try Segment(options, in: folder, layout: seen, origin: origin) { [report] in report(.dropped($0)) }
     self.segment = segment
+    dueLength = nil
+    segment.count(unfiledDrops.take())
     report(.opened(path: folder.path(of: segment.manifest.file)))
     return segment
+  }
+
+  private func drop(_ drop: MediaDrop) {
+    count(DropCounts(drop))
+    report(.dropped(drop))
   }
 
   private func requestKeyFrame(at now: Instant) {
     guard lastKeyFrameRequest.map({ now - $0 >= .seconds(1) }) != false else { return }
     lastKeyFrameRequest = now
     report(.needsKeyFrame)
+  }
+
+  /// Merges the tracks by time. Each keeps its own order, which for B-frames is not that of their times.
+  private static func interleaved(_ entries: [RecordedFrame]) -> [RecordedFrame] {
+    var audio = entries.filter { $0.kind == .audio }[...]
+    var merged: [RecordedFrame] = []
+    for picture in entries where picture.kind == .video {
+      while let sound = audio.first, sound.time <= picture.time { merged.append(audio.removeFirst()) }
+      merged.append(picture)
+    }
+    return merged + audio
   }
 
   /// Nil for a key frame that does not say enough to start a file with.

@@ -13,32 +13,51 @@ final class Segment {
   /// Sound that is this far behind the picture is taken for missing.
   private static let longestAudioLag = Duration.milliseconds(1500)
 
-  let origin: Instant
+  private(set) var origin: Instant
   private(set) var manifest: Manifest
+  private let options: RecordingOptions
   private let folder: RecordingFolder
+  private let onDrop: (MediaDrop) -> Void
   private var file: any MediaFile
+  private let headerSize: Int
   private var audioEnd = Duration.zero
   private var lastHeard = Duration.zero
+  /// The latest time at which a picture is shown, and the latest before that one. B-frames lie between the two.
   private var lastPicture: Duration?
+  private var previousPicture = Duration.zero
   private var size: VideoSize?
   private var isManifestStale = false
 
-  init(_ options: RecordingOptions, in folder: RecordingFolder, layout: FileLayout, origin: Instant)
-    throws(RecordingError)
-  {
+  /// `onDrop` is called for each frame that is left out here.
+  init(
+    _ options: RecordingOptions, in folder: RecordingFolder, layout: FileLayout, origin: Instant,
+    onDrop: @escaping (MediaDrop) -> Void
+  ) throws(RecordingError) {
     let start = options.wallTime(origin)
     let (name, descriptor) = try folder.createRecording(
       stem: options.fileName?.stem ?? RecordingFolder.stem(for: options.user, start: start),
-      extension: options.fileName?.extension ?? options.fileExtension)
-    (self.folder, self.origin) = (folder, origin)
-    manifest = Manifest(file: name, room: options.room, user: options.user, start: start, layout: layout)
-    if let wave = options.wave {
-      file = try WaveFile(descriptor: descriptor, path: folder.path(of: name), format: wave)
-    } else {
-      file = try MatroskaFile(
-        descriptor: descriptor, path: folder.path(of: name), layout: layout, isWebM: options.isWebM)
+      extension: options.fileExtension(for: layout))
+    let manifest = Manifest(file: name, room: options.room, user: options.user, start: start, layout: layout)
+    let file: any MediaFile
+    do throws(RecordingError) {
+      if let wave = options.wave {
+        file = try WaveFile(descriptor: descriptor, path: folder.path(of: name), format: wave)
+      } else {
+        file = try MatroskaFile(
+          descriptor: descriptor, path: folder.path(of: name), layout: layout, isWebM: options.isWebM(for: layout))
+      }
+      try folder.save(manifest)
+    } catch {
+      folder.removeIfEmpty(name)
+      throw error
     }
-    try folder.save(manifest)
+    self.options = options
+    self.folder = folder
+    self.origin = origin
+    self.onDrop = onDrop
+    self.manifest = manifest
+    self.file = file
+    headerSize = file.byteCount
   }
 
   var layout: FileLayout { manifest.layout }
@@ -47,27 +66,46 @@ final class Segment {
 
   var videoEnd: Instant? { lastPicture.map { origin + $0 } }
 
-  /// `size` is that of a key frame.
-  func write(_ frame: EncodedFrame, size: VideoSize?) throws(RecordingError) {
-    let time = frame.captureTime - origin
-    if frame.codec == .opus { try writeSound(frame, at: time) } else { try writePicture(frame, size: size, at: time) }
+  /// Whether `rewrite` can add video in this codec under the file's present name.
+  func canHold(_ codec: Codec) -> Bool { codec != .h264 || options.fileName != nil || !options.isWebM(for: layout) }
+
+  func write(_ entry: RecordedFrame) throws(RecordingError) {
+    let time = entry.time - origin
+    if entry.kind == .audio { try writeSound(entry.frame, at: time) } else { try writePicture(entry, at: time) }
     manifest.duration = max(audioEnd, lastPicture ?? .zero)
   }
 
-  /// Writes the file again with a track that came late. `frames` are all that it is to hold.
-  func rewrite(as layout: FileLayout, isWebM: Bool, frames: [(frame: EncodedFrame, size: VideoSize?)])
-    throws(RecordingError)
-  {
-    try folder.replace(manifest.file) { descriptor throws(RecordingError) in
-      file = try MatroskaFile(
-        descriptor: descriptor, path: folder.path(of: manifest.file), layout: layout, isWebM: isWebM)
-      manifest = Manifest(
-        file: manifest.file, room: manifest.room, user: manifest.user, start: manifest.start, layout: layout)
-      (audioEnd, lastHeard, lastPicture, size, isManifestStale) = (.zero, .zero, nil, nil, true)
-      for (frame, size) in frames { try write(frame, size: size) }
+  /// A new reason is saved at the next flush. The counts alone are not worth writing the manifest for.
+  func count(_ drops: DropCounts) {
+    let reasons = manifest.drops.counts.count
+    manifest.drops.add(drops)
+    if manifest.drops.counts.count > reasons { isManifestStale = true }
+  }
+
+  /// Writes the file again with a track that came late. `entries` are all that it is to hold.
+  func rewrite(as layout: FileLayout, entries: [RecordedFrame]) throws(RecordingError) {
+    let old = manifest
+    let isWebM = options.isWebM(for: old.layout) && options.isWebM(for: layout)
+    // The late track may begin with a backlog from before the file's start.
+    let advance = max(.zero, origin - (entries.map(\.time).min() ?? origin))
+    try folder.replace(old.file) { descriptor throws(RecordingError) in
+      file = try MatroskaFile(descriptor: descriptor, path: folder.path(of: old.file), layout: layout, isWebM: isWebM)
+      manifest = Manifest(file: old.file, room: old.room, user: old.user, start: old.start - advance, layout: layout)
+      origin = origin - advance
+      audioEnd = .zero
+      lastHeard = .zero
+      lastPicture = nil
+      previousPicture = .zero
+      size = nil
+      isManifestStale = true
+      for entry in entries { try write(entry) }
       try file.flush()
     }
+    manifest.drops = old.drops
   }
+
+  /// After a failure. A job that tries again on a full disk would otherwise leave an empty file each time.
+  func removeIfEmpty() { folder.removeIfEmpty(manifest.file, headerSize: headerSize) }
 
   func flush() throws(RecordingError) {
     try file.flush()
@@ -83,28 +121,41 @@ final class Segment {
     try folder.save(manifest)
   }
 
-  private func writePicture(_ frame: EncodedFrame, size: VideoSize?, at stated: Duration) throws(RecordingError) {
-    guard layout.video?.codec == frame.codec, lastPicture != nil || size != nil else { return }
+  private func writePicture(_ entry: RecordedFrame, at stated: Duration) throws(RecordingError) {
+    guard layout.video?.codec == entry.frame.codec else { return drop(.video, .lateTrack) }
+    guard lastPicture != nil || entry.size != nil else { return drop(.video, .noKeyFrame) }
+    if let lastPicture, stated < lastPicture, entry.frame.hasBSlices {
+      try file.write(entry.frame, at: max(stated, previousPicture))
+      return
+    }
+    // Any other picture that seems to go back shows a step of the clock.
     let time = max(stated, lastPicture.map { $0 + .milliseconds(1) } ?? .zero)
     noteGap(in: .video, from: lastPicture ?? .zero, to: time)
-    if let size, size != self.size {
+    if let size = entry.size, size != self.size {
       manifest.addSize(size, at: time)
       (self.size, isManifestStale) = (size, true)
     }
     if layout.hasAudio { try fillSilence(until: time - Self.longestAudioLag) }
-    try file.write(frame, at: time)
+    try file.write(entry.frame, at: time)
+    previousPicture = lastPicture ?? .zero
     lastPicture = time
   }
 
   private func writeSound(_ frame: EncodedFrame, at time: Duration) throws(RecordingError) {
-    guard layout.hasAudio, let length = frame.soundDuration, time > audioEnd - Self.packetLength else {
-      return
-    }
-    noteGap(in: .audio, from: lastHeard, to: time)
+    guard layout.hasAudio else { return drop(.audio, .lateTrack) }
+    guard let length = frame.soundDuration else { return drop(.audio, .damaged) }
+    guard time > audioEnd - Self.packetLength else { return drop(.audio, .overlap) }
     try fillSilence(until: time)
-    try file.write(frame, at: audioEnd)
+    guard try file.write(frame, at: audioEnd) else { return drop(.audio, .damaged) }
+    noteGap(in: .audio, from: lastHeard, to: time)
     audioEnd += length
     lastHeard = audioEnd
+  }
+
+  private func drop(_ kind: MediaKind, _ reason: MediaDrop.Reason) {
+    let drop = MediaDrop(kind, reason)
+    count(DropCounts(drop))
+    onDrop(drop)
   }
 
   private func fillSilence(until time: Duration) throws(RecordingError) {
@@ -118,5 +169,12 @@ final class Segment {
     guard end - start > Self.shortestGap else { return }
     manifest.addGap(in: kind, from: start, to: end)
     isManifestStale = true
+  }
+}
+
+extension EncodedFrame {
+  fileprivate var hasBSlices: Bool {
+    var normalizer = H264Normalizer(setup: [])
+    return codec == .h264 && normalizer.normalize(data)?.hasBSlices == true
   }
 }

@@ -37,14 +37,16 @@ final class WaveFile: MediaFile {
   var byteCount: Int { Self.headerSize + dataSize + pending.count }
 
   /// Times are not needed, since the recording has filled every gap.
-  func write(_ frame: EncodedFrame, at _: Duration) {
-    guard frame.codec == .opus else { return }
+  func write(_ frame: EncodedFrame, at _: Duration) -> Bool {
+    var isDecoded = false
     decoder?.decode(Packet(frame.data, time: .zero)) { sound in
       if resampler == nil { makeResampler(for: sound) }
       let planes = UnsafeMutableRawPointer(sound.pointee.extended_data).assumingMemoryBound(
         to: UnsafePointer<UInt8>?.self)
       convert(planes, length: sound.pointee.nb_samples)
+      isDecoded = resampler != nil
     }
+    return isDecoded
   }
 
   func flush() throws(RecordingError) {
