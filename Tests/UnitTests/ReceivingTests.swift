@@ -127,12 +127,12 @@ private let vp8Delta = "10 110200"
   }
 
   @Test func reportsThatGoWrongLeaveTheTracksAsTheHonestOnesAlignedThem() {
-    let errors = errors(delay: { kind, _ in kind == .video ? 150 : 0 }) { _, time in max(0, time - 4800) }
+    let errors = errors(delay: { kind, _ in kind == .video ? 150 : 0 }, error: { _, time in max(0, time - 4800) })
     #expect(worst(errors, after: 25) <= 1)
   }
 
   @Test(arguments: [150, 600, 1200]) func honestReportsAlignATrackThatTravelsLonger(lag: Int) {
-    let errors = errors(delay: { kind, _ in kind == .video ? lag : 0 }) { _, _ in 0 }
+    let errors = errors(delay: { kind, _ in kind == .video ? lag : 0 }, error: { _, _ in 0 })
     #expect(worst(errors, after: 50) <= 1)
   }
 
@@ -152,7 +152,8 @@ private let vp8Delta = "10 110200"
   }
 
   @Test func withoutCredibleReportsASlowStartDoesNotLeaveATrackLate() {
-    let errors = errors(delay: { kind, time in kind == .video ? max(0, 120 - time) : 0 }) { _, time in 5000 + time }
+    let errors = errors(
+      delay: { kind, time in kind == .video ? max(0, 120 - time) : 0 }, error: { _, time in 5000 + time })
     #expect(errors[.video]?.first == 120 && worst(errors, after: 200) <= 1)
   }
 
