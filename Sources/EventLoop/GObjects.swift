@@ -1,3 +1,4 @@
+import Basics
 import CMedia
 
 /// Owns one reference to a GObject. Bind it to a name before taking a pointer: a temporary is freed at once.
@@ -15,6 +16,20 @@ package final class GObjectRef {
 
   /// The object as whichever of its C types a function takes.
   package func pointer<Instance>() -> UnsafeMutablePointer<Instance> { raw.assumingMemoryBound(to: Instance.self) }
+}
+
+/// Refers to a GObject without keeping it alive.
+package final class WeakGObjectRef {
+  private let reference = UnsafeMutablePointer<GWeakRef>.allocate(capacity: 1)
+
+  package init(_ object: UnsafeMutableRawPointer) { g_weak_ref_init(reference, object) }
+
+  deinit {
+    g_weak_ref_clear(reference)
+    reference.deallocate()
+  }
+
+  package var object: GObjectRef? { g_weak_ref_get(reference).map { GObjectRef(owning: $0) } }
 }
 
 /// Connects a C function to a signal. It receives `owner` as its last argument, and keeps it alive while connected.
@@ -77,6 +92,29 @@ private final class ControlCallback: Sendable {
 package func onSignal(_ name: String, of object: UnsafeMutableRawPointer, _ body: @escaping @ControlActor () -> Void) {
   let handler: @convention(c) (gpointer?, gpointer?) -> Void = { callbackOwner($1, as: ControlCallback.self).call() }
   connectSignal(name, of: object, owner: ControlCallback(body), handler)
+}
+
+/// Calls `body` once on the control thread, unless it is let go before then.
+package final class ControlTimer {
+  private let source: UnsafeMutablePointer<GSource>
+
+  /// Call it on the control thread.
+  package init(after wait: Duration, _ body: @escaping @ControlActor () -> Void) {
+    source = g_timeout_source_new(guint(wait.inMilliseconds))
+    g_source_set_callback(
+      source,
+      { data in
+        callbackOwner(data, as: ControlCallback.self).call()
+        return 0
+      }, Unmanaged.passRetained(ControlCallback(body)).toOpaque(),
+      { Unmanaged<ControlCallback>.fromOpaque($0!).release() })
+    g_source_attach(source, g_main_context_get_thread_default())
+  }
+
+  deinit {
+    g_source_destroy(source)
+    g_source_unref(source)
+  }
 }
 
 /// Runs `body` soon after an object is freed. That can happen on any thread, since GIO has workers of its own.

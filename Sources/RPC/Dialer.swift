@@ -17,13 +17,16 @@ public enum TLSTrust: Sendable, Equatable {
 @ControlActor
 enum Dialer {
   static func connect(to url: WebURL, trusting trust: TLSTrust) async throws -> ByteStream {
-    let database = url.isSecure ? try certificates(for: trust) : nil
+    let database = url.isSecure ? try await CAFile.read(for: trust)?.database : nil
+    try Descriptors.checkRoom(for: .signaling)
     let target = GObjectRef(owning: g_network_address_new(url.authority.host, url.authority.port))
     let plain = try await connect(to: target, named: url.authority)
     let socket = GObjectRef(sharing: g_socket_connection_get_socket(plain.pointer()))
     g_socket_set_option(socket.pointer(), Int32(IPPROTO_TCP), TCP_NODELAY, 1, nil)
     guard url.isSecure else { return ByteStream(plain, over: socket) }
 
+    // TLS makes a GLib context, which takes a descriptor.
+    try Descriptors.checkRoom(for: .media)
     let verdict = CertificateVerdict(acceptsAny: trust == .insecure)
     do {
       let secure = GObjectRef(
@@ -63,21 +66,7 @@ enum Dialer {
 
   static func certificates(for trust: TLSTrust) throws(NetworkError) -> GObjectRef? {
     guard case .caFile(let path) = trust else { return nil }
-    let absolute = takeString(g_canonicalize_filename(path, nil)) ?? path
-    let list: UnsafeMutablePointer<GList>?
-    let database: UnsafeMutablePointer<GTlsDatabase>?
-    do throws(GLibError) {
-      // The database itself would take a missing or empty file, and then trust nothing.
-      list = try withGError { g_tls_certificate_list_new_from_file(absolute, $0) }
-      g_list_free_full(list, g_object_unref)
-      database = try withGError { g_tls_file_database_new(absolute, $0) }
-    } catch {
-      throw .unreadableCAFile(path: path, reason: error.cause)
-    }
-    guard let database = database.map({ GObjectRef(owning: $0) }), list != nil else {
-      throw .unreadableCAFile(path: path, reason: "it holds no certificate")
-    }
-    return database
+    return try CAFile(path).database
   }
 }
 

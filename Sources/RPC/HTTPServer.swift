@@ -40,27 +40,20 @@ private final class Exchange {
 package final class HTTPServer {
   private static let mostConnections = 8192
   private static let idleSeconds: guint = 10
+  /// When the server is full, a client that has taken this long over its request gives way to a new one.
+  private static let maxRequestTimeWhenFull = Duration.seconds(1)
 
   private let server = GObjectRef(owning: shim_soup_server_new())
   private let listener: Listener
   private let certificate: GObjectRef?
   private let respond: (HTTPRequest) -> HTTPResponse
   /// By the client's address, while libsoup or a WebSocket holds the connection.
-  private var sockets: [String: (socket: UnsafeMutablePointer<GSocket>, serial: Int)] = [:]
-  private var lastSerial = 0
+  private var connections: [String: HTTPConnection] = [:]
 
-  /// `tls` names the PEM files of a certificate chain and its key.
   package init(
-    listeningOn address: HostAndPort, tls: (certificate: String, key: String)?,
-    respond: @escaping (HTTPRequest) -> HTTPResponse
+    listeningOn address: HostAndPort, tls: TLSIdentity?, respond: @escaping (HTTPRequest) -> HTTPResponse
   ) throws(NetworkError) {
-    do throws(GLibError) {
-      certificate = try tls.flatMap { files throws(GLibError) in
-        try withGError { g_tls_certificate_new_from_files(files.certificate, files.key, $0) }
-      }.map { GObjectRef(owning: $0) }
-    } catch {
-      throw .unusableCertificate(reason: error.description)
-    }
+    certificate = tls?.certificate
     (self.respond, listener) = (respond, try Listener(on: address))
     connectCallbacks()
     listener.start { self.serve($0) }
@@ -77,17 +70,17 @@ package final class HTTPServer {
   }
 
   private func serve(_ connection: GObjectRef) {
-    guard sockets.count < Self.mostConnections, Descriptors.hasRoom,
+    guard (connections.count < Self.mostConnections && Descriptors.hasRoom) || makeRoom(),
       let socket = g_socket_connection_get_socket(connection.pointer()),
       let local = g_socket_get_local_address(socket, nil).map({ GObjectRef(owning: $0) }),
       let remote = g_socket_get_remote_address(socket, nil).map({ GObjectRef(owning: $0) })
     else { return }
     g_socket_set_timeout(socket, Self.idleSeconds)
     let key = Self.key(local: local.raw, remote: remote.raw)
-    lastSerial += 1
-    sockets[key] = (socket, lastSerial)
-    whenFinalized(socket) { [weak self, lastSerial] in
-      if self?.sockets[key]?.serial == lastSerial { self?.sockets[key] = nil }
+    let accepted = HTTPConnection(socket)
+    connections[key] = accepted
+    whenFinalized(socket) { [weak self] in
+      if self?.connections[key] === accepted { self?.connections[key] = nil }
     }
     var stream = connection
     if let certificate {
@@ -98,12 +91,29 @@ package final class HTTPServer {
     soup_server_accept_iostream(server.pointer(), stream.pointer(), local.pointer(), remote.pointer(), nil)
   }
 
+  /// Cuts the connection that has kept the server waiting longest, if there is a slow one.
+  private func makeRoom() -> Bool {
+    let slow = connections.values.compactMap { connection in connection.awaitsRequestSince.map { (connection, $0) } }
+    guard let (slowest, since) = slow.min(by: { $0.1 < $1.1 }), .now - since > Self.maxRequestTimeWhenFull else {
+      return false
+    }
+    slowest.cut()
+    // Its descriptor is freed a moment later.
+    return (try? Descriptors.checkRoom(for: .control)) != nil
+  }
+
+  private func connection(of message: GObjectRef) -> HTTPConnection? {
+    connections[
+      Self.key(
+        local: soup_server_message_get_local_address(message.opaque),
+        remote: soup_server_message_get_remote_address(message.opaque))]
+  }
+
   private static func key(local: gpointer, remote: gpointer) -> String {
     [local, remote].map { takeString(g_socket_connectable_to_string(OpaquePointer($0))) ?? "" }.joined(separator: " ")
   }
 
   private func connectCallbacks() {
-
     let started: @convention(c) (gpointer?, OpaquePointer?, gpointer?) -> Void = { _, message, _ in
       if let message { Exchange.begin(with: message) }
     }
@@ -121,6 +131,7 @@ package final class HTTPServer {
   }
 
   private func handle(_ message: GObjectRef, path: String) {
+    connection(of: message)?.noteRequest()
     let request = HTTPRequest(
       method: String(cString: soup_server_message_get_method(message.opaque)), path: path,
       query: g_uri_get_query(soup_server_message_get_uri(message.opaque)).map { String(cString: $0) },
@@ -151,10 +162,7 @@ package final class HTTPServer {
   }
 
   private func upgrade(_ message: GObjectRef, largestMessage: Int, accept: @escaping (WebSocket) -> Void) {
-    let key = Self.key(
-      local: soup_server_message_get_local_address(message.opaque),
-      remote: soup_server_message_get_remote_address(message.opaque))
-    guard let socket = sockets[key].map({ GObjectRef(sharing: $0.socket) }),
+    guard let connection = connection(of: message), let socket = connection.socket,
       soup_websocket_server_process_handshake(message.opaque, nil, nil, nil, nil) != 0
     else { return }
     // The message holds this closure, so the closure must not hold the message.
@@ -162,6 +170,7 @@ package final class HTTPServer {
       let message = GObjectRef(sharing: object)
       guard let stream = soup_server_message_steal_connection(message.opaque) else { return }
       g_socket_set_timeout(socket.pointer(), 0)
+      connection.liftDeadline()
       accept(
         WebSocket(ByteStream(GObjectRef(owning: stream), over: socket), isClient: false, largestMessage: largestMessage)
       )

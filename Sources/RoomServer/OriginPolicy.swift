@@ -1,3 +1,5 @@
+import Basics
+import Glibc
 import RPC
 
 /// Keeps other sites' pages from using the server through a visitor's browser.
@@ -11,11 +13,28 @@ package struct OriginPolicy: Sendable {
     }
   }
 
-  /// A request with no origin does not come from another site's script.
-  package func allows(_ origin: String?, host: String?) -> Bool {
-    guard let origin else { return true }
-    guard let url = WebURL(origin) else { return false }
-    return url.authority.isLoopback || url.authority == host.flatMap { WebURL("\(url.scheme)://\($0)") }?.authority
-      || allowed.contains { $0.scheme == url.scheme && $0.authority == url.authority }
+  /// Why a request is refused, and what would let it in. Nil if it is allowed.
+  ///
+  /// `reliesOnLoopback` is for a server that only its address protects. Any site can make its own name resolve to
+  /// loopback, so there a page does not count as the server's own just because `Origin` and `Host` agree.
+  package func refusal(origin: String?, host: String?, reliesOnLoopback: Bool) -> String? {
+    // A request with no origin does not come from another site's script.
+    guard let origin else { return nil }
+    let foreignPage = "Pages from \(origin.quoted) may not use this server. Start it with --allow-origin."
+    guard let page = WebURL(origin) else { return foreignPage }
+    let server = host.flatMap { WebURL("\(page.scheme)://\($0)") }?.authority
+    guard
+      page.authority.isLoopback || page.authority == server
+        || allowed.contains(where: { $0.scheme == page.scheme && $0.authority == page.authority })
+    else { return foreignPage }
+    guard reliesOnLoopback, server.map({ isKnown($0.host) }) != true else { return nil }
+    return "Pages may not use this server under the name \((host ?? "").quoted). If that is your reverse proxy, "
+      + "start the server with --allow-origin \("\(page.scheme)://\(host ?? "HOST")".quoted), or with --token."
+  }
+
+  private func isKnown(_ host: String) -> Bool {
+    var address = in6_addr()
+    return host == "localhost" || [AF_INET, AF_INET6].contains { inet_pton($0, host, &address) == 1 }
+      || allowed.contains { $0.authority.host == host }
   }
 }

@@ -31,11 +31,27 @@ public final class RoomServer {
   private var http: HTTPServer!
 
   /// Starts listening.
-  public init(configuration: Configuration = Configuration()) throws(NetworkError) {
+  public convenience init(configuration: Configuration = Configuration()) throws(NetworkError) {
+    let identity = try configuration.tls.map { files throws(NetworkError) in
+      try TLSIdentity(certificate: files.certificate, key: files.key)
+    }
+    try self.init(configuration, identity: identity)
+  }
+
+  /// The same, but it reads the TLS files off the control thread.
+  package convenience init(configuration: Configuration) async throws {
+    var identity: TLSIdentity?
+    if let files = configuration.tls {
+      identity = try await TLSIdentity.read(certificate: files.certificate, key: files.key)
+    }
+    try self.init(configuration, identity: identity)
+  }
+
+  private init(_ configuration: Configuration, identity: TLSIdentity?) throws(NetworkError) {
     (self.configuration, rooms) = (configuration, Rooms(network: configuration.network))
     (sessions, trees, whip) = (Sessions(rooms: rooms), Trees(rooms: rooms), WHIPService(rooms: rooms))
     origins = try OriginPolicy(allowing: configuration.allowedOrigins)
-    http = try HTTPServer(listeningOn: HostAndPort(parsing: configuration.listen), tls: configuration.tls) {
+    http = try HTTPServer(listeningOn: HostAndPort(parsing: configuration.listen), tls: identity) {
       [weak self] request in
       self?.respond(to: request) ?? .text(status: 503, "The server has stopped.")
     }
@@ -74,9 +90,10 @@ public final class RoomServer {
 
   private func respond(to request: HTTPRequest) -> HTTPResponse {
     let origin = request.headers["origin"]
-    guard origins.allows(origin, host: request.headers["host"]) else {
-      return .text(
-        status: 403, "Pages from \((origin ?? "").quoted) may not use this server. Start it with --allow-origin.")
+    let reliesOnLoopback = http.address.isLoopback && configuration.token == nil
+    if let refusal = origins.refusal(origin: origin, host: request.headers["host"], reliesOnLoopback: reliesOnLoopback)
+    {
+      return .text(status: 403, refusal)
     }
     guard let origin else { return route(request) }
     return route(request).adding([

@@ -1,6 +1,7 @@
 """The embedded room, as Kurento's browser and iOS clients and aiortc need it."""
 
 import asyncio
+import contextlib
 import socket
 
 import aiohttp
@@ -107,6 +108,43 @@ async def test_other_sites_pages_are_refused(processes, http):
     for origin in ("https://evil.example", "http://app.example", "null", "http://localhost.evil.example"):
         with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
             await http.ws_connect(server.url, origin=origin)
+
+
+async def test_a_page_under_a_name_that_resolves_to_loopback_is_refused(processes, server, http):
+    page = {"Host": "other.example:8443", "Origin": "http://other.example:8443"}
+    for path in ("getAllRooms", "room", "cam/whep"):
+        refused = await http.get(server.page + path, headers=page)
+        assert refused.status == 403 and "--allow-origin 'http://other.example:8443'" in await refused.text()
+    for option in (("--allow-origin", page["Origin"]), ("--token", "sesame")):
+        proxied = await processes.host("serve", *option)
+        assert (await http.get(proxied.page.split("?")[0] + "getAllRooms?token=sesame", headers=page)).status == 200
+
+
+async def test_slow_requests_give_way_and_are_cut_off(processes, enter, http):
+    server = await processes.host("serve", under=["prlimit", "--nofile=100"])
+    ana, port = await enter(server.url, "ana"), int(server.page.split(":")[2].strip("/"))
+    starts = [b"GET / HTTP/1.1\r\nX-Slow: ", b"POST /a/whip HTTP/1.1\r\nHost: a\r\nContent-Length: 9999\r\n\r\n"]
+    with contextlib.ExitStack() as stack:
+        slow = [stack.enter_context(socket.create_connection(("127.0.0.1", port))) for _ in range(100)]
+
+        def dribble(data):
+            for number, client in reversed(list(enumerate(slow))):
+                try:
+                    client.send(data[number % len(data)])
+                except OSError:
+                    del slow[number]
+            return len(slow)
+
+        async def is_served():
+            dribble([b"a"])
+            with contextlib.suppress(aiohttp.ClientError):
+                return (await http.get(server.page + "getAllRooms")).status == 200
+
+        dribble(starts)
+        await until(is_served, step=0.2)
+        assert dribble([b"a"]) > 10
+        await until(lambda: dribble([b"a"]) == 0, 20, step=0.2)
+    await ana.result("sendMessage", userMessage="ana", roomMessage="lab", message="A WebSocket has no deadline.")
 
 
 async def test_it_listens_on_loopback_unless_told_otherwise(processes):
