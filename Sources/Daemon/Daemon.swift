@@ -63,13 +63,30 @@ package final class Daemon {
   package func run(reloadingOn hangUps: AsyncStream<Void>, whenReady: @Sendable (_ socket: String) -> Void) async throws
   {
     Systemd.logToJournal()
-    let passed = Systemd.passedSocket
-    let descriptor = try passed ?? ControlSocket.listen(at: socketPath)
-    defer { if passed == nil { unlink(socketPath) } }
-    guard try Files.lock(stateFolder + "/lock") else {
+    await startSharedThreads()
+    do {
+      if let passed = Systemd.passedSocket {
+        return try await run(on: passed, reloadingOn: hangUps, whenReady: whenReady)
+      }
+      let descriptor = try await FileCalls.run(on: socketPath) { [socketPath] in
+        try ControlSocket.listen(at: socketPath)
+      }
+      let removeSocket: @Sendable () async -> Void = { [socketPath] in
+        _ = try? await FileCalls.run(on: socketPath) { unlink(socketPath) }
+      }
+      try await withCleanUp(removeSocket) { try await run(on: descriptor, reloadingOn: hangUps, whenReady: whenReady) }
+    } catch is CancellationError {
+      // It was stopped while it started.
+    }
+  }
+
+  private func run(
+    on descriptor: Int32, reloadingOn hangUps: AsyncStream<Void>, whenReady: @Sendable (_ socket: String) -> Void
+  ) async throws {
+    guard try await FileCalls.run(on: stateFolder, { [stateFolder] in try Files.lock(stateFolder + "/lock") }) else {
       throw DaemonError(.failed, "Another daemon keeps its state in \(stateFolder.quoted). Name another --state-dir.")
     }
-    let saved = try await store.load()
+    let saved = try await store.open()
     metrics = try options.metrics.map { try Metrics.serve(on: $0, of: supervisor) }
     await supervisor.apply(launch.config.jobs)
     supervisor.restore(saved)
@@ -121,7 +138,7 @@ package final class Daemon {
 
   private func applyConfig() async throws {
     guard let path = launch.path else { return Log.info("There is no config file to reload.") }
-    let config = try Config(contentsOf: path)
+    let config = try await Config.read(path)
     guard !config.isEmptyFile || !supervisor.jobs.contains(where: { $0.configured != nil }) else {
       throw DaemonError(
         .failed, "\(path.quoted) is empty, as after a failed save. To stop its jobs, put a comment in it.")
@@ -144,6 +161,10 @@ package final class Daemon {
     let client = ControlClient(connection)
     guard events.clients.count < Self.mostClients else {
       Task { await client.close(saying: "\(Self.mostClients) clients are connected, which is the limit. Close some.") }
+      return
+    }
+    do { try Descriptors.checkRoom(for: .control) } catch {
+      Task { await client.close(saying: error.description) }
       return
     }
     events.clients.append(client)

@@ -22,6 +22,10 @@ struct DaemonError: Error, CustomStringConvertible {
     self.init(
       .failed, "\(path.quoted) cannot be \(action) (\(systemMessage(errno))). Check the path and its permissions.")
   }
+
+  init(stuckOn subject: String) {
+    self.init(.failed, "\(subject) has not answered for \(FileCalls.maxWait.spoken). Check its disk or mount.")
+  }
 }
 
 /// A silent pipe, or a stream that nobody publishes, would hold a request for ever.
@@ -42,6 +46,7 @@ extension JSONRPCError {
       case let error as DaemonError: error.code.rawValue
       case let error as DispatchError: error.code
       case is UsageError: DaemonError.Code.invalidParams.rawValue
+      case is ThreadError, is Descriptors.Shortage: DaemonError.Code.limit.rawValue
       case ConnectionError.unknownConnection: DaemonError.Code.notFound.rawValue
       default: DaemonError.Code.failed.rawValue
       }

@@ -34,17 +34,27 @@ package final class CodecWorker<State: AnyObject>: @unchecked Sendable {
   }
 }
 
-private enum CodecPool {
+enum CodecPool {
   /// Holds at most one entry for each worker.
-  private static let ready = {
-    let ready = Monitor(Queue<@Sendable () -> Void>())
-    for index in 0..<max(2, processorCount) {
-      startEssentialThread(named: "codec-\(index)") {
-        while let work = ready.wait(for: { $0.popFirst() }) { work() }
-      }
-    }
-    return ready
-  }()
+  private static let ready = Monitor(Queue<@Sendable () -> Void>())
 
-  static func run(_ work: @escaping @Sendable () -> Void) { ready.update(wakingAll: false) { $0.append(work) } }
+  static let startFirstThread: Void = startEssentialThread(named: "codec-0", work)
+
+  private static let startOtherThreads: Void = Log.$job.withValue(nil) {
+    do {
+      for index in 1..<max(2, processorCount) { try startThread(named: "codec-\(index)", work) }
+    } catch {
+      Log.warning("Fewer threads than usual will encode and decode. \(error)")
+    }
+  }
+
+  static func run(_ work: @escaping @Sendable () -> Void) {
+    startFirstThread
+    startOtherThreads
+    ready.update(wakingAll: false) { $0.append(work) }
+  }
+
+  @Sendable private static func work() {
+    while let work = ready.wait(for: { $0.popFirst() }) { work() }
+  }
 }

@@ -20,12 +20,16 @@ public actor ControlActor {
 }
 
 private final class ControlExecutor: SerialExecutor, @unchecked Sendable {  // GLib locks the context itself.
+  /// GLib starts these with its first `GTask`, and ends the process if it cannot. So they are started here.
+  private static let glibThreads = 2
+
   private let context: OpaquePointer = g_main_context_new()
   private let jobs = Mutex<[UnownedJob]>([])
 
   init() {
     signal(SIGPIPE, SIG_IGN)
-    startEssentialThread(named: "control") { self.run() }
+    startEssentialThread(named: "control", leavingSpare: Self.glibThreads) { self.run() }
+    g_type_class_ref(g_task_get_type())
   }
 
   func enqueue(_ job: consuming ExecutorJob) {

@@ -1,4 +1,5 @@
 import Basics
+import EventLoop
 import FoundationEssentials
 import Glibc
 import Jobs
@@ -13,6 +14,7 @@ enum Main {
   ]
 
   static func main() async {
+    logGLibWarnings()
     let work: @Sendable () async throws -> Void
     do {
       work = try prepare(Array(arguments.dropFirst()))

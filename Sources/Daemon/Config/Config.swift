@@ -39,6 +39,17 @@ package struct Config: Sendable {
     try self.init(parsing: try Files.read(path, limit: Self.largestSize), path: path)
   }
 
+  /// The same, off the control thread.
+  static func read(_ path: String) async throws -> Config {
+    let bytes = try await FileCalls.run(on: path) { try Files.read(path, limit: largestSize) }
+    do {
+      // Named by its contents, so that a config that no longer names a stuck file is tried.
+      return try await FileCalls.run(on: "\(path)#\(bytes.hashValue)") { try Config(parsing: bytes, path: path) }
+    } catch is FileCalls.Call {
+      throw DaemonError(stuckOn: "A file that \(path.quoted) names")
+    }
+  }
+
   package init(parsing bytes: [UInt8], path: String) throws(ConfigError) {
     var reader = ConfigReader(folder: Files.folder(of: path))
     self = reader.read(bytes)

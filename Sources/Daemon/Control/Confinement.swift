@@ -10,11 +10,11 @@ struct Confinement {
   var paths: [String]?
   var schemes: [String]?
 
-  func check(_ spec: JobSpec) throws(DaemonError) {
+  func check(_ spec: JobSpec) async throws {
     for setting in spec.kind.settings {
       for text in spec.values[setting.name] ?? [] {
         if JobSpec.isPath(text, for: setting) {
-          try check(path: text)
+          try await check(path: text)
         } else if ["source", "to", "from", "audio-from", "ice-server"].contains(setting.name), text != "test" {
           try check(address: text)
         }
@@ -22,13 +22,17 @@ struct Confinement {
     }
   }
 
-  func check(path: String) throws(DaemonError) {
+  func check(path: String) async throws {
     guard let paths else { return }
-    let real = Self.resolved(path)
-    guard let real, paths.compactMap(Self.resolved).contains(where: { real.starts(with: $0) }) else {
-      throw DaemonError(
-        .forbidden, "Requests may not name \(path.quoted). Add its folder to 'allow-path' in the config.")
+    if let real = try await FileCalls.run(on: path, { Self.resolved(path) }) {
+      // The likely ones come first, so that one on a hung mount does not hold up requests for the others.
+      for allowed in paths.filter({ path.hasPrefix($0) }) + paths.filter({ !path.hasPrefix($0) }) {
+        let folder = try await FileCalls.run(on: allowed) { Self.resolved(allowed) }
+        if let folder, real.starts(with: folder) { return }
+      }
     }
+    throw DaemonError(
+      .forbidden, "Requests may not name \(path.quoted). Add its folder to 'allow-path' in the config.")
   }
 
   private func check(address: String) throws(DaemonError) {

@@ -22,7 +22,7 @@ struct ControlMethods: ControlAPIServer {
   func stats(_ params: JobReference) async throws -> JSONValue {
     let job = try supervisor.job(params.id)
     var stats = await job.summary.encoded().object ?? [:]
-    if let status = await job.publication?.status.json(event: "status").object {
+    if let status = await job.status?.json(event: "status").object {
       for (name, value) in status where stats[name] == nil && name != "event" { stats[name] = value }
     } else if job.recording != nil {
       stats["users"] = .object(await job.connections.reduce(into: [:]) { $0[$1.name] = $1.statistics.receivedJSON })
@@ -31,7 +31,10 @@ struct ControlMethods: ControlAPIServer {
   }
 
   func update(_ params: ControlAPIUpdateParams) async throws {
-    let job = try running(params.id, of: .publish)
+    try await change(params.id, of: .publish) { try await update($0, with: params) }
+  }
+
+  private func update(_ job: SupervisedJob, with params: ControlAPIUpdateParams) async throws {
     var asked = params
     asked.videoBitrate = params.videoBitrate ?? params.bitrate
     let changes = JobSpec(.publish, options: asked.encoded()).values
@@ -40,15 +43,18 @@ struct ControlMethods: ControlAPIServer {
       for (name, texts) in changes { spec.values[name] = texts == [""] ? nil : texts }
       return spec
     }
-    guard case .publish(let wanted) = try checked(changed(job.spec), confining: changed(JobSpec(.publish))) else {
-      return
-    }
-    if params.source != nil || params.audioFrom != nil {
-      try await openingSource { [publication = job.publication] in
-        try await publication?.replaceSources(with: wanted.sources, audioFrom: wanted.audioFrom)
+    // A mute or a pause reads no file, and so works whatever has happened to the job's.
+    if !changes.isEmpty,
+      case .publish(let wanted) = try await checked(changed(job.spec), confining: changed(JobSpec(.publish)))
+    {
+      if params.source != nil || params.audioFrom != nil {
+        try await openingSource { [publication = job.publication] in
+          try await publication?.replaceSources(with: wanted.sources, audioFrom: wanted.audioFrom)
+        }
       }
+      job.spec = changed(job.spec)
+      job.videoBitrate = wanted.encoding.videoBitrate
     }
-    job.spec = changed(job.spec)
     job.controls.isPaused = params.pause ?? job.controls.isPaused
     for (kind, isMuted) in [
       (MediaKind.audio, params.muteAudio ?? params.mute), (.video, params.muteVideo ?? params.mute),
@@ -59,8 +65,7 @@ struct ControlMethods: ControlAPIServer {
         job.controls.muted.remove(kind)
       }
     }
-    await job.publication?.set(job.controls, videoBitrate: wanted.encoding.videoBitrate)
-    try await supervisor.save()
+    await job.publication?.set(job.controls, videoBitrate: job.videoBitrate)
   }
 
   func snapshot(_ params: ControlAPISnapshotParams) async throws -> ControlAPISnapshotResult {
@@ -69,7 +74,7 @@ struct ControlMethods: ControlAPIServer {
       if let publication = job.publication { try await publication.snapshot() } else {
         try await job.recording?.snapshot(of: params.user)
       }
-    guard let taken else { throw SnapshotError.noVideo }
+    guard let taken else { throw job.spec.kind == .publish ? SnapshotError.notPlaying : .noVideo }
     return ControlAPISnapshotResult(
       jpeg: Data(taken.jpeg), width: Int32(taken.size.width), height: Int32(taken.size.height))
   }
@@ -87,8 +92,13 @@ struct ControlMethods: ControlAPIServer {
     return try await room(of: params.id).customRequest(object)
   }
 
-  func roomSubscribe(_ params: JobUser) async throws { try await choose(params, isWanted: true) }
-  func roomUnsubscribe(_ params: JobUser) async throws { try await choose(params, isWanted: false) }
+  func roomSubscribe(_ params: JobUser) async throws {
+    try await change(params.id, of: .record) { try await choose(params.user, for: $0, isWanted: true) }
+  }
+
+  func roomUnsubscribe(_ params: JobUser) async throws {
+    try await change(params.id, of: .record) { try await choose(params.user, for: $0, isWanted: false) }
+  }
 
   func subscribe(_ params: ControlAPISubscribeParams) throws {
     let known = ControlDescription.notifications
@@ -111,14 +121,24 @@ struct ControlMethods: ControlAPIServer {
   }
 
   /// `named` is the part of the job that the request gave.
-  func checked(_ spec: JobSpec, confining named: JobSpec) throws -> JobSpec.Job {
-    try daemon.confinement.check(named)
-    do { return try spec.job() } catch { throw DaemonError(.invalidParams, explanation(of: error)) }
+  func checked(_ spec: JobSpec, confining named: JobSpec) async throws -> JobSpec.Job {
+    try await daemon.confinement.check(named)
+    return try await spec.readingFiles {
+      do { return try spec.job() } catch { throw DaemonError(.invalidParams, explanation(of: error)) }
+    }
+  }
+
+  /// Changes a running job, after any change that is under way, and saves it.
+  private func change(_ id: String, of kind: JobKind, _ apply: @ControlActor (SupervisedJob) async throws -> Void)
+    async throws
+  {
+    try await running(id, of: kind).turns.take { try await apply(running(id, of: kind)) }
+    try await supervisor.saveChange()
   }
 
   private func add(_ kind: JobKind, _ options: JSONValue) async throws -> String {
     let spec = JobSpec(kind, options: options)
-    _ = try checked(spec, confining: spec)
+    _ = try await checked(spec, confining: spec)
     return try await supervisor.add(spec)
   }
 
@@ -138,23 +158,21 @@ struct ControlMethods: ControlAPIServer {
     return client
   }
 
-  private func choose(_ params: JobUser, isWanted: Bool) async throws {
-    let job = try running(params.id, of: .record)
+  private func choose(_ user: String, for job: SupervisedJob, isWanted: Bool) async throws {
     var (only, except) = (job.spec.values["only"] ?? [], job.spec.values["except"] ?? [])
-    except.removeAll { $0 == params.user }
+    except.removeAll { $0 == user }
     if !isWanted {
-      except.append(params.user)
-    } else if !only.isEmpty, !only.contains(params.user) {
-      only.append(params.user)
+      except.append(user)
+    } else if !only.isEmpty, !only.contains(user) {
+      only.append(user)
     }
     guard only.count + except.count <= 4096 else {
       throw DaemonError(.limit, "The job already names 4096 users. Start it afresh.")
     }
     var spec = job.spec
     (spec.values["only"], spec.values["except"]) = (only.isEmpty ? nil : only, except.isEmpty ? nil : except)
-    _ = try checked(spec, confining: JobSpec(.record))
+    _ = try await checked(spec, confining: JobSpec(.record))
     job.spec = spec
     await job.recording?.choose(only: only, except: except)
-    try await supervisor.save()
   }
 }

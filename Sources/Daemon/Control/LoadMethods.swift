@@ -12,13 +12,15 @@ extension ControlMethods {
     asked.subscribers = params.subscribers ?? "0"
     let options = asked.encoded()
     // Between them, these two kinds have every option that names a path or a URL.
-    for kind in [JobKind.publish, .record] { try daemon.confinement.check(JobSpec(kind, options: options)) }
-    var settings = Settings()
-    for (name, value) in options.object ?? [:] {
-      guard let setting = ([.source] + LoadJob.settings).named(name) else { continue }
-      try settings.add(JobSpec.texts(of: value), for: setting)
+    for kind in [JobKind.publish, .record] { try await daemon.confinement.check(JobSpec(kind, options: options)) }
+    let job = try await JobSpec(.publish, options: options).readingFiles {
+      var settings = Settings()
+      for (name, value) in options.object ?? [:] {
+        guard let setting = ([.source] + LoadJob.settings).named(name) else { continue }
+        try settings.add(JobSpec.texts(of: value), for: setting)
+      }
+      return try LoadJob(settings)
     }
-    let job = try LoadJob(settings)
     let run = try await LoadRun(job)
     client.load = run
     do {

@@ -5,16 +5,18 @@ import Glibc
 import Interfaces
 
 /// The folder of uploaded files. A file gets its name only once it is whole and its checksum is right.
-actor Uploads {
-  static let largestChunk = 512 << 10
-  private static let mostFiles = 1024
-  private static let abandonedAfter = 600
+@ControlActor
+final class Uploads {
+  nonisolated static let largestChunk = 512 << 10
+  private nonisolated static let mostFiles = 1024
+  private nonisolated static let abandonedAfter = 600
 
-  nonisolated let folder: String
+  let folder: String
+  private let turns = Turns()
 
   init(in stateFolder: String) { folder = stateFolder + "/uploads" }
 
-  func put(_ chunk: ControlAPIPutFileParams, limit: Int) throws(DaemonError) -> ControlAPIPutFileResult {
+  func put(_ chunk: ControlAPIPutFileParams, limit: Int) async throws -> ControlAPIPutFileResult {
     let (path, digest) = (try path(of: chunk.name), chunk.sha256.lowercased())
     guard digest.utf8.count == 64, digest.utf8.allSatisfy({ isxdigit(Int32($0)) != 0 }) else {
       throw DaemonError(.invalidParams, "'sha256' has to be 64 hexadecimal digits, as sha256sum prints them.")
@@ -22,11 +24,29 @@ actor Uploads {
     guard chunk.data.count <= Self.largestChunk, chunk.offset >= 0, chunk.offset <= chunk.size,
       Int64(chunk.data.count) <= chunk.size - chunk.offset
     else { throw DaemonError(.invalidParams, "A chunk has at most 512 KiB, and lies within the file's 'size'.") }
-    try Files.makeFolder(folder)
     let part = folder + "/." + digest
+    return try await turns.take {
+      try await FileCalls.run(on: folder) { try self.append(chunk, to: part, limit: limit) }
+      let total = chunk.offset + Int64(chunk.data.count)
+      guard total == chunk.size else { return ControlAPIPutFileResult(received: total) }
+      // With no deadline, since reading a large file back takes long on a sound disk too.
+      try await onThread(named: "upload") { try Self.finish(part, as: path, digest: digest) }
+      return ControlAPIPutFileResult(received: total, path: path)
+    }
+  }
+
+  func delete(_ name: String) async throws {
+    let path = try path(of: name)
+    guard try await FileCalls.run(on: folder, { unlink(path) == 0 }) else {
+      throw DaemonError(.notFound, "There is no upload \(name.quoted). Give its name without the folder.")
+    }
+  }
+
+  private nonisolated func append(_ chunk: ControlAPIPutFileParams, to part: String, limit: Int) throws(DaemonError) {
+    try Files.makeFolder(folder)
     if chunk.offset == 0 { unlink(part) }
     try checkRoom(for: chunk.size - chunk.offset, limit: limit)
-    let descriptor = open(part, O_RDWR | O_APPEND | O_CLOEXEC | (chunk.offset == 0 ? O_CREAT : 0), 0o600)
+    let descriptor = open(part, O_WRONLY | O_APPEND | O_CLOEXEC | (chunk.offset == 0 ? O_CREAT : 0), 0o600)
     guard descriptor >= 0 || errno == ENOENT else { throw DaemonError(path: part, cannotBe: "written", errno: errno) }
     defer { if descriptor >= 0 { close(descriptor) } }
     let received = descriptor < 0 ? 0 : Int64(lseek(descriptor, 0, SEEK_END))
@@ -36,23 +56,20 @@ actor Uploads {
     }
     guard chunk.data.withUnsafeBytes({ writeAll($0, to: descriptor) }) else {
       defer { unlink(part) }
-      throw DaemonError(path: path, cannotBe: "written", errno: errno)
+      throw DaemonError(path: part, cannotBe: "written", errno: errno)
     }
-    let total = received + Int64(chunk.data.count)
-    guard total == chunk.size else { return ControlAPIPutFileResult(received: total) }
+  }
+
+  private nonisolated static func finish(_ part: String, as path: String, digest: String) throws(DaemonError) {
     defer { unlink(part) }
+    let descriptor = open(part, O_RDONLY | O_CLOEXEC)
+    guard descriptor >= 0 else { throw DaemonError(path: part, cannotBe: "read", errno: errno) }
+    defer { close(descriptor) }
     guard Self.sha256(of: descriptor) == digest else {
       throw DaemonError(.invalidParams, "What came does not have that 'sha256', and was dropped. Send the file again.")
     }
     guard fsync(descriptor) == 0, rename(part, path) == 0 else {
       throw DaemonError(path: path, cannotBe: "written", errno: errno)
-    }
-    return ControlAPIPutFileResult(received: total, path: path)
-  }
-
-  func delete(_ name: String) throws(DaemonError) {
-    guard unlink(try path(of: name)) == 0 else {
-      throw DaemonError(.notFound, "There is no upload \(name.quoted). Give its name without the folder.")
     }
   }
 
@@ -67,7 +84,7 @@ actor Uploads {
   }
 
   /// Also deletes the parts of uploads that were given up.
-  private func checkRoom(for bytes: Int64, limit: Int) throws(DaemonError) {
+  private nonisolated func checkRoom(for bytes: Int64, limit: Int) throws(DaemonError) {
     let names = (try? FileManager.default.contentsOfDirectory(atPath: folder)) ?? []
     var used: Int64 = 0
     for name in names {
@@ -87,9 +104,8 @@ actor Uploads {
     }
   }
 
-  private static func sha256(of descriptor: Int32) -> String? {
+  private nonisolated static func sha256(of descriptor: Int32) -> String? {
     var (checksum, chunk) = (SHA256(), [UInt8](repeating: 0, count: 64 << 10))
-    lseek(descriptor, 0, SEEK_SET)
     while case let count = read(descriptor, &chunk, chunk.count), count != 0 {
       guard count > 0 else { return nil }
       checksum.add(chunk[..<count])

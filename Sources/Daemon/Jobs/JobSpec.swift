@@ -25,7 +25,7 @@ extension Settings {
       throw .badValue(
         setting: setting.name, value: withoutSecrets(text), expected: "at most 8192 bytes, none of them zero")
     }
-    // These are read on the control thread, which a pipe would stall.
+    // These are read again at each start and connection, which a pipe would stall.
     if ["PATH", "PEM"].contains(setting.value), let path = texts.first(where: { !Source.file($0).isStoredFile }) {
       throw .badValue(setting: setting.name, value: path, expected: "an ordinary file")
     }
@@ -78,6 +78,20 @@ package struct JobSpec: Sendable, Equatable {
     return !["test", "-", ""].contains(text) && text.firstRange(of: "://") == nil && !text.hasPrefix("alsa:")
   }
 
+  /// The files that `job` looks at.
+  var inputPaths: [String] {
+    kind.settings.filter { $0.value != "FOLDER" }.flatMap { setting in
+      values[setting.name, default: []].filter { Self.isPath($0, for: setting) }
+    }
+  }
+
+  /// Runs `read` off the control thread, as a call on these files.
+  func readingFiles<Value: Sendable>(_ read: @escaping @Sendable () throws -> Value) async throws -> Value {
+    // Any other source is first tried as a name in the working directory.
+    try await FileCalls.run(on: inputPaths.isEmpty ? absolutePath(".") : inputPaths.joined(separator: " or "), read)
+  }
+
+  /// Blocks while it reads files.
   func job() throws -> Job {
     var settings = Settings()
     for setting in kind.settings { try settings.add(values[setting.name] ?? [], for: setting) }

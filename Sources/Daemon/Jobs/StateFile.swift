@@ -48,17 +48,40 @@ extension SavedState {
   }
 }
 
-/// `jobs.json` in the state folder. An actor of its own, so that a slow disk does not hold up signaling.
-actor StateFile {
+/// `jobs.json` in the state folder. A thread of its own writes it, and tries again until that works.
+final class StateFile: Sendable {
+  private struct Request {
+    let state: SavedState
+    let outcome: Promise<Void>
+  }
+
+  static let retryInterval = Duration.seconds(1)
   private static let largestSize = 64 << 20
 
-  private let path: String
-  private var savedRevision = 0
+  let path: String
+  private let next = Monitor<Request?>(nil)
 
   init(in folder: String) { path = folder + "/jobs.json" }
 
+  /// Returns what was saved last, and starts the thread.
+  func open() async throws -> SavedState {
+    let state = try await onThread(named: "state") { try self.load() }
+    try startThread(named: "state", stackSize: smallStackSize) { self.keepSaving(after: state) }
+    return state
+  }
+
+  /// Takes the place of any state that is not written yet. The promise tells how the first try went.
+  @discardableResult
+  func save(_ state: SavedState) -> Promise<Void> {
+    next.update { next in
+      let outcome = next?.outcome ?? Promise()
+      next = Request(state: state, outcome: outcome)
+      return outcome
+    }
+  }
+
   /// A damaged file is set aside, since the config's jobs should run all the same.
-  func load() throws(DaemonError) -> SavedState {
+  private func load() throws(DaemonError) -> SavedState {
     guard access(path, F_OK) == 0 else { return SavedState() }
     let json = try? JSONValue(parsing: String(decoding: try Files.read(path, limit: Self.largestSize), as: UTF8.self))
     guard access(path, R_OK) == 0 else { throw DaemonError(path: path, cannotBe: "read", errno: errno) }
@@ -73,14 +96,31 @@ actor StateFile {
     return SavedState()
   }
 
-  /// Calls can overtake each other, so an older revision is dropped.
-  func save(_ state: SavedState, revision: Int) throws(DaemonError) {
-    guard revision > savedRevision else { return }
+  private func keepSaving(after loaded: SavedState) {
+    var written = loaded
+    var unwritten: SavedState?
+    while true {
+      let request = next.wait(until: unwritten == nil ? nil : .now + Self.retryInterval) { $0.take() }
+      guard let state = request?.state ?? unwritten else { continue }
+      do {
+        if state != written { try write(state) }
+        if unwritten != nil { Log.info("The jobs are saved again.") }
+        written = state
+        unwritten = nil
+        request?.outcome.succeed(())
+      } catch {
+        if unwritten == nil { Log.error("The jobs are not saved, and that will be tried again. \(error)") }
+        unwritten = state
+        request?.outcome.fail(error)
+      }
+    }
+  }
+
+  private func write(_ state: SavedState) throws(DaemonError) {
     let text = "\(state.json)\n"
     guard text.utf8.count <= Self.largestSize else {
       throw DaemonError(.limit, "The jobs' options take more than \(Self.largestSize >> 20) MiB. Stop some.")
     }
-    try Files.replace(path, with: text)
-    savedRevision = revision
+    try FileCalls.watch(path) { () throws(DaemonError) in try Files.replace(path, with: text) }
   }
 }

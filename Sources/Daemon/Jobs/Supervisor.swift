@@ -15,8 +15,8 @@ final class Supervisor {
   private(set) var jobs: [SupervisedJob] = []
   private let events: EventHub
   private let store: StateFile
+  private let budget = DescriptorBudget()
   private var lastNumber = 0
-  private var revision = 0
   private var isStopping = false
 
   init(events: EventHub, store: StateFile) { (self.events, self.store) = (events, store) }
@@ -55,8 +55,10 @@ final class Supervisor {
     do {
       _ = try await within(Self.trial) { try await job.accepted.value }
       job.accepted.succeed(())
-      try await save()
+      try await wait(for: save())
     } catch {
+      job.isWanted = false
+      save()
       await job.stop()
       jobs.removeAll { $0 === job }
       throw error
@@ -65,8 +67,11 @@ final class Supervisor {
   }
 
   func stop(_ job: SupervisedJob) async throws {
+    // Saved first, so that a job that is slow to stop does not come back after a kill.
+    job.isWanted = false
+    let saving = save()
     await job.stop()
-    try await save()
+    try await confirm(saving)
   }
 
   /// Leaves alone each job whose entry is as it was.
@@ -83,18 +88,37 @@ final class Supervisor {
 
   /// The jobs stay saved.
   func shutDown() async {
+    let saving = save()
     isStopping = true
+    async let saved: Void = wait(for: saving)
     await stopAll(jobs)
+    do { try await saved } catch {
+      Log.error("The latest changes to the jobs are not saved, so the next start will undo them. \(error)")
+    }
   }
 
-  func save() async throws {
-    guard !isStopping else { return }
-    let kept = jobs.filter { $0.configured == nil && !$0.isOver && $0.accepted.result != nil }
-    revision += 1
-    try await store.save(
+  /// For a change that has already been made.
+  func saveChange() async throws { try await confirm(save()) }
+
+  /// Nil once the daemon is stopping, since the jobs that it ends are to come back.
+  @discardableResult
+  private func save() -> Promise<Void>? {
+    guard !isStopping else { return nil }
+    let kept = jobs.filter { $0.configured == nil && $0.isWanted && !$0.isOver && $0.accepted.result != nil }
+    return store.save(
       SavedState(
-        lastNumber: lastNumber, jobs: kept.map { SavedState.Job(id: $0.id, spec: $0.spec, controls: $0.controls) }),
-      revision: revision)
+        lastNumber: lastNumber, jobs: kept.map { SavedState.Job(id: $0.id, spec: $0.spec, controls: $0.controls) }))
+  }
+
+  private func wait(for saving: Promise<Void>?) async throws {
+    guard let saving, try await within(FileCalls.maxWait, { try await saving.value }) == nil else { return }
+    throw DaemonError(stuckOn: store.path.quoted)
+  }
+
+  private func confirm(_ saving: Promise<Void>?) async throws {
+    do { try await wait(for: saving) } catch {
+      throw DaemonError(.failed, "The change is made, but is not saved yet. The daemon keeps trying. \(error)")
+    }
   }
 
   /// Servers go last, so that jobs in their rooms can leave in good order.
@@ -111,12 +135,11 @@ final class Supervisor {
     for old in jobs.filter({ $0.isOver && $0.configured == nil }).dropLast(Self.mostEndedJobs) {
       jobs.removeAll { $0 === old }
     }
-    let job = SupervisedJob(id: id, spec: spec, isConfigured: isConfigured, sources: sources, events: events)
+    let job = SupervisedJob(
+      id: id, spec: spec, isConfigured: isConfigured, sources: sources, budget: budget, events: events)
     job.controls = controls
     jobs.append(job)
-    job.start { [self] in
-      do { if !isConfigured { try await save() } } catch { Log.error("\(error)") }
-    }
+    job.start { [self] in save() }
     return job
   }
 }

@@ -24,7 +24,7 @@ extension ControlMethods {
     // The send itself says whether it was cancelled in time, so an error always means that nothing was sent.
     let sending = Task { try await channel.send(given[0]) }
     let deadline = Task {
-      try await Task.sleep(for: .seconds(params.timeout))
+      try await sleepInSteps(for: .seconds(params.timeout))
       sending.cancel()
     }
     defer { deadline.cancel() }

@@ -1,6 +1,7 @@
 import Basics
 import Interfaces
 import Jobs
+import MediaIO
 import PeerCore
 
 /// The bare engine's methods.
@@ -42,19 +43,23 @@ extension ControlMethods {
     guard (1...256).contains(id.utf8.count) else {
       throw DaemonError(.invalidParams, "'connectionId' has 1 to 256 bytes.")
     }
-    guard daemon.peers[id] == nil else { throw ConnectionError.connectionExists(id: id) }
-    guard daemon.peers.count < Self.mostConnections else {
-      throw ConnectionError.tooManyConnections(limit: Self.mostConnections)
-    }
     let named = JobSpec(.publish, options: options.encoded())
     let sends = named.values["source"] != nil
     var spec = named
     if !sends { spec.values["source"] = ["test"] }
-    guard case .publish(let job) = try checked(spec, confining: named) else { throw CancellationError() }
-    let file = options.record.map { absolutePath($0) }
-    if let file { try daemon.confinement.check(path: file) }
-    let session = try PeerSession(
-      id: id, job: job, file: file, trickles: options.trickle, owner: client, events: daemon.events)
+    guard case .publish(let job) = try await checked(spec, confining: named) else { throw CancellationError() }
+    var recording: RecordingOptions?
+    if let file = options.record.map({ absolutePath($0) }) {
+      try await daemon.confinement.check(path: file)
+      recording = try await PeerSession.recordingOptions(for: file, user: id)
+    }
+    // After the last wait, so that no other request can take the id or the place meanwhile.
+    guard daemon.peers[id] == nil else { throw ConnectionError.connectionExists(id: id) }
+    guard daemon.peers.count < Self.mostConnections else {
+      throw ConnectionError.tooManyConnections(limit: Self.mostConnections)
+    }
+    let session = PeerSession(
+      id: id, job: job, recording: recording, trickles: options.trickle, owner: client, events: daemon.events)
     daemon.peers[id] = session
     return try await session.open(
       offer: offer, sources: sends ? daemon.supervisor.sources : nil, dataChannels: options.dataChannelMode

@@ -33,11 +33,13 @@ final class PeerSession {
   private let gathered = Promise<Void>()
   private let connected = Promise<Void>()
 
-  init(id: String, job: PublishJob, file: String?, trickles: Bool, owner: ControlClient, events: EventHub) throws {
+  init(
+    id: String, job: PublishJob, recording: RecordingOptions?, trickles: Bool, owner: ControlClient, events: EventHub
+  ) {
     (self.id, self.job, self.trickles, self.owner, self.events) = (id, job, trickles, owner, events)
     peer = Peer(configuration: job.encoding.configuration, network: job.seat.network)
     channels = PeerChannels(connectionID: id, owner: owner, events: events)
-    recording = try file.map { try Self.recordingOptions(for: $0, user: id) }
+    self.recording = recording
     replied = trickles ? owner.reply : nil
   }
 
@@ -159,15 +161,17 @@ final class PeerSession {
     events.send(.peerStateChanged(event), owner: owner)
   }
 
-  private static func recordingOptions(for path: String, user: String) throws -> RecordingOptions {
+  /// Makes the file's folder.
+  static func recordingOptions(for path: String, user: String) async throws -> RecordingOptions {
     let name = path.split(separator: "/").last ?? ""
     let dot = name.lastIndex(of: ".") ?? name.endIndex
     let ending = String(name[dot...].dropFirst())
     guard ["webm", "mkv", "wav"].contains(ending.lowercased()), !path.utf8.contains(0) else {
       throw DaemonError(.invalidParams, "'record' cannot be \(path.quoted). Name a .webm, .mkv or .wav file.")
     }
-    var options = RecordingOptions(
-      folder: try RecordingFolder(creating: Files.folder(of: path)).path, room: "", user: user, codecs: [])
+    let folder = Files.folder(of: path)
+    _ = try await FileCalls.run(on: folder) { try RecordingFolder(creating: folder) }
+    var options = RecordingOptions(folder: folder, room: "", user: user, codecs: [])
     (options.fileName, options.wave) = (
       (String(name[..<dot]), ending), ending.lowercased() == "wav" ? WaveFormat() : nil
     )

@@ -1,6 +1,7 @@
 import Basics
 import Glibc
 
+/// These block, so they are for `FileCalls` or a thread of their own.
 enum Files {
   static func folder(of path: String) -> String {
     path.lastIndex(of: "/").map { $0 == path.startIndex ? "/" : String(path[..<$0]) } ?? "."
@@ -29,6 +30,7 @@ enum Files {
     let descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
     defer { if descriptor >= 0 { close(descriptor) } }
     guard descriptor >= 0, writeAll(text, to: descriptor), fsync(descriptor) == 0, rename(draft, path) == 0 else {
+      defer { unlink(draft) }
       throw DaemonError(path: path, cannotBe: "written", errno: errno)
     }
     let parent = open(folder(of: path), O_RDONLY | O_CLOEXEC)

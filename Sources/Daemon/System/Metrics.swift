@@ -24,15 +24,22 @@ enum Metrics {
     guard (try? await within(.seconds(2), MediaLoop.everyLoopTurns)) != nil else {
       return .text(status: 503, "A media loop is stuck. Restart peerd.")
     }
-    let failed = await supervisor.summaries.filter { $0.state == .failed }.map(\.id.quoted)
-    return failed.isEmpty ? .text(status: 200, "ok") : .text(status: 503, "Failed: \(failed.joined(separator: ", ")).")
+    let jobs = await supervisor.summaries
+    let faults = [("Failed", jobs.filter { $0.state == .failed }), ("Stuck", jobs.filter { $0.stuck == true })]
+      .filter { !$1.isEmpty }.map { "\($0): \($1.map(\.id.quoted).joined(separator: ", "))." }
+    return faults.isEmpty ? .text(status: 200, "ok") : .text(status: 503, faults.joined(separator: " "))
   }
 
   private static func text(_ supervisor: Supervisor) async -> String {
     var samples = process
+    samples.append(("peerd_log_lines_dropped_total", [], Double(Log.queue.droppedCount)))
     for job in supervisor.jobs {
-      let (state, labels) = (await job.state, [("id", job.id), ("kind", job.spec.kind.rawValue)])
-      samples += JobState.allCases.map { ("peerd_job_state", labels + [("state", $0.rawValue)], $0 == state ? 1 : 0) }
+      let summary = await job.summary
+      let labels = [("id", job.id), ("kind", job.spec.kind.rawValue)]
+      samples += JobState.allCases.map {
+        ("peerd_job_state", labels + [("state", $0.rawValue)], $0 == summary.state ? 1 : 0)
+      }
+      samples.append(("peerd_job_stuck", labels, summary.stuck == true ? 1 : 0))
       samples.append(("peerd_job_failures_total", labels, Double(job.failures)))
       for (name, statistics) in await job.connections {
         samples += media(statistics, labels: labels + [("connection", name)])

@@ -1489,7 +1489,9 @@ package struct JobSummary: JSONCodable {
   package var id: String
   package var kind: JobKind
   package var state: JobState
-  /// Why the job failed, or is still trying.
+  /// True while a file of the job's does not answer, whatever the state.
+  package var stuck: Bool?
+  /// Why the job failed, is stuck, or is still trying.
   package var error: String?
   package var fromConfig: Bool
   /// Of the room server that the job runs.
@@ -1501,6 +1503,7 @@ package struct JobSummary: JSONCodable {
     id: String,
     kind: JobKind,
     state: JobState,
+    stuck: Bool? = nil,
     error: String? = nil,
     fromConfig: Bool,
     url: String? = nil,
@@ -1509,6 +1512,7 @@ package struct JobSummary: JSONCodable {
     self.id = id
     self.kind = kind
     self.state = state
+    self.stuck = stuck
     self.error = error
     self.fromConfig = fromConfig
     self.url = url
@@ -1520,6 +1524,7 @@ package struct JobSummary: JSONCodable {
     self.id = try fields.required("id", .string)
     self.kind = try fields.required("kind", .enumeration)
     self.state = try fields.required("state", .enumeration)
+    self.stuck = try fields.optional("stuck", .bool)
     self.error = try fields.optional("error", .string)
     self.fromConfig = try fields.required("fromConfig", .bool)
     self.url = try fields.optional("url", .string)
@@ -1531,6 +1536,7 @@ package struct JobSummary: JSONCodable {
     fields.add("id", self.id, .string)
     fields.add("kind", self.kind, .enumeration)
     fields.add("state", self.state, .enumeration)
+    fields.add("stuck", self.stuck, .bool)
     fields.add("error", self.error, .string)
     fields.add("fromConfig", self.fromConfig, .bool)
     fields.add("url", self.url, .string)

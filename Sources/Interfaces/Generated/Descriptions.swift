@@ -212,7 +212,8 @@ package enum Descriptions {
               "id": {"@type": "string", "required": true, "description": "A job's id."},
               "kind": {"@type": "JobKind", "required": true},
               "state": {"@type": "JobState", "required": true},
-              "error": {"@type": "string", "description": "Why the job failed, or is still trying."},
+              "stuck": {"@type": "bool", "description": "True while a file of the job's does not answer, whatever the state."},
+              "error": {"@type": "string", "description": "Why the job failed, is stuck, or is still trying."},
               "fromConfig": {"@type": "bool", "required": true},
               "url": {"@type": "string", "description": "Of the room server that the job runs."},
               "options": {"@type": "raw", "required": true, "description": "The job's options, without secrets."}

@@ -9,12 +9,26 @@ package struct Playlist: Sendable, Equatable {
   var options: SourceOptions
   var loops: Bool
 
-  /// Files that play once are not shared, since a job that came later would miss their start.
-  var canBeShared: Bool { loops || !sources.allSatisfy(\.isStoredFile) }
+  fileprivate enum Sharing {
+    /// Files that play once, since a job that came later would miss their start.
+    case never
+    case withSameOptions
+    /// A device can be opened only once, so the options of the first job hold for all.
+    case always
+  }
 
-  /// A device can be opened only once, so the options of the first job hold for all.
-  func isServed(by other: Playlist) -> Bool {
-    self == other || (sources == other.sources && audioFrom == other.audioFrom && sources.allSatisfy(\.isExclusive))
+  /// It has to ask the disk what the paths are.
+  fileprivate var sharing: Sharing {
+    get async throws {
+      try await FileCalls.run(on: sources.map(\.description).joined(separator: " or ")) {
+        if sources.allSatisfy(\.isExclusive) { return .always }
+        return loops || !sources.allSatisfy(\.isStoredFile) ? .withSameOptions : .never
+      }
+    }
+  }
+
+  fileprivate func isServed(by other: Playlist, sharing: Sharing) -> Bool {
+    self == other || (sharing == .always && sources == other.sources && audioFrom == other.audioFrom)
   }
 }
 
@@ -43,9 +57,10 @@ package final class SourcePool: Sendable {
 
   /// `kinds` are the tracks that a running job has negotiated. Release the capture when done.
   func open(_ playlist: Playlist, kinds: Set<MediaKind>?) async throws -> Capture {
-    let isShared = isSharing && playlist.canBeShared
+    let sharing = isSharing ? try await playlist.sharing : .never
+    let isShared = sharing != .never
     let entry = entries.withLock { entries in
-      let known = isShared ? entries.first { playlist.isServed(by: $0.playlist) && $0.isUsable } : nil
+      let known = isShared ? entries.first { playlist.isServed(by: $0.playlist, sharing: sharing) && $0.isUsable } : nil
       let entry = known ?? Entry(playlist, kinds: kinds, isShared: isShared)
       if known == nil { entries.append(entry) }
       entry.holders.add(1, ordering: .relaxed)

@@ -23,7 +23,14 @@ package struct Programme: Sendable {
     func open(_ source: Source) throws(SourceError) -> any SourceReader {
       if let reader = opened.update({ $0.take() }) { return reader }
       interrupter.allow(nil)
-      return try source.open(options, interrupter: interrupter)
+      return try source.openWatched(options, interrupter: interrupter)
+    }
+
+    func stop() {
+      interrupter.stop()
+      guard opened.read({ $0 != nil }) else { return }
+      // Closing a file can hang too, so that is not left to whoever lets go of the feed.
+      try? startThread(named: "close") { [opened] in _ = opened.update { $0.take() } }
     }
   }
 
@@ -43,6 +50,7 @@ package struct Programme: Sendable {
     do {
       feeds = [main, try await Self.check([sound], options: sounds)]
     } catch {
+      main.stop()
       await main.interrupter.close()
       throw error
     }
@@ -50,11 +58,12 @@ package struct Programme: Sendable {
 
   /// Ends the sources, whether or not they have played.
   package func stop() {
-    for feed in feeds { feed.interrupter.stop() }
+    for feed in feeds { feed.stop() }
   }
 
   /// Stops, and returns once a remote stream has left its server.
   package func close() async {
+    stop()
     for feed in feeds { await feed.interrupter.close() }
   }
 
@@ -84,7 +93,7 @@ package struct Programme: Sendable {
       }
       let reader: any SourceReader
       do {
-        reader = try source.open(options, interrupter: interrupter)
+        reader = try source.openWatched(options, interrupter: interrupter)
       } catch {
         guard source.kindsWhileAbsent != nil, error.mayPass else { throw error }
         return .failure(error)
@@ -95,7 +104,13 @@ package struct Programme: Sendable {
       return .success(summary)
     }
     do {
-      try startThread(named: "probe") { checked.settle(Result { try sources.map(check) }) }
+      try startThread(named: "probe") {
+        checked.settle(
+          Result {
+            try Descriptors.checkRoom(for: .job)
+            return try sources.map(check)
+          })
+      }
       return Feed(
         sources: sources, summaries: try await checked.value, options: options, interrupter: interrupter, opened: opened
       )

@@ -38,7 +38,7 @@ extension Command {
           job.options[name].map { ($0.array ?? [$0]).compactMap(\.string).joined(separator: " ") }
         }
         let ends = [option("source") ?? option("from") ?? "-", option("to") ?? option("out") ?? job.url ?? "-"]
-        return [job.id, job.kind.rawValue, job.state.rawValue] + ends
+        return [job.id, job.kind.rawValue, job.stuck == true ? "stuck" : job.state.rawValue] + ends
       }
       let errors = jobs.compactMap { job in job.error.map { "\n\(job.id): \($0.printable)" } }
       output.result(
