@@ -21,6 +21,8 @@ package struct Consent {
 
   /// Every WebRTC stack sends reports, or answers SCTP's heartbeats, more often than this.
   private static let maxSilence = Duration.seconds(9)
+  /// A far end that reports only every few seconds may be silent for this many of its intervals, since loss takes some.
+  private static let maxMissedReports = 8
   private static let maxUnanswered = Duration.seconds(50)
   private static let intervalMilliseconds = 4000...6000
   /// Checks go out faster after this long without an answer, so that only a dead path loses them all.
@@ -33,6 +35,7 @@ package struct Consent {
   private var nextCheck: Instant
   private var lastMedia: Instant?
   private var lastReport: Instant?
+  private var reportInterval: Duration?
   private var lastAnswer: Instant?
   private var random: SeededRandom
 
@@ -47,7 +50,7 @@ package struct Consent {
   package mutating func note(_ sign: Sign, at now: Instant) {
     switch sign {
     case .media: lastMedia = now
-    case .report: lastReport = now
+    case .report: noteReport(at: now)
     case .answer: lastAnswer = now
     }
   }
@@ -71,12 +74,23 @@ package struct Consent {
     return nil
   }
 
+  private mutating func noteReport(at now: Instant) {
+    defer { lastReport = now }
+    guard let lastReport else { return }
+    // Media shows life too, so a report that follows it closely ends no long silence.
+    let gap = now - max(lastReport, lastMedia ?? lastReport)
+    // A report for each track comes at nearly the same moment. An outage says nothing about the interval either.
+    guard gap > .milliseconds(50) || lastMedia != nil else { return }
+    reportInterval = reportInterval.map { $0 + (min(gap, $0 * 2 + .milliseconds(100)) - $0) / 16 } ?? gap
+  }
+
   /// Reports go on when only the way out is dead, so they count only from a far end that has never answered a check.
   private var lastProof: Instant { max(lastMedia ?? start, lastAnswer ?? lastReport ?? start) }
 
   private var expiry: Instant {
     let unanswered = lastProof + Self.maxUnanswered
     guard lastMedia != nil || lastReport != nil else { return unanswered }
-    return min(unanswered, max(lastMedia ?? start, lastReport ?? start) + Self.maxSilence)
+    let maxSilence = max(Self.maxSilence, (reportInterval ?? .zero) * Self.maxMissedReports)
+    return min(unanswered, max(lastMedia ?? start, lastReport ?? start) + maxSilence)
   }
 }

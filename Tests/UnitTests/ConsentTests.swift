@@ -2,11 +2,12 @@ import Basics
 import PeerCore
 import Testing
 
-/// A far end that sends one packet a second, over a path that loses packets each way.
+/// A far end that sends one packet in each `interval` seconds, over a path that loses packets each way.
 private struct FarEnd {
   var sends: Consent.Sign?
   var answers = true
   var loss = 0.0
+  var interval = 1
   var second = 0
   var checks: [Instant] = []
   private var consent = Consent(at: at(0), seed: 1)
@@ -37,7 +38,7 @@ private struct FarEnd {
         case nil: break
         }
       }
-      if let sends, arrives() { consent.note(sends, at: now) }
+      if let sends, second % interval == 0, arrives() { consent.note(sends, at: now) }
     }
     return expiry.map { ($0 - at(0)).inSeconds }
   }
@@ -46,8 +47,9 @@ private struct FarEnd {
 }
 
 @Suite struct ConsentTests {
-  @Test func aMonthOfFivePercentLossLeavesTheCallUp() {
+  @Test(arguments: [1, 5]) func aMonthOfFivePercentLossLeavesTheCallUp(secondsBetweenReports: Int) {
     var viewer = FarEnd(sends: .report, loss: 0.05)
+    viewer.interval = secondsBetweenReports
     #expect(viewer.run(seconds: 31 * 86_400) == nil)
     #expect(viewer.checks.count > 500_000)
   }
