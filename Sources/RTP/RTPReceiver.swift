@@ -99,7 +99,9 @@ final class RTPReceiver {
     // aiortc states the time of its last packet, so a report that repeats a timestamp is stale.
     guard info.ntpTime != 0, info.timestamp != lastReportedTimestamp else { return }
     lastReportedTimestamp = info.timestamp
-    clock.senderReported(timestamp: info.timestamp, at: timeline.localTime(ofNTP: info.ntpTime, receivedAt: now))
+    let time = timeline.localTime(ofNTP: info.ntpTime, receivedAt: now)
+    clock.senderReported(timestamp: info.timestamp, at: time, isVouchedFor: timeline.isConfirmed)
+    if clock.isConfirmed { timeline.isConfirmed = true }
   }
 
   func requestKeyFrame() {

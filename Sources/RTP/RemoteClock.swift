@@ -3,6 +3,8 @@ import Basics
 /// Maps the far end's NTP time onto the local clock. A connection's tracks share one, which keeps them aligned.
 struct SenderTimeline {
   private var offset: Duration?
+  /// Whether the reports on any track have been borne out.
+  var isConfirmed = false
 
   mutating func localTime(ofNTP time: UInt64, receivedAt now: Instant) -> Instant {
     let stated = NTPClock.span(ofNTP: time)
@@ -42,7 +44,7 @@ struct RemoteClock {
   private let isTrusted: Bool
   private var byArrival: ArrivalClock?
   private var byReport: ClockReference?
-  private var isConfirmed = false
+  private(set) var isConfirmed = false
   private var lastReport: ClockReference?
   private var lastPacket: Packet?
   /// The latest timestamp so far, and the clock that it was given.
@@ -54,7 +56,8 @@ struct RemoteClock {
     self.isTrusted = isTrusted
   }
 
-  mutating func senderReported(timestamp: UInt32, at time: Instant) {
+  /// Browsers report on sound only every 5 s. So with `isVouchedFor` by another track, the first needs no second.
+  mutating func senderReported(timestamp: UInt32, at time: Instant, isVouchedFor: Bool) {
     if let lastReport, (time - lastReport.time).magnitude < Self.minReportSpacing { return }
     let report = ClockReference(timestamp: timestamp, time: time, rate: rate)
     defer { lastReport = report }
@@ -65,12 +68,12 @@ struct RemoteClock {
     let delay = lastPacket.arrival - report.time(of: lastPacket.timestamp)
     let currentDelay = lastPacket.arrival - current.time(of: lastPacket.timestamp)
     // A sender that stutters states a new relation in each report, which brings the clock nearer to the arrivals.
-    let isNear = delay.magnitude <= max(Self.maxUnconfirmedDelay, currentDelay.magnitude)
+    let isNear = delay <= max(Self.maxUnconfirmedDelay, currentDelay)
     let isPlausible = delay >= .zero - Self.maxJump && delay <= Self.maxReportedDelay
     if isPlausible, isTrusted || continuesLastReport(report) {
       byReport = report
       isConfirmed = true
-    } else if isPlausible, isNear {
+    } else if isPlausible, isNear || (isVouchedFor && lastReport == nil) {
       byReport = report
     } else if !isConfirmed && !isTrusted {
       byReport = nil

@@ -17,7 +17,9 @@ SPS, PPS = 7, 8
 
 
 def recordings(folder):
-    return sorted(path for path in folder.glob("*") if path.suffix in (".webm", ".mkv"))
+    """The oldest comes first."""
+    found = (path for path in folder.glob("*") if path.suffix in (".webm", ".mkv"))
+    return sorted(found, key=lambda path: path.stem)
 
 
 def prefer(peer, *names):
@@ -117,16 +119,18 @@ def send_stored(server, http, aiortc):
 
 async def test_b_frames_and_parameter_sets_that_come_once_or_never(processes, server, send_stored, studio, tmp_path):
     recorder = await processes.peerd(
-        "record", "--from", server.url, "--room", "lab", "--out", tmp_path, "--segment", "1.9"
+        "record", "--from", server.url, "--room", "lab", "--out", tmp_path, "--segment", "1"
     )
     await until(lambda: "Recording the room" in recorder.err)
     tracks = [await send_stored(studio, "once", with_sets=1), await send_stored(studio, "never", with_sets=0)]
-    await until(lambda: all(track.sent == 150 for track in tracks) and len(recordings(tmp_path)) == 3)
+    await until(lambda: all(track.sent == 150 for track in tracks))
+    await until(lambda: len(recordings(tmp_path)) >= 2 and recordings(tmp_path)[-1].stat().st_size > 5000)
     (await recorder.stop()).passed()
 
     parts = [marks.read(str(path)) for path in recordings(tmp_path)]
-    assert [(part["first"], part["frames"]) for part in parts[:2]] == [(0, 60), (60, 60)]
-    with av.open(str(recordings(tmp_path)[1])) as container:
+    assert [part["first"] for part in parts[1:]] == [part["last"] + 1 for part in parts[:-1]]
+    assert all(part["first"] % 60 == 0 and part["unreadable"] == 0 for part in parts)
+    with av.open(str(recordings(tmp_path)[-2])) as container:
         times = [frame.time for frame in container.decode()]
     assert times == sorted(times) and np.median(np.diff(times)) == pytest.approx(1 / 30, abs=0.002)
     assert "without an SPS and a PPS" in server.err

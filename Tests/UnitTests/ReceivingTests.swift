@@ -141,6 +141,18 @@ private let vp8Delta = "10 110200"
     #expect(worst(errors(drift: -0.1) { _, _ in 0 }) <= 60)
   }
 
+  @Test func oneTracksHonestReportsVouchForTheOthersFirst() {
+    let listener = Listener()
+    for time in stride(from: 0, through: 2000, by: 20) {
+      listener.now = at(time)
+      listener.send(time == 0 ? vp8Key : vp8Delta, type: 96, timestamp: 90 * time)
+      if time >= 400 { listener.send("fc00", type: 111, timestamp: 48 * (time - 400)) }
+      if time == 500 || time == 1500 { listener.report(.video, milliseconds: 1000 + time, timestamp: 90 * time) }
+      if time == 1900 { listener.report(.audio, milliseconds: 1000 + time, timestamp: 48 * time) }
+    }
+    #expect(((listener.frames[.audio]?.last?.captureTime ?? .zero) - at(1600)).magnitude < .milliseconds(1))
+  }
+
   @Test func aStepOfTheClockDoesNotReorderBFrames() {
     let listener = Listener()
     for (index, shown) in [0, 3, 1, 2, 6, 4, 5].enumerated() {
