@@ -7,15 +7,16 @@ import json
 import os
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
 from support.daemon import ControlError, connect, start_daemon
+from support.limits import own_user
 from support.mounts import network_share, small_disk
 from support.processes import ROOT, descriptors, free_port, memory_kib, until
 
 MIB = 1024  # In KiB.
+MAX_TASKS = 16 + 4 * min(os.cpu_count(), 16)
 
 
 @pytest.fixture
@@ -81,13 +82,14 @@ async def test_an_ended_job_keeps_its_figures_and_lets_its_encoder_go(daemon, se
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
 async def test_memory_is_level_over_a_thousand_jobs(daemon, server, media):
-    source, sizes = str(media("flash.mp4", size="640x480", seconds=0.1)), []
-    # Five at a time. The first hundred fill the list of ended jobs.
-    for batch in range(1, 201):
+    source, sizes = str(media("flash.mp4", size="320x240", seconds=0.1)), []
+    # Twenty at a time. The first hundred fill the list of ended jobs.
+    for batch in range(1, 51):
         options = {"source": source, "to": server.url, "videoCodec": "vp8"}
-        ids = [(await daemon.control.call("publish", room=f"room{n}", **options))["id"] for n in range(5)]
+        ids = [(await daemon.control.call("publish", room=f"room{n}", **options))["id"] for n in range(20)]
         await daemon.control.until_state("ended", *ids, seconds=60)
-        if batch % 20 == 0:
+        if batch % 5 == 0:
+            await asyncio.sleep(3)  # Free memory goes back to the system 2 s after a job ends.
             sizes.append((memory_kib(daemon.pid), descriptors(daemon.pid)))
     print("KiB and descriptors after each 100 jobs:", sizes)
     early, late = min(sizes[1:4]), min(sizes[-3:])
@@ -110,18 +112,9 @@ async def test_memory_is_level_over_twenty_thousand_updates(daemon, server, limi
     assert min(sizes[-3:]) < min(sizes[1:4]) + 4 * MIB
 
 
-def task_limit(count):
-    """The limit is by user, and binds neither the real root nor its capabilities."""
-    is_real_root = Path("/proc/self/uid_map").read_text().split()[2] != "1"
-    own_user = ["setpriv", f"--reuid={50_000 + os.getpid() % 10_000}", "--securebits=+no_setuid_fixup"]
-    roots_files = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
-    apart = own_user + roots_files if is_real_root else ["unshare", "--user"]
-    return [*apart, "prlimit", f"--nproc={count}"]
-
-
 @pytest.mark.parametrize(
     ("under", "words"),
-    [(["prlimit", "--nofile=112"], "LimitNOFILE"), (task_limit(16 + 4 * min(os.cpu_count(), 16)), "TasksMax")],
+    [(["prlimit", "--nofile=112"], "LimitNOFILE"), ([*own_user(), "prlimit", f"--nproc={MAX_TASKS}"], "TasksMax")],
     ids=["descriptors", "tasks"],
 )
 async def test_at_a_limit_one_job_is_refused_and_saved_jobs_wait(processes, tmp_path, server, tiny_clip, under, words):
