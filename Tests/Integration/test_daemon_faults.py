@@ -133,7 +133,7 @@ async def test_at_a_limit_one_job_is_refused_and_saved_jobs_wait(processes, tmp_
     (await first.stop()).passed()
 
     options = {"source": [tiny_clip], "to": [server.url]}
-    crowd = [{"id": f"job-{n}", "kind": "publish", "options": options | {"room": f"r{n}"}} for n in range(100)]
+    crowd = [{"id": f"job-{n}", "kind": "publish", "options": options | {"room": f"r{n}"}} for n in range(MAX_TASKS)]
     (tmp_path / "state/jobs.json").write_text(json.dumps({"version": 1, "lastNumber": 100, "jobs": crowd}))
     second = await start_daemon(processes, tmp_path, under=under)
 
@@ -143,7 +143,7 @@ async def test_at_a_limit_one_job_is_refused_and_saved_jobs_wait(processes, tmp_
 
     await until(some_play_and_others_say_why_not, 30, step=0.2)
     (await second.stop()).passed()
-    assert len(saved_jobs(tmp_path / "state")) == 100
+    assert len(saved_jobs(tmp_path / "state")) == MAX_TASKS
 
 
 async def test_a_hung_mount_holds_up_only_what_is_on_it(processes, tmp_path, server, far_end, media, certificate, http):
