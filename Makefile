@@ -8,13 +8,15 @@ ISOLATED := scripts/isolated
 LANES := 2
 # A folder of its own lets it go on beside the release build.
 UNIT_BUILD := .build/unit
+# Only here are warnings errors. A newer library's deprecation must not break a user's build.
+UNIT_OPTIONS := --scratch-path $(UNIT_BUILD) -Xswiftc -warnings-as-errors
 PREFIX := /usr/local
 STANDALONE := .build/standalone/release
 STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/standalone
 
 .PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
 .PHONY: bench standalone package install test-package
-.PHONY: test-interop interop-tools
+.PHONY: test-interop interop-tools strict-build test-debian13 check-ffmpeg
 .NOTPARALLEL:
 
 # Publishes the test pattern to the embedded room. Options go in ARGS, as in: make run ARGS='--listen 9000'
@@ -47,10 +49,23 @@ test-package: package test-tools
 	@scripts/install-packages container
 	$(VENV)/bin/pytest Tests/Package $(ARGS)
 
-test:
-	@scripts/test-all $(UNIT_BUILD)
+# Builds in a fresh Debian 13, and runs the loopback test there. It needs root.
+test-debian13:
+	@scripts/install-packages container
+	scripts/test-debian trixie
 
-lint: test-tools locust-tools
+check-ffmpeg:
+	@scripts/install-packages build
+	scripts/check-ffmpeg 6.1 7.1 8.1
+
+test:
+	@scripts/test-all
+
+strict-build:
+	@scripts/install-packages build
+	swift build --build-tests $(UNIT_OPTIONS)
+
+lint: test-tools locust-tools strict-build
 	swift format lint --strict --recursive $(SWIFT_FILES)
 	$(VENV)/bin/ruff check Tests Examples
 	$(VENV)/bin/ruff format --check Tests Examples
@@ -69,15 +84,13 @@ generate:
 	scripts/generate .build/debug/peerd-gen .
 
 unit-tests: test-tools
-	swift test --scratch-path $(UNIT_BUILD)
+	swift test $(UNIT_OPTIONS)
 
 # Options for pytest go in ARGS, as in: make integration-tests ARGS='-k browser'
 integration-tests: test-tools
 	swift build -c release
 	@if reason=$$($(ISOLATED) true 2>&1); then \
-		$(VENV)/bin/pytest --dist loadfile --tx '$(LANES)*popen//python=$(ISOLATED) $(VENV)/bin/python' $(ARGS) || \
-			{ [ $$? = 1 ] && echo "Running the failed tests again, alone." && \
-			$(ISOLATED) $(VENV)/bin/pytest --last-failed --maxfail 1 $(ARGS); }; \
+		$(VENV)/bin/pytest --dist loadfile --tx '$(LANES)*popen//python=$(ISOLATED) $(VENV)/bin/python' $(ARGS); \
 	else \
 		PEERD_NO_NAMESPACE="$$reason" $(VENV)/bin/pytest $(ARGS); \
 	fi

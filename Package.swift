@@ -1,8 +1,6 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
-let strict: [SwiftSetting] = [.treatAllWarnings(as: .error)]
-
 /// What each target imports itself.
 let imports: [String: [String]] = [
   "RTP": ["Basics"],
@@ -34,11 +32,11 @@ let perPacket: [SwiftSetting] = [.unsafeFlags(["-enforce-exclusivity=unchecked"]
 
 func library(_ name: String, resources: [Resource]? = nil, settings: [SwiftSetting] = []) -> Target {
   .target(
-    name: name, dependencies: using(imports[name, default: []]), resources: resources, swiftSettings: strict + settings)
+    name: name, dependencies: using(imports[name, default: []]), resources: resources, swiftSettings: settings)
 }
 
 func program(_ name: String) -> Target {
-  .executableTarget(name: name, dependencies: using(imports[name, default: []]), swiftSettings: strict)
+  .executableTarget(name: name, dependencies: using(imports[name, default: []]))
 }
 
 let page: [Resource] = ["index.html", "style.css", "app.js", "room.js", "tile.js"].map { .embedInCode("Page/\($0)") }
@@ -74,13 +72,14 @@ let package = Package(
     library("Console"),
     program("peerd"),
     program("peerd-gen"),
-    .target(name: "SampleAPIs", dependencies: ["Basics"], path: "Tests/SampleAPIs", swiftSettings: strict),
+    .target(name: "SampleAPIs", dependencies: ["Basics"], path: "Tests/SampleAPIs"),
     .executableTarget(
       name: "TestPeer", dependencies: using(["PeerKit", "CMalloc", "SampleAPIs"]), path: "Tests/TestPeer",
-      packageAccess: false,
-      swiftSettings: strict),
+      packageAccess: false),
+    .executableTarget(
+      name: "ReleasedProgram", dependencies: using(["PeerKit"]), path: "Tests/Released/Program", packageAccess: false),
     .systemLibrary(name: "CMalloc", path: "Tests/CMalloc"),
-    .testTarget(name: "UnitTests", dependencies: using(["Daemon", "Console", "SampleAPIs"]), swiftSettings: strict),
+    .testTarget(name: "UnitTests", dependencies: using(["Daemon", "Console", "SampleAPIs"])),
   ]
 )
 
@@ -89,6 +88,5 @@ if Context.environment["PEERD_FUZZ"] != nil {
   package.targets.append(
     .executableTarget(
       name: "Fuzz", dependencies: using(["Daemon", "Console"]), path: "Tests/Fuzz",
-      exclude: ["offer.sdp", "lines.txt"],
-      swiftSettings: strict))
+      exclude: ["offer.sdp", "lines.txt"]))
 }
