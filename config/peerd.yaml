@@ -67,6 +67,7 @@
 #    segment: 10m
 #    keep: 7d
 #    max-size: 50G
+#    video-codec: h264                      # What to ask Kurento for. Default: vp8.
 #    audio-only: false
 #    wav: true                              # Only the sound, decoded. The next three go with it.
 #    sample-rate: 48000

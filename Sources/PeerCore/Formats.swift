@@ -39,7 +39,8 @@ extension StreamParameters {
       Codec(rawValue: format.name.lowercased()).map { codec in
         Format(
           codec: codec, payloadType: format.type,
-          repairType: agreed.formats.first { $0.repairedType == format.type }?.type)
+          repairType: agreed.formats.first { $0.repairedType == format.type }?.type,
+          parameterSets: format.parameter("sprop-parameter-sets"))
       }
     }
     guard let format = formats.first, let feedback = agreed.formats.first?.feedback else { return nil }
@@ -52,6 +53,7 @@ extension StreamParameters {
     extensions = HeaderExtensions(
       sendTime: agreed.headerExtensions[HeaderExtensions.sendTimeURI],
       transportSequence: agreed.headerExtensions[HeaderExtensions.transportSequenceURI])
+    keepsTrueTimes = agreed.headerExtensions[Self.trueTimesURI] != nil
     asksByFIR = feedback.contains("ccm fir") && !feedback.contains("nack pli")
   }
 }

@@ -182,6 +182,7 @@ package actor PeerConnection {
 
   func finish(_ final: ConnectionState) {
     guard !state.isFinal else { return }
+    session?.stopWaitingForGaps()
     flush()
     flushing = nil
     timer.take()?.cancel()

@@ -1,5 +1,6 @@
 """`peerd record` against senders with awkward habits."""
 
+import base64
 import re
 
 import av
@@ -134,6 +135,23 @@ async def test_b_frames_and_parameter_sets_that_come_once_or_never(processes, se
         times = [frame.time for frame in container.decode()]
     assert times == sorted(times) and np.median(np.diff(times)) == pytest.approx(1 / 30, abs=0.002)
     assert "without an SPS and a PPS" in server.err
+
+
+async def test_a_late_recorder_gets_true_times_and_the_parameter_sets_of_the_offer(
+    processes, server, send_stored, studio, tmp_path
+):
+    with av.open(str(studio)) as container:
+        sets = [unit for unit in units_of(bytes(next(container.demux()))) if unit[0] & 31 in (SPS, PPS)]
+    described = ";sprop-parameter-sets=" + ",".join(base64.b64encode(unit).decode() for unit in sets)
+    track = await send_stored(studio, "cam", with_sets=0, fmtp=described)
+    await until(lambda: track.sent > 85)
+    recorder = await processes.peerd("record", "--from", server.url, "--room", "lab", "--out", tmp_path)
+    await until(lambda: track.sent == 150 and recordings(tmp_path))
+    (await recorder.stop()).passed()
+
+    read = marks.read(str(*recordings(tmp_path)))
+    assert read["first"] in (60, 120) and read["unreadable"] == 0 and read["frames"] >= 140 - read["first"]
+    assert read["videoSeconds"] == pytest.approx((read["last"] - read["first"]) / 30, abs=0.2)
 
 
 async def test_cutting_segments_leaves_a_copied_stream_as_it_is(processes, server, media, tmp_path):
