@@ -63,11 +63,6 @@ enum Dialer {
       throw NetworkError.unreachable(address: address.description, reason: error.cause)
     }
   }
-
-  static func certificates(for trust: TLSTrust) throws(NetworkError) -> GObjectRef? {
-    guard case .caFile(let path) = trust else { return nil }
-    return try CAFile(path).database
-  }
 }
 
 /// Hears of a certificate that failed validation, and says why.

@@ -47,7 +47,7 @@ struct CAFile: @unchecked Sendable {  // GLib makes a GTlsDatabase safe for all 
   }
 
   /// Blocks while it reads the file.
-  init(_ path: String) throws(NetworkError) {
+  private init(_ path: String) throws(NetworkError) {
     let copy: MemoryFile?
     do {
       copy = MemoryFile(try InputFile(path).contents(atMost: Self.maxSize))

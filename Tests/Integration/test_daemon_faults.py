@@ -170,6 +170,7 @@ async def test_a_hung_mount_holds_up_only_what_is_on_it(processes, tmp_path, ser
         commands = [
             ("serve", "--listen", "127.0.0.1:0", "--tls-cert", share / "ca.pem"),
             ("publish", "test", "--to", tls, "--ca-file", share / "ca.pem"),
+            ("publish", "test", "--to", tls.replace("wss:", "https:"), "--ca-file", share / "ca.pem"),
         ]
         commands = [await processes.peerd(*command, under=mount.prefix) for command in commands]
         requests = [

@@ -165,6 +165,7 @@ final class LoadClient: Sendable {
   private func stage(of error: any Error, in state: State) -> LoadFailure.Stage {
     if case LoadError.noPublisher = error { return .publisher }
     if case ConnectionError.outOfDescriptors = error { return .generator }
+    if error is Descriptors.Shortage { return .generator }
     if case ConnectionError.portsInUse = error { return .generator }
     if state.connected != nil { return isPublisher || state.viewing.frames > 0 ? .media : .firstFrame }
     return LoopbackReport.Stage(blamedFor: error).flatMap { .init(rawValue: $0.rawValue) } ?? .signaling

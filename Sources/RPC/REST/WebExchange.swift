@@ -7,7 +7,9 @@ import Glibc
 extension WebRequest {
   @ControlActor
   func send(trusting trust: TLSTrust, largestResponse: Int) async throws -> WebResponse {
-    try await WebExchange(self, trusting: trust).run(largestResponse: largestResponse)
+    let caFile = url.isSecure ? try await CAFile.read(for: trust) : nil
+    try Descriptors.checkRoom(for: .signaling)
+    return try await WebExchange(self, trusting: trust, caFile: caFile).run(largestResponse: largestResponse)
   }
 }
 
@@ -25,7 +27,7 @@ private final class WebExchange {
   private let verdict: CertificateVerdict
   private var isConnected = false
 
-  init(_ request: WebRequest, trusting trust: TLSTrust) throws(NetworkError) {
+  init(_ request: WebRequest, trusting trust: TLSTrust, caFile: CAFile?) throws(NetworkError) {
     guard let message = soup_message_new(request.verb, request.url.withQuery) else {
       throw .malformedURL(request.url.description, example: "https://example.org/api")
     }
@@ -34,9 +36,7 @@ private final class WebExchange {
     verdict.judge(for: self.message)
     soup_session_set_proxy_resolver(session.pointer(), nil)
     soup_session_set_timeout(session.pointer(), 0)
-    if request.url.isSecure, let database = try Dialer.certificates(for: trust) {
-      soup_session_set_tls_database(session.pointer(), database.pointer())
-    }
+    if let caFile { soup_session_set_tls_database(session.pointer(), caFile.database.pointer()) }
     soup_message_add_flags(message, SOUP_MESSAGE_NO_REDIRECT)
     // Or libsoup would gather the body of a 401 without bound.
     soup_message_disable_feature(message, soup_auth_manager_get_type())
