@@ -6,7 +6,9 @@ package let processorCount = max(1, sysconf(Int32(_SC_NPROCESSORS_ONLN)))
 /// Left for GLib and Swift's runtime, which start threads as they go and stall when they cannot.
 package let spareThreads = 2 + min(processorCount, 16)
 
-/// For a thread that makes only shallow calls. A limit on memory counts each stack in full, by default 8 MiB.
+/// A limit on memory counts each stack in full, and the system's default is 8 MiB.
+package let defaultStackSize = 2 << 20
+/// For a thread that makes only shallow calls.
 package let smallStackSize = 256 << 10
 
 /// The system would not start a thread.
@@ -22,7 +24,7 @@ package struct ThreadError: Error, Equatable, CustomStringConvertible {
 
 /// Runs `body` on a new, detached thread, if `spare` more could be started after it.
 package func startThread(
-  named name: String, leavingSpare spare: Int = spareThreads, stackSize: Int? = nil,
+  named name: String, leavingSpare spare: Int = spareThreads, stackSize: Int = defaultStackSize,
   _ body: @escaping @Sendable () -> Void
 ) throws(ThreadError) {
   let start = ThreadStart(name: name) { [job = Log.job] in Log.$job.withValue(job, operation: body) }
@@ -32,11 +34,12 @@ package func startThread(
 
 /// For the few threads that nothing works without. If there is none to be had, the process ends with an error.
 package func startEssentialThread(
-  named name: String, leavingSpare spare: Int = 0, _ body: @escaping @Sendable () -> Void
+  named name: String, leavingSpare spare: Int = 0, stackSize: Int = defaultStackSize,
+  _ body: @escaping @Sendable () -> Void
 ) {
   do {
     // It outlives the job that happened to need it first.
-    try Log.$job.withValue(nil) { try startThread(named: name, leavingSpare: spare, body) }
+    try Log.$job.withValue(nil) { try startThread(named: name, leavingSpare: spare, stackSize: stackSize, body) }
   } catch {
     Log.error("\(error)")
     Log.flush()
@@ -66,7 +69,7 @@ private final class ThreadStart {
   }
 
   /// Returns zero, or an `errno` value.
-  func create(stackSize: Int?) -> Int32 {
+  func create(stackSize: Int) -> Int32 {
     var thread = pthread_t()
     let retained = Unmanaged.passRetained(self)
     let status = createThread(&thread, stackSize: stackSize, argument: retained.toOpaque()) { pointer in
@@ -88,13 +91,13 @@ private final class ThreadStart {
 }
 
 private func createThread(
-  _ thread: inout pthread_t, stackSize: Int?, argument: UnsafeMutableRawPointer,
+  _ thread: inout pthread_t, stackSize: Int, argument: UnsafeMutableRawPointer,
   _ start: @convention(c) (UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer?
 ) -> Int32 {
   var attributes = pthread_attr_t()
   pthread_attr_init(&attributes)
   defer { pthread_attr_destroy(&attributes) }
-  if let stackSize { pthread_attr_setstacksize(&attributes, stackSize) }
+  pthread_attr_setstacksize(&attributes, stackSize)
   return pthread_create(&thread, &attributes, start, argument)
 }
 

@@ -58,7 +58,8 @@ package final class Console {
     let waker = try Waker()
     try await withTaskCancellationHandler {
       try await withCheckedThrowingContinuation { continuation in
-        startEssentialThread(named: "console") {
+        // It reads descriptions, whose imports and types may nest deeply.
+        startEssentialThread(named: "console", stackSize: 4 * defaultStackSize) {
           continuation.resume(with: Result { try Console(options, waker: waker).run() })
         }
       }
