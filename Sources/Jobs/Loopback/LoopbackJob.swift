@@ -92,7 +92,8 @@ package struct LoopbackJob: Sendable {
     }
     try await server.whileOpen { gateway in
       let echoes = gateway.room != nil
-      if await gateway.isKurento { stream.follow(KurentoProfile()) }
+      report.isKurento = await gateway.isKurento
+      if report.isKurento { stream.follow(KurentoProfile()) }
       try await Link.run(
         plan(feeds: stream.feeds, receives: echoes), as: .publisher(loopback: echoes), through: gateway
       ) { link in

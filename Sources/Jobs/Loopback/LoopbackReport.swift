@@ -53,6 +53,7 @@ package struct LoopbackReport: Sendable {
   package var route: Route?
   /// Whether it failed only because the server gives no stream back, as many WHIP servers do not.
   var isOneWay = false
+  var isKurento = false
   package private(set) var firstFrameTime: Duration?
   package private(set) var video: Video?
   package private(set) var audio: Audio?
@@ -66,12 +67,14 @@ package struct LoopbackReport: Sendable {
     framesDropped: Int, start: Instant
   ) {
     (firstFrameTime, route) = (readings.firstFrame.map { $0 - start }, statistics.route)
+    // On a path that drops large packets, frames come back once the encoder has backed off. That is not excused.
+    let excusesStart = isKurento && statistics.videoLimitedBy != .network
     if kinds.contains(.video) {
       video = Video(
         codec: statistics.outbound[.video]?.codec, size: readings.size,
         framesSent: (statistics.outbound[.video]?.framesSent ?? 0) - leadInFrames,
         framesDropped: framesDropped, framesDecoded: readings.framesDecoded,
-        framesLostAtStart: readings.framesLostAtStart, framesUnreadable: readings.framesUnreadable,
+        framesLostAtStart: excusesStart ? readings.framesLostAtStart : 0, framesUnreadable: readings.framesUnreadable,
         framesOutOfOrder: readings.framesOutOfOrder, delays: readings.delays, psnr: readings.psnr,
         longestFreeze: readings.longestFreeze)
     }
