@@ -77,7 +77,8 @@ let package = Package(
       name: "TestPeer", dependencies: using(["PeerKit", "CMalloc", "SampleAPIs"]), path: "Tests/TestPeer",
       packageAccess: false),
     .executableTarget(
-      name: "ReleasedProgram", dependencies: using(["PeerKit"]), path: "Tests/Released/Program", packageAccess: false),
+      name: "ReleasedProgram", dependencies: using(["PeerKit"]), path: "Tests/Released/Program", packageAccess: false,
+      swiftSettings: [.unsafeFlags(["-Onone"])]),
     .systemLibrary(name: "CMalloc", path: "Tests/CMalloc"),
     .testTarget(name: "UnitTests", dependencies: using(["Daemon", "Console", "SampleAPIs"])),
   ]

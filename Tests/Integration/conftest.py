@@ -127,7 +127,8 @@ async def far_end(aiortc):
             return {"result": {}}
 
         server.replies = {
-            "joinRoom": {"value": [], "sessionId": "S"},
+            # Unlike Kurento, aiortc follows a new SPS and keeps the first key frame.
+            "joinRoom": {"value": [], "sessionId": "S", "server": "peerd"},
             "publishVideo": answer,
             "onIceCandidate": add_candidate,
         }

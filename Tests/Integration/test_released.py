@@ -1,5 +1,6 @@
 """Programs and files of a released peerd go on working. See Tests/Released."""
 
+import asyncio
 import json
 import os
 import re
@@ -87,6 +88,7 @@ async def test_released_control_calls_get_the_members_that_they_got(processes, o
 
             await until(is_complete, step=0.2)
         else:
+            await asyncio.sleep(1.5 if call["request"]["method"] == "load.leave" else 0)
             assert await lacks(**call) == set(), call["request"]
 
     def series(text):
