@@ -89,11 +89,7 @@ unit-tests: test-tools
 # Options for pytest go in ARGS, as in: make integration-tests ARGS='-k browser'
 integration-tests: test-tools
 	swift build -c release
-	@if reason=$$($(ISOLATED) true 2>&1); then \
-		$(VENV)/bin/pytest --dist loadfile --tx '$(LANES)*popen//python=$(ISOLATED) $(VENV)/bin/python' $(ARGS); \
-	else \
-		PEERD_NO_NAMESPACE="$$reason" $(VENV)/bin/pytest $(ARGS); \
-	fi
+	scripts/integration-tests $(VENV)/bin/python $(LANES) $(ARGS)
 
 # Runs peerd against other WebRTC stacks. If every row passes, it writes the table in docs/interop.md.
 test-interop: interop-tools

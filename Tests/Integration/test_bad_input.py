@@ -44,6 +44,7 @@ async def test_wrong_usage(processes, arguments, phrases):
     assert_refused(await processes.run_peerd(*arguments.split()), 2, *phrases)
 
 
+@pytest.mark.real_time
 async def test_help_lists_options_and_examples(processes):
     assert "loopback" in (await processes.run_peerd("--help")).passed().out
     text = (await processes.run_peerd("publish", "--help")).passed().out
@@ -90,6 +91,7 @@ async def test_a_malformed_answer(processes, scripted):
     assert scripted.requests("leaveRoom")
 
 
+@pytest.mark.real_time
 async def test_a_wrong_fingerprint(processes, strict_room):
     room = await strict_room("--forge-fingerprint")
     assert_refused(await processes.run_peerd("publish", "test", "--to", room.url), 1, "does not match the fingerprint")
@@ -103,6 +105,7 @@ async def test_a_closed_room_is_reported(processes, server):
     await until(lambda: "Trying again. The server closed the room 'lobby'" in publisher.err)
 
 
+@pytest.mark.real_time
 async def test_a_self_signed_server_needs_a_ca_file_or_insecure(processes, strict_room, tmp_path):
     def certificate(name):
         command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"

@@ -19,6 +19,7 @@ async def watch_in_chromium(host, browser, source):
     return publisher
 
 
+@pytest.mark.real_time
 async def test_chromium_gets_its_frames_through_five_percent_loss(host, browser, clip):
     host.lose(5)
     await watch_in_chromium(host, browser, clip)
@@ -40,6 +41,7 @@ async def test_loss_turns_on_opus_fec(processes, host, browser, media):
     await until(lambda: statistics(browser, "audio").get("fecPacketsReceived", 0) > 10)
 
 
+@pytest.mark.real_time
 async def test_a_far_end_without_rtx_gets_and_gives_resends(host, strict_room, small_clip):
     room = await strict_room("--host", host.gateway)
     host.lose(5)
@@ -82,6 +84,7 @@ async def test_chromium_reads_a_queue_from_the_servers_feedback(host, browser):
     assert statistics(browser, "video", "remote-inbound-rtp")["packetsLost"] == 0
 
 
+@pytest.mark.real_time
 async def test_a_copied_stream_is_encoded_to_fit_a_narrowed_link(host, browser, media):
     source = media("copy1M.mp4", "-profile:v", "baseline", "-g", "60", "-b:v", "1M", seconds=30, size="640x480")
     publisher = await watch_in_chromium(host, browser, source)
@@ -132,6 +135,7 @@ async def test_the_descriptions_limit_is_kept(processes, far_end, clip):
     assert status["connections"][0]["limitedBy"] == "description"
 
 
+@pytest.mark.real_time
 async def test_the_harness_impairs_its_own_path(processes):
     options = ["--loss", "15%", "--delay", "50ms", "--jitter", "5ms", "--rate", "2M", "--seed", "3", "--json"]
     video = (await processes.run_peerd("loopback", "--duration", "8", *options)).json["video"]

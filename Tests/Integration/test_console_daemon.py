@@ -53,6 +53,7 @@ async def test_an_upload_and_live_job_ids(console, daemon, tmp_path):
     await terminal.shows(f'← jobState id="{job}" state="ended"')
 
 
+@pytest.mark.real_time
 async def test_streaming_sends_a_video_file_and_an_audio_file(console, processes, daemon, strict_room, media, home):
     room = await strict_room()
     shutil.copy(media("three.mp4"), home["cwd"] / "clip.mp4")

@@ -88,6 +88,7 @@ async def test_the_socket_is_private_and_has_one_daemon(daemon, processes, tmp_p
     assert (await processes.run_peerd("run", "--socket", notes)).status == 1 and notes.read_text() == "mine"
 
 
+@pytest.mark.real_time
 async def test_rude_clients_stall_nothing(daemon, far_end, small_clip):
     peer = await far_end()
     job = (await daemon.control.call("publish", source=str(small_clip), to=peer.url))["id"]
@@ -108,6 +109,7 @@ async def test_rude_clients_stall_nothing(daemon, far_end, small_clip):
     marks.assert_in_order(peer.tally.summary(), at_least=70)
 
 
+@pytest.mark.real_time
 async def test_uploads_and_confinement(processes, tmp_path, far_end, media):
     (allowed := tmp_path / "media").mkdir()
     (allowed / "link").symlink_to(tmp_path)
@@ -138,6 +140,7 @@ async def test_uploads_and_confinement(processes, tmp_path, far_end, media):
     await call("record", **{"from": "ws://127.0.0.1:9/room", "out": f"{allowed}/new/folder"})
 
 
+@pytest.mark.real_time
 async def test_the_example_connects_the_daemon_to_aiortc(daemon, processes, media, tmp_path):
     script, copy = ROOT / "Examples/own_signaling.py", tmp_path / "copy.mkv"
     (await (await processes.start(sys.executable, script, daemon.socket, media("plain.mp4"), copy)).finish()).passed()
@@ -146,6 +149,7 @@ async def test_the_example_connects_the_daemon_to_aiortc(daemon, processes, medi
     assert seen["beeps"] >= 2
 
 
+@pytest.mark.real_time
 async def test_a_connection_answers_sends_and_records(daemon, aiortc, small_clip, tmp_path):
     control, peer, path = daemon.control, aiortc(), tmp_path / "new" / "from aiortc.webm"
     peer.play(small_clip)
@@ -193,6 +197,7 @@ def test_completion(typed, offered):
     )
 
 
+@pytest.mark.real_time
 async def test_a_crowded_loop_sends_each_frame_in_one_call(daemon, far_end, clip):
     def send_calls():
         names, values = (line.split() for line in Path("/proc/net/snmp").read_text().splitlines() if line[:4] == "Udp:")

@@ -33,6 +33,7 @@ async def more_frames(peer, count):
     await until(lambda: len(peer.pictures) >= wanted)
 
 
+@pytest.mark.real_time
 async def test_jobs_share_a_source_and_change_alone(daemon, far_end, small_clip, media):
     control, (one, other) = daemon.control, [await far_end() for _ in range(2)]
     ids = [(await control.call("publish", source=str(small_clip), loop=True, to=one.url))["id"]]
@@ -69,6 +70,7 @@ async def test_jobs_share_a_source_and_change_alone(daemon, far_end, small_clip,
     await until(lambda: threads(daemon, "source") == 0)
 
 
+@pytest.mark.real_time
 async def test_twenty_jobs_come_back_after_sigkill_and_leave_on_sigterm(processes, tmp_path, server, enter, media):
     source = str(media("light.webm", "-c:v", "libvpx", "-g", "15", "-b:v", "100k", size="224x160", fps=15))
     first, out = await start_daemon(processes, tmp_path), tmp_path / "out"
@@ -121,6 +123,7 @@ async def test_saved_state_of_format_1_opens_and_other_files_are_kept(processes,
     assert next(state.parent.glob("jobs.json.damaged-*")).read_text() == '{"version": 1, "jo'
 
 
+@pytest.mark.real_time
 async def test_sighup_applies_only_what_changed(processes, tmp_path, far_end, small_clip, http):
     steady, config, port = await far_end(), tmp_path / "peerd.yaml", free_port()
     start = f"""
@@ -165,6 +168,7 @@ serve:
     assert int(re.search(r'peerd_sent_frames_total{id="steady".*"video"} (\d+)', metrics)[1]) >= 20
 
 
+@pytest.mark.real_time
 async def test_a_recorder_acts_in_its_room(daemon, strict_room, enter, small_clip, tmp_path):
     control, room = daemon.control, await strict_room()
     await control.call("subscribe")

@@ -146,6 +146,7 @@ async def test_at_a_limit_one_job_is_refused_and_saved_jobs_wait(processes, tmp_
     assert len(saved_jobs(tmp_path / "state")) == MAX_TASKS
 
 
+@pytest.mark.real_time
 async def test_a_hung_mount_holds_up_only_what_is_on_it(processes, tmp_path, server, far_end, media, certificate, http):
     (disk := tmp_path / "disk").mkdir()
     mount = await network_share(processes, share := tmp_path / "share", of=disk)
@@ -244,6 +245,7 @@ def full_pipes():
             os.close(end)
 
 
+@pytest.mark.real_time
 async def test_output_that_nobody_reads_holds_up_nothing(processes, tmp_path, far_end, full_pipes):
     socket, peer = tmp_path / "c.sock", await far_end()
     daemon = await processes.peerd("run", "--socket", socket, "--state-dir", tmp_path, "--verbose", **full_pipes)

@@ -37,6 +37,7 @@ async def test_channels_with_chromium(driver, browser, role):
     await check_channels(driver, peer, LARGEST)
 
 
+@pytest.mark.real_time
 async def test_channels_share_a_connection_with_media_and_end_with_it(driver, aiortc):
     await connect_channel(driver, peer := aiortc(), "offerer", send=True)
     path, sizes = peer.connection.sctp.transport.transport, []

@@ -31,6 +31,7 @@ def use_rsa(peer, bits=2048):
     peer.connection._RTCPeerConnection__certificates = [RTCCertificate(key, builder.sign(key, hashes.SHA256()))]
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("role", ["offerer", "answerer"])
 @pytest.mark.parametrize(
     ("key", "profile"),
@@ -62,6 +63,7 @@ async def test_a_wrong_fingerprint_ends_the_connection_before_any_media(driver, 
         assert not peer.tally.frames and not driver.seen("picture") and await driver("peer.list") == []
 
 
+@pytest.mark.real_time
 async def test_one_encode_feeds_every_connection(driver, aiortc):
     peers = [aiortc() for _ in range(3)]
     for index, peer in enumerate(peers):
@@ -80,6 +82,7 @@ async def test_one_encode_feeds_every_connection(driver, aiortc):
     await until(lambda: len(peers[0].pictures) > count + 10)
 
 
+@pytest.mark.real_time
 async def test_audio_and_video_are_muted_apart(driver, aiortc):
     await connect(driver, peer := aiortc(), send=True, receive=False)
 
@@ -100,6 +103,7 @@ async def test_audio_and_video_are_muted_apart(driver, aiortc):
     assert frame_number(peer.pictures[-1]) is not None
 
 
+@pytest.mark.real_time
 async def test_reports_and_key_frame_requests_work_both_ways(driver, aiortc, small_clip):
     (peer := aiortc()).play(small_clip)
     await connect(driver, peer, send=True, encoded=True)
@@ -232,6 +236,7 @@ async def churn_twice(driver, batches):
     assert len(driver.seen("failed")) == 20 * batches and threads_after <= threads + 1 and heap_after < heap + 300_000
 
 
+@pytest.mark.real_time
 async def test_a_client_hello_in_reversed_fragments_is_read(driver, aiortc):
     peer, fragments = aiortc(), []
     answer = peer.answer

@@ -56,6 +56,7 @@ async def test_probe_says_what_is_copied_and_why(processes, awkward, arguments, 
     assert track["copied"] == copied and reason in track["reason"]
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize(
     "sizes",
     [
@@ -77,6 +78,7 @@ async def test_pictures_arrive_upright_in_the_right_colours_and_aspect(receive, 
         assert path.name != "bframes.mp4" or "B-frames" in peer.outcome.err
 
 
+@pytest.mark.real_time
 async def test_copied_video_is_the_files_own(receive, awkward):
     paths = [awkward(name) for name in ("slices.mp4", "odd.webm", "reschange.h264", "fps60.mp4")]
     slices, odd, resized, fast = peers = await asyncio.gather(*map(receive, paths))
@@ -89,6 +91,7 @@ async def test_copied_video_is_the_files_own(receive, awkward):
     assert resized.tally.sizes == ["320x180", "640x360"] and set(steps(resized)) == {33} and set(steps(fast)) == {17}
 
 
+@pytest.mark.real_time
 async def test_variable_rate_and_a_late_start_keep_their_spacing(receive, awkward):
     variable, late, thinned = await asyncio.gather(
         receive(awkward("vfr.mp4")), receive(awkward("late.ts")), receive(awkward("fps60.mp4"), "--fps", "20")
@@ -109,6 +112,7 @@ async def test_audio_shapes_are_heard_at_their_pitch_in_real_time(receive, awkwa
     assert time.monotonic() - start > 4
 
 
+@pytest.mark.real_time
 async def test_a_playlist_and_a_still_picture_under_any_name(receive, media, awkward, tmp_path):
     names = {"http:é 1%d.mp4": media("second.mp4", seconds=1), "-a b:c.wav": media("second.wav", "-vn", seconds=1)}
     names["rtsp: 100%d.png"] = awkward("still.png")
@@ -123,6 +127,7 @@ async def test_a_playlist_and_a_still_picture_under_any_name(receive, media, awk
     assert len(alone.pictures) >= 9 and set(steps(alone)[1:]) == {200}
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("options", [["--video-codec", "h264"], ["--video-encoder", "libx264"]])
 async def test_h264_is_encoded(receive, media, options):
     peer = await receive(media("second.mp4", seconds=1), *options)
@@ -136,6 +141,7 @@ async def test_an_encoder_that_cannot_work_is_refused_at_once(processes):
         assert outcome.status == 1 and phrase in outcome.err and not outcome.out
 
 
+@pytest.mark.real_time
 async def test_the_far_ends_codec_decides_between_copying_and_encoding(processes, strict_room, media):
     copyable = media("baseline.mp4", "-profile:v", "baseline", seconds=1)
     for codec, source, phrase in (
@@ -147,12 +153,14 @@ async def test_the_far_ends_codec_decides_between_copying_and_encoding(processes
         assert_in_order((await room.report())["publications"][0], at_least=28)
 
 
+@pytest.mark.real_time
 async def test_h264_is_received(driver, strict_room, small_clip):
     await driver.watch((await strict_room("--codec", "H264", "--speaker", small_clip)).url, "lab", "speaker")
     await until(lambda: len(driver.seen("picture")) >= 30)
     assert_in_order(driver.tally("viewer").summary(), at_least=30)
 
 
+@pytest.mark.real_time
 async def test_a_copied_stream_answers_a_key_frame_request_and_then_copies_again(processes, far_end, media):
     path = media("gop4.mp4", "-profile:v", "baseline", "-g", "120", "-sc_threshold", "0", seconds=5)
     peer = await far_end()
@@ -171,6 +179,7 @@ async def test_a_copied_stream_answers_a_key_frame_request_and_then_copies_again
     assert copied[:answer] == list(range(answer)) and copied[answer] == 120
 
 
+@pytest.mark.real_time
 async def test_a_running_job_is_swapped_paused_and_muted_on_one_connection(driver, far_end, media, awkward):
     peer = await far_end()
     await driver(

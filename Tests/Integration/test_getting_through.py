@@ -13,6 +13,7 @@ from support.page import BROWSER_PEER, open_page, shown
 from support.processes import until, until_listening
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("transport", ["udp", "tcp", "tls"])
 async def test_turn_carries_the_media(host, strict_room, turn, certificate, media, transport):
     room = await strict_room("--host", host.gateway)
@@ -35,6 +36,7 @@ async def test_turn_carries_the_media(host, strict_room, turn, certificate, medi
     assert transport != "udp" or host.address not in outcome.err
 
 
+@pytest.mark.real_time
 async def test_both_ends_behind_nat_meet_by_stun(processes, strict_room, turn, media):
     near, far = [await Host().attach_behind_nat(processes) for _ in range(2)]
     room = await strict_room("--host", "0.0.0.0", "--stun", turn["stun"], behind=far)
@@ -46,6 +48,7 @@ async def test_both_ends_behind_nat_meet_by_stun(processes, strict_room, turn, m
     assert_in_order((await room.report())["publications"][0], at_least=28)
 
 
+@pytest.mark.real_time
 async def test_a_container_announces_its_public_address_and_says_when_its_ports_are_full(processes, enter, aiortc):
     inside = await Host().attach_behind_nat(processes)
     for match in ("tcp dport 8443", "udp dport 50000-50001"):
@@ -94,6 +97,7 @@ async def test_a_whip_client_that_tries_only_the_first_host_candidate_gets_throu
     (await server.stop()).passed()
 
 
+@pytest.mark.real_time
 async def test_ipv6(host, strict_room, media):
     Host().sh(f"sysctl -qw net.ipv6.conf.{host.link}.disable_ipv6=0; ip addr add fd77::1/64 dev {host.link} nodad")
     host.sh(
@@ -105,6 +109,7 @@ async def test_ipv6(host, strict_room, media):
     assert_in_order((await room.report())["publications"][0], at_least=28)
 
 
+@pytest.mark.real_time
 async def test_dtls_1_0_needs_its_flag(processes, far_end, media, monkeypatch):
     create = rtcdtlstransport.RTCCertificate._create_ssl_context
 
@@ -166,6 +171,7 @@ async def test_ice_restarts_from_either_side_with_chromium(server, driver, wary_
     assert len(set(ports)) == 3 and shown(browser).summary()["wentBack"] == 0 and not driver.seen("failed")
 
 
+@pytest.mark.real_time
 async def test_the_room_can_have_tls_and_a_token(processes, browser, certificate, tmp_path):
     (token := tmp_path / "token").write_bytes(b"\xef\xbb\xbfopen&sesame\r\n")
     secure = ["--tls-cert", certificate, "--tls-key", certificate.with_name("key.pem"), "--token-file", token]
@@ -184,6 +190,7 @@ async def test_the_room_can_have_tls_and_a_token(processes, browser, certificate
     browser.get_log("browser")
 
 
+@pytest.mark.real_time
 async def test_the_doctor_passes_a_good_path_and_stops_at_the_first_failure(host, strict_room, turn, certificate):
     room = await strict_room("--host", host.gateway)
 
@@ -209,6 +216,7 @@ async def test_the_doctor_passes_a_good_path_and_stops_at_the_first_failure(host
     assert (await results("ws://nowhere.invalid/room"))[0] == "fssssssss"
 
 
+@pytest.mark.real_time
 async def test_the_doctor_uses_the_ports_that_a_job_would(host, strict_room, turn):
     room = await strict_room("--host", host.gateway)
     host.rule("filter", "output", "udp sport 50000 drop")

@@ -30,6 +30,7 @@ async def test_a_file_is_copied_through_the_first_fir_and_a_dip(processes, stric
     assert videos[-1]["firCount"] == 1 and {video["targetBitrate"] for video in videos} == {None}
 
 
+@pytest.mark.real_time
 async def test_h264_that_changes_connects_afresh_once_and_then_keeps_its_size(processes, strict_room, media):
     clips = [
         media(f"{size}.mkv", *H264, "-g", "30", seconds=2, size=size) for size in ("320x240", "480x360", "160x120")
@@ -71,6 +72,7 @@ async def test_h264_on_a_narrowed_link_is_encoded_at_one_size(host, strict_room,
     assert encoded["sizes"] == ["320x240"] and encoded["unreadable"] == 0
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("was_publishing", [True, False])
 async def test_everyone_is_back_after_the_media_server_restarts(
     processes, strict_room, small_clip, tmp_path, was_publishing
@@ -99,6 +101,7 @@ async def test_everyone_is_back_after_the_media_server_restarts(
         marks.assert_in_order(marks.read(str(newest)), at_least=20)
 
 
+@pytest.mark.real_time
 async def test_the_verdict_excuses_the_frames_that_kurento_drops_at_the_start(processes, strict_room):
     room = await strict_room("--drop-start", "10")
     options = "--via", room.url, "--size", "160x120", "--duration", "2", "--json"
@@ -106,6 +109,7 @@ async def test_the_verdict_excuses_the_frames_that_kurento_drops_at_the_start(pr
     assert video["framesLostAtStart"] >= 10 and video["framesDecoded"] < 0.85 * video["framesSent"]
 
 
+@pytest.mark.real_time
 async def test_a_stretch_that_is_encoded_keeps_the_sources_size(processes, far_end, media):
     source = media("large.webm", *VP8, "-cpu-used", "-16", "-g", "900", seconds=5, size="1600x900", fps=5)
     peer = await far_end()

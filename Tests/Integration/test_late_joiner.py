@@ -14,6 +14,7 @@ def long_gop(media):
     return media("long.mp4", "-profile:v", "baseline", "-g", "600", seconds=20)
 
 
+@pytest.mark.real_time
 async def test_the_cache_serves_an_early_joiner_and_a_new_key_frame_a_later_one(processes, long_gop, enter, aiortc):
     host = await processes.host("publish", long_gop, "--user", "cam", "--room", "lab")
     await until(lambda: "Publishing" in host.err)
@@ -33,6 +34,7 @@ async def test_the_cache_serves_an_early_joiner_and_a_new_key_frame_a_later_one(
         assert next(arrival for arrival, number in viewer.tally.frames if number >= joined_at) - start < 0.5
 
 
+@pytest.mark.real_time
 async def test_chromium_runs_through_the_cache_and_is_then_current(processes, long_gop, browser):
     open_page(browser, (await processes.host("serve")).page)  # Warms the browser.
     host = await processes.host("publish", long_gop, "--user", "cam")

@@ -52,6 +52,7 @@ def assert_delivered(report, subscribers, verified):
     assert report["verified"]["pictures"] >= 10 * verified and report["verified"]["psnrDb"] > 25
 
 
+@pytest.mark.real_time
 async def test_rooms_are_loaded_and_the_reports_agree(load, server, tmp_path, browser):
     junit, page = tmp_path / "new/load.xml", tmp_path / "load.html"
     url = server.url + "?key=s3cret"
@@ -72,6 +73,7 @@ async def test_rooms_are_loaded_and_the_reports_agree(load, server, tmp_path, br
     assert "s3cret" not in outcome.out + outcome.err + junit.read_text() + page.read_text()
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("sound", [[], ["-an"]], ids=["with sound", "silent"])
 async def test_aiortc_plays_on_as_a_crowd_comes_and_goes(processes, load, server, http, aiortc, media, sound):
     """A crowd's packets take another way: in one call for each viewer, and video on the beat of the sound."""
@@ -87,11 +89,13 @@ async def test_aiortc_plays_on_as_a_crowd_comes_and_goes(processes, load, server
     assert bool(seen["beeps"]) != bool(sound)
 
 
+@pytest.mark.real_time
 async def test_trees_are_loaded(load, server):
     outcome = await load("--to", whip.tree_url(server), "--tree", "t{n}", "--publishers", 2, "--subscribers", 2)
     assert_delivered(outcome.passed().json, subscribers=2, verified=1)
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("codec", ["vp8", "h264"])
 async def test_mediamtx_is_loaded(load, processes, tmp_path, codec):
     url = (await whip.start_mediamtx(processes, tmp_path)).url
@@ -215,6 +219,7 @@ async def test_wrong_usage_is_explained(load, options, complaint):
     assert outcome.status == 2 and complaint in outcome.err
 
 
+@pytest.mark.real_time
 async def test_the_daemon_runs_a_load_for_as_long_as_its_socket(processes, server, enter, tmp_path):
     control = (await start_daemon(processes, tmp_path, "--allow-scheme", "ws")).control
     with pytest.raises(ControlError, match="may not use the scheme"):

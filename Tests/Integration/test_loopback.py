@@ -14,6 +14,7 @@ async def loopback_dropping(processes, rule, *options):
     ).finish()
 
 
+@pytest.mark.real_time
 async def test_it_passes_with_only_a_loopback_interface(processes):
     bare = ["unshare", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
     report = (
@@ -27,6 +28,7 @@ async def test_it_passes_with_only_a_loopback_interface(processes):
     assert audio["continuity"] == 1 and audio["beepsHeard"] == 3 and abs(report["avOffsetMs"]) < 15
 
 
+@pytest.mark.real_time
 async def test_a_file_goes_through_another_server(processes, strict_room, small_clip):
     room = await strict_room()
     table = (
@@ -60,6 +62,7 @@ async def test_no_packet_is_too_large_for_a_vpn(processes, clip):
     (await loopback_dropping(processes, "udp length > 1240", clip, "--duration", "2")).passed()
 
 
+@pytest.mark.real_time
 async def test_it_blames_the_source_and_the_signaling(processes):
     assert (await processes.run_peerd("loopback", "absent.mp4", "--json")).json["failedStage"] == "source"
     assert (await processes.run_peerd("loopback", "--via", "ws://127.0.0.1:9/room", "--json")).json[
@@ -67,6 +70,7 @@ async def test_it_blames_the_source_and_the_signaling(processes):
     ] == "signaling"
 
 
+@pytest.mark.real_time
 async def test_it_passes_over_a_round_trip_of_two_seconds(processes):
     options = "--size", "160x120", "--delay", "1s", "--duration", "3", "--json"
     report = (await processes.run_peerd("loopback", *options)).passed().json

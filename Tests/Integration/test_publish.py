@@ -18,6 +18,7 @@ async def published(room):
     return report["publications"]
 
 
+@pytest.mark.real_time
 async def test_a_clip_arrives_whole_and_in_real_time(processes, strict_room, clip):
     room = await strict_room()
     (await processes.run_peerd("publish", clip, "--to", room.url, "--room", "lab", "--user", "cam")).passed()
@@ -27,6 +28,7 @@ async def test_a_clip_arrives_whole_and_in_real_time(processes, strict_room, cli
     assert seen["videoSeconds"] == pytest.approx(10, abs=0.5)
 
 
+@pytest.mark.real_time
 async def test_ordinary_formats(processes, strict_room, media):
     room = await strict_room()
     files = {
@@ -45,6 +47,7 @@ async def test_ordinary_formats(processes, strict_room, media):
         assert_in_order(seen[name], at_least=86)
 
 
+@pytest.mark.real_time
 async def test_loop_and_duration(processes, strict_room, media):
     room = await strict_room()
     (
@@ -57,6 +60,7 @@ async def test_loop_and_duration(processes, strict_room, media):
     assert seen["frames"] == pytest.approx(104, abs=3)
 
 
+@pytest.mark.real_time
 async def test_an_encoded_file_keeps_its_aspect_and_rate_up_to_720p(processes, strict_room, media):
     room = await strict_room()
     large = media("large.mp4", seconds=2, size="1920x800", fps=10)
@@ -66,6 +70,7 @@ async def test_an_encoded_file_keeps_its_aspect_and_rate_up_to_720p(processes, s
     assert seen["sizes"] == ["1280x532"] and seen["frames"] <= 20
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 async def test_a_terminal_shows_one_live_line_and_a_signal_leaves_the_room(processes, strict_room, how):
     room, shown = await strict_room(), bytearray()
@@ -79,6 +84,7 @@ async def test_a_terminal_shows_one_live_line_and_a_signal_leaves_the_room(proce
     assert (await published(room))[0]["frames"] > 10 and shown.count(b"\n") == 3
 
 
+@pytest.mark.real_time
 async def test_one_source_goes_to_two_servers(processes, strict_room, media):
     rooms = [await strict_room(), await strict_room()]
     (

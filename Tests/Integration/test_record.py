@@ -67,6 +67,7 @@ def seek_in_chromium(browser, path, seconds):
     return duration, marks.number_in(np.array(rows))
 
 
+@pytest.mark.real_time
 async def test_each_publisher_gets_a_file_with_its_own_bytes(server, record, publish, media, out, browser):
     sources = {
         "vp8": media("copy.webm", "-c:v", "libvpx", "-deadline", "realtime", "-g", "30", "-c:a", "libopus", seconds=5),
@@ -95,6 +96,7 @@ async def test_each_publisher_gets_a_file_with_its_own_bytes(server, record, pub
         assert duration == pytest.approx(5, abs=0.3) and number == pytest.approx(105, abs=9)
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("codec", ["VP8", "H264"])
 async def test_a_killed_recording_of_the_speaker_plays_to_the_last_second(strict_room, record, small_clip, out, codec):
     room, seconds = await strict_room("--speaker", small_clip, "--codec", codec), 10 if codec == "VP8" else 4
@@ -113,6 +115,7 @@ def manifest_is_written(folder):
     return all(path.stat().st_size for path in folder.glob("*.json"))
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 async def test_chromium_is_recorded(server, record, browser, out, how):
     open_page(browser, server.page + "?room=lab&user=web")
@@ -128,6 +131,7 @@ async def test_chromium_is_recorded(server, record, browser, out, how):
     assert abs(read["audioLagMs"]) < 45 and (read["declaredSeconds"] is not None) == (how == signal.SIGINT)
 
 
+@pytest.mark.real_time
 async def test_a_full_disk_is_a_clear_error_and_the_file_plays(processes, server, publish, small_clip, out):
     await publish(small_clip, "cam")
     limited = ["prlimit", "--fsize=150000", PEERD, "record", "--from", server.url, "--room", "lab", "--out", out]
@@ -147,6 +151,7 @@ async def test_a_disk_with_no_room_for_media_is_left_without_litter(record, serv
     assert outcome.status == 1 and "File too large" in outcome.err and list(out.iterdir()) == []
 
 
+@pytest.mark.real_time
 async def test_a_publisher_for_whom_there_is_no_thread_is_tried_again(processes, record, server, publish, media, out):
     async def limit_tasks(count):
         command = [*own_user(), "prlimit", "--pid", recorder.pid, f"--nproc={count}:"]
@@ -198,6 +203,7 @@ class Withheld(MediaStreamTrack):
         return frame
 
 
+@pytest.mark.real_time
 async def test_a_track_that_is_late_or_never_comes(server, record, enter, aiortc, small_clip, out):
     recorder = await record(server.url)
     cases = {"late-video": (0, 1.99), "late-audio": (1.9, 0), "no-video": (0, 99), "no-audio": (99, 0)}
@@ -287,6 +293,7 @@ async def test_sound_alone_as_wav_or_webm_under_a_hostile_name(server, record, p
     assert shapes == {(16000, 3, 1), (48000, 1, 2)}
 
 
+@pytest.mark.real_time
 async def test_the_wall_clock_can_step_mid_call(processes, record, small_clip, out, tmp_path):
     (clock := tmp_path / "clock").write_text("@1970-01-01 00:01:00")
     faked = os.environ | {

@@ -63,6 +63,7 @@ async def test_the_video_codec_that_is_named_is_asked_for_first(processes, servi
     assert refused.status == 2 and "--video-codec" in refused.err and "--wav" in refused.err
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("how", ["ahead", "hours"])
 async def test_wrong_sender_reports_change_neither_length_nor_sync(processes, strict_room, media, tmp_path, how):
     room = await strict_room("--speaker", whip.light_clip(media), "--wrong-reports", how)
@@ -137,6 +138,7 @@ async def test_b_frames_and_parameter_sets_that_come_once_or_never(processes, se
     assert "without an SPS and a PPS" in server.err
 
 
+@pytest.mark.real_time
 async def test_a_late_recorder_gets_true_times_and_the_parameter_sets_of_the_offer(
     processes, server, send_stored, studio, tmp_path
 ):

@@ -4,11 +4,14 @@ import asyncio
 import signal
 import time
 
+import pytest
+
 from support import marks
 from support.processes import free_port, until
 from support.scripted_server import error
 
 
+@pytest.mark.real_time
 async def test_publishing_and_recording_return_after_the_server_is_killed(processes, strict_room, small_clip, tmp_path):
     port = free_port()
     url = f"ws://127.0.0.1:{port}/room"
@@ -39,6 +42,7 @@ async def test_publishing_and_recording_return_after_the_server_is_killed(proces
         marks.assert_in_order(marks.read(str(path)), at_least=20)
 
 
+@pytest.mark.real_time
 async def test_a_broken_socket_is_resumed_without_touching_the_media(processes, far_end, small_clip):
     peer = await far_end()
     await processes.peerd("publish", small_clip, "--to", peer.url)
@@ -61,6 +65,7 @@ async def test_a_taken_name_is_waited_out_and_an_eviction_is_final(processes, fa
     assert outcome.status == 1 and "evicted" in outcome.err.splitlines()[-1] and outcome.err.count("Trying again") == 1
 
 
+@pytest.mark.real_time
 async def test_a_dead_path_is_noticed_and_a_new_address_is_used(host, strict_room, small_clip):
     room = await strict_room("--host", host.gateway)
     publisher = await host.peerd("publish", small_clip, "--loop", "--to", room.url, "--json")
@@ -71,6 +76,7 @@ async def test_a_dead_path_is_noticed_and_a_new_address_is_used(host, strict_roo
     marks.assert_in_order((await room.report())["publications"][1] | {"wentBack": 0}, at_least=5)
 
 
+@pytest.mark.real_time
 async def test_lost_ice_checks_do_not_end_a_call_whose_media_flows(host, strict_room, small_clip):
     room = await strict_room("--host", host.gateway)
     publisher = await host.peerd("publish", small_clip, "--duration", "11.5", "--to", room.url)

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support import marks, whip
 from support.processes import until
 
@@ -47,6 +49,7 @@ async def test_a_room_is_bridged_bit_for_bit_and_key_frame_requests_go_upstream(
     assert (await bridge.stop()).passed().err.count("; copied") == 4
 
 
+@pytest.mark.real_time
 async def test_whep_goes_to_a_tree_that_lacks_its_codec(processes, service, strict_room, aiortc, media):
     server, camera = await strict_room("--codec", "H264"), aiortc()
     camera.play(whip.light_clip(media))

@@ -98,6 +98,7 @@ async def test_released_control_calls_get_the_members_that_they_got(processes, o
     assert series((old / "control/metrics.txt").read_text()) <= series(metrics)
 
 
+@pytest.mark.real_time
 async def test_stored_files_open_and_commands_print_what_they_printed(processes, old):
     control = (await start_daemon(processes, old)).control
     await control.until_state("live", "job-1", "job-2", "job-3")

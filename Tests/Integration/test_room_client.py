@@ -42,6 +42,7 @@ async def test_one_process_is_in_many_rooms(driver, strict_room):
     assert {"leaveRoom", "closeSession", "ping"} <= set(report["requests"])
 
 
+@pytest.mark.real_time
 async def test_a_subscriber_decodes_the_speaker(driver, strict_room, small_clip):
     room = await strict_room("--speaker", small_clip)
     await driver.watch(room.url, "lab", "speaker")

@@ -11,6 +11,7 @@ from support.marks import assert_in_order
 from support.processes import PEERD, descriptors, memory_kib, until
 
 
+@pytest.mark.real_time
 async def test_it_forwards_between_aiortc_peers(server, enter, aiortc, small_clip):
     ana, ben = await enter(server.url, "a_na"), await enter(server.url, "ben")
     (camera := aiortc()).play(small_clip)

@@ -27,6 +27,7 @@ def shows_the_filler(peer):
     return peer.pictures and is_no_signal(peer.pictures[-1])
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("place", ["sdp", "stream"])
 async def test_parameter_sets_precede_every_idr(processes, far_end, raw_h264, place):
     camera, peer = await RTSPCamera(raw_h264, place).start(), await far_end()
@@ -43,6 +44,7 @@ async def test_parameter_sets_precede_every_idr(processes, far_end, raw_h264, pl
     assert_in_order(peer.tally.summary(), at_least=50)
 
 
+@pytest.mark.real_time
 async def test_a_camera_comes_and_goes_on_one_connection(processes, far_end, raw_h264):
     camera, peer = RTSPCamera(raw_h264, "sdp"), await far_end()
     publisher = await processes.peerd("publish", camera.url, "--to", peer.url, "--verbose")
@@ -94,6 +96,7 @@ async def test_a_camera_behind_mediamtx_starts_late_and_reboots(processes, far_e
         await camera.stop(signal.SIGKILL)
 
 
+@pytest.mark.real_time
 async def test_a_live_pipe_is_passed_on_at_its_own_rate(processes, far_end, media):
     # As from rpicam-vid: no timestamps. The stream claims 25 fps, and comes at 40.
     source = media("claims25.h264", "-an", "-profile:v", "baseline", "-g", "25", seconds=7, fps=25)
@@ -110,6 +113,7 @@ async def test_a_live_pipe_is_passed_on_at_its_own_rate(processes, far_end, medi
     assert behind < 15 and (peer.pictures[-1].pts - peer.pictures[-81].pts) / 90000 == pytest.approx(2, abs=0.3)
 
 
+@pytest.mark.real_time
 async def test_a_file_poured_into_a_pipe_is_paced(processes, receive, media):
     reading, writing = os.pipe()
     await processes.start("cat", media("a.mkv", "-c:a", "flac"), stdout=writing)
@@ -130,6 +134,7 @@ async def test_a_silent_pipe_does_not_hold_up_a_stop(processes):
     os.close(reading), os.close(writing)
 
 
+@pytest.mark.real_time
 async def test_absent_devices_are_explained(processes, far_end):
     assert "No camera was found" in (await processes.run_peerd("devices")).passed().out or os.path.exists("/dev/video0")
     outcome = await processes.run_peerd("loopback", "/dev/video99", "--json")

@@ -1,9 +1,12 @@
 """Kurento Tree: peerd as the client of a strict server, and as the server of aiortc."""
 
+import pytest
+
 from support import marks, whip
 from support.processes import until
 
 
+@pytest.mark.real_time
 async def test_a_source_and_a_sink_free_what_they_made(processes, strict_room, small_clip, tmp_path):
     server = await strict_room()
     tree = [whip.tree_url(server), "--tree", "oak"]
