@@ -63,8 +63,8 @@ async def test_whep_goes_to_a_tree_that_lacks_its_codec(processes, service, stri
 
     # What came before the tree was up is caught up on, faster than it can be encoded.
     start = await until(lambda: arrived(10))
-    seen = await until(lambda: arrived(start["frames"] + 15))
-    marks.assert_in_order(seen | {"skipped": seen["skipped"] - start["skipped"]}, at_least=25)
+    seen = await until(lambda: arrived(start["frames"] + 45))
+    marks.assert_in_order(seen | {"skipped": seen["skipped"] - start["skipped"]}, at_least=55)
     assert seen["beeps"]
     assert "encoded as H264: the far end does not take vp8" in (await bridge.stop()).passed().err
     sent = [(each["method"], each["headers"]["authorization"]) for each in service.seen]
