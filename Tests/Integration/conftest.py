@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import os
 import shutil
 import subprocess
@@ -31,11 +32,11 @@ def private_network():
 @pytest.fixture(scope="session")
 def media(tmp_path_factory):
     """Makes each marked clip once."""
-    folder = tmp_path_factory.mktemp("media")
 
+    @functools.cache
     def make(name, *options, seconds=3, size="320x240", fps=30):
-        if not (path := folder / name).exists():
-            marks.make(str(path), seconds, size, fps, ["-pix_fmt", "yuv420p", *options])
+        path = tmp_path_factory.mktemp("media") / name
+        marks.make(str(path), seconds, size, fps, ["-pix_fmt", "yuv420p", *options])
         return path
 
     return make

@@ -257,6 +257,7 @@ async def test_limits_delete_only_its_own_oldest_files(server, record, publish, 
     assert {name: (out / name).read_bytes() for name in strangers} == strangers
 
 
+@pytest.mark.real_time
 async def test_sound_alone_as_wav_or_webm_under_a_hostile_name(server, record, publish, out, tmp_path):
     recorders = [
         await record(
