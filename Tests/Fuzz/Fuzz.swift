@@ -156,7 +156,7 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 @Sendable private func readLookups(_ bytes: [UInt8]) {
   _ = (MulticastDNS.addresses(in: bytes), MulticastDNS.query(for: String(decoding: bytes, as: UTF8.self)))
   let transaction = STUNTransaction()
-  _ = transaction.response(in: bytes.prefix(4) + transaction.request[4..<20] + bytes.dropFirst(4))
+  _ = transaction.response(in: Array(bytes.prefix(4)) + transaction.request[4..<20] + bytes.dropFirst(4))
 }
 
 @Sendable private func readDescription(_ bytes: [UInt8]) {
