@@ -6,10 +6,10 @@ import time
 
 from aiortc import RTCConfiguration, RTCPeerConnection, RTCSessionDescription
 from aiortc.codecs.vpx import Vp8Decoder
-from aiortc.contrib.media import MediaPlayer
 from aiortc.mediastreams import MediaStreamError
 from aiortc.sdp import candidate_from_sdp
 
+from support import in_step
 from support.marks import Tally
 
 
@@ -76,10 +76,9 @@ class AiortcPeer:
         await self.transceiver("video").receiver._send_rtcp_pli(self.video_packets[-1].ssrc)
 
     def play(self, path, wrap=lambda track: track):
-        player = MediaPlayer(str(path), loop=True)
-        self._played = [player.audio, player.video]
+        self._played = in_step.looped_tracks(path)
         for track in self._played:
-            self.connection.addTrack(wrap(track))
+            in_step.report_by_the_promptest_frame(self.connection.addTrack(wrap(track)))
 
     async def close(self):
         for track in self._played:

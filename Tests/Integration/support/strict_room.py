@@ -23,11 +23,11 @@ from typing import Any, ClassVar
 
 from aiohttp import web
 from aiortc import MediaStreamTrack, RTCConfiguration, RTCIceServer, RTCPeerConnection, RTCSessionDescription, codecs
-from aiortc.contrib.media import MediaPlayer, MediaRelay
+from aiortc.contrib.media import MediaRelay
 from aiortc.mediastreams import MediaStreamError
 from aiortc.sdp import candidate_from_sdp
 
-from support import kurento_media
+from support import in_step, kurento_media
 from support.kurento_media import faults
 from support.marks import Tally
 
@@ -114,7 +114,9 @@ class Endpoint:
             for transceiver in self.connection.getTransceivers():
                 transceiver._codecs = [codec for codec in transceiver._codecs if not codecs.is_rtx(codec)]
                 if out_of and transceiver.kind in out_of.tracks:
-                    self.connection.addTrack(relay.subscribe(out_of.tracks[transceiver.kind]))
+                    sender = self.connection.addTrack(relay.subscribe(out_of.tracks[transceiver.kind]))
+                    if out_of.name == "speaker":
+                        in_step.report_by_the_promptest_frame(sender)
             await self.connection.setLocalDescription(await self.connection.createAnswer())
         except Exception as error:
             faults.append(f"offer refused: {error!r}")
@@ -311,8 +313,7 @@ class RoomSession(Session):
             faults.append(f"sender is not of the form USER_webcam: {sender!r}")
         name = sender.split("_")[0]
         if name == "speaker" and self.speaker:
-            player = MediaPlayer(self.speaker, loop=True)
-            media = Publication(name, {track.kind: track for track in (player.audio, player.video) if track})
+            media = Publication(name, {track.kind: track for track in in_step.looped_tracks(self.speaker)})
         elif name not in members:
             raise Refusal(102, f"User '{name} not found in room '{self.room}'")
         elif not (media := members[name].publication):
