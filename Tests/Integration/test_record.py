@@ -204,11 +204,13 @@ class Withheld(MediaStreamTrack):
 
 
 @pytest.mark.real_time
-async def test_a_track_that_is_late_or_never_comes(server, record, enter, aiortc, small_clip, out):
+async def test_a_track_that_is_late_or_never_comes(server, record, enter, aiortc, media, out):
+    # Four senders share this process, and a larger picture would make them stutter.
+    clip = media("tiny.mp4", "-preset", "ultrafast", seconds=12, size="112x80")
     recorder = await record(server.url)
     cases = {"late-video": (0, 1.99), "late-audio": (1.9, 0), "no-video": (0, 99), "no-audio": (99, 0)}
     for user, delays in cases.items():
-        (peer := aiortc()).play(small_clip, lambda track, delays=delays: Withheld(track, delays[track.kind == "video"]))
+        (peer := aiortc()).play(clip, lambda track, delays=delays: Withheld(track, delays[track.kind == "video"]))
         await (await enter(server.url, user)).negotiate(peer, "publishVideo", user, doLoopback=False)
     await until(lambda: len(recordings(out)) == 4 and all(path.stat().st_size > 2000 for path in recordings(out)), 2.2)
     await asyncio.sleep(5)
