@@ -75,7 +75,8 @@ async def test_a_module_stops_its_job_however_it_ends(console, processes, daemon
     await terminal.enter(":run streaming source=test", then="Ctrl-C stops")
     terminal.type("\x03")
     await terminal.asks()
-    assert "absent.mp4" in (failure := await terminal.enter(":run streaming source=absent.mp4")) and "✗" in failure
+    failure = await terminal.enter(":run streaming source=absent.mp4")
+    assert "absent.mp4" in failure.replace("\n", "") and "✗" in failure  # The screen may wrap within the path.
     script = await processes.peerd("console", "--socket", daemon.socket, "--run", "streaming", "source=test", **home)
     await until(lambda: "kbit/s" in script.out)
     assert (await script.stop(signal.SIGTERM)).status == 1
