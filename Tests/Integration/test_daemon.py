@@ -91,7 +91,7 @@ async def test_twenty_jobs_come_back_after_sigkill_and_leave_on_sigterm(processe
     second = await start_daemon(processes, tmp_path)
     assert list(await second.control.jobs()) == ids
     await second.control.until_state("live", *ids, seconds=30)
-    await until(lambda: sum(path.stat().st_size > 15_000 for path in out.glob("*.webm")) == 2)
+    await until(lambda: sum(path.stat().st_size > 30_000 for path in out.glob("*.webm")) == 2)
     assert (await second.control.call("serve", listen="127.0.0.1:0"))["id"] not in [finished, *ids]
     assert len((await enter(server.url, "before")).joined["value"]) == 20
     asked = time.monotonic()
