@@ -7,6 +7,7 @@ import glob
 import json
 import os
 import signal
+import subprocess
 import time
 import wave
 
@@ -269,7 +270,11 @@ async def test_sound_alone_as_wav_or_webm_under_a_hostile_name(server, record, p
         await record(server.url, "--user", "c", "--audio-only"),
     ]
     name = "../../\x1b[2J é/x"
-    (await (await publish(files.make(tmp_path, "late.ts"), name)).finish()).passed()
+    # A recorder subscribes only once the publisher is there, so silence comes first and the tone is measured.
+    clip = tmp_path / "tone.ts"
+    recipe = f"{files.PATTERN} -f lavfi -i sine=d=1.5 -af adelay=1500 {files.X264} -bf 0 -c:a aac"
+    subprocess.run(["ffmpeg", "-v", "error", *recipe.split(), clip], check=True)
+    (await (await publish(clip, name)).finish()).passed()
     for recorder in recorders:
         assert "\x1b" not in (await recorder.stop()).passed().out
     paths = recordings(out)
@@ -286,9 +291,9 @@ async def test_sound_alone_as_wav_or_webm_under_a_hostile_name(server, record, p
             sound = np.concatenate(
                 [part.to_ndarray()[0] for frame in container.decode() for part in resampler.resample(frame)]
             )
-        assert files.pitch(sound, 8000) == pytest.approx(440, abs=2) and len(sound) / 8000 == pytest.approx(
-            1.45, abs=0.2
-        )
+        tone = sound[np.argmax(np.abs(sound) > 0.04) :]
+        assert files.pitch(tone, 8000) == pytest.approx(440, abs=2)
+        assert len(tone) / 8000 == pytest.approx(1.45, abs=0.2)
         if path.suffix == ".wav":
             with wave.open(str(path)) as header:
                 shapes.add((header.getframerate(), header.getsampwidth(), header.getnchannels()))
