@@ -1,6 +1,6 @@
 import Basics
 import Glibc
-import RPC
+import PeerNet
 
 /// A JSON-RPC client for a person at a terminal, or for a script, built at run time from an interface description.
 package final class Console {

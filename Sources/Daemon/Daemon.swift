@@ -1,9 +1,9 @@
 import Basics
-import EventLoop
 import Glibc
 import Interfaces
-import Jobs
-import RPC
+import PeerJobs
+import PeerNet
+import PeerRuntime
 
 /// `peerd run`.
 @ControlActor
@@ -28,7 +28,7 @@ package final class Daemon {
     func options(with config: Config) throws -> DaemonOptions { try DaemonOptions(config.values.merging(flags) { $1 }) }
   }
 
-  private static let mostClients = 256
+  private static let maxClients = 256
   /// A job's state is looked at this often, and only while a client is subscribed.
   private static let watchInterval = Duration.milliseconds(100)
 
@@ -159,8 +159,8 @@ package final class Daemon {
 
   private func serve(_ connection: LineConnection) {
     let client = ControlClient(connection)
-    guard events.clients.count < Self.mostClients else {
-      Task { await client.close(saying: "\(Self.mostClients) clients are connected, which is the limit. Close some.") }
+    guard events.clients.count < Self.maxClients else {
+      Task { await client.close(saying: "\(Self.maxClients) clients are connected, which is the limit. Close some.") }
       return
     }
     do { try Descriptors.checkRoom(for: .control) } catch {

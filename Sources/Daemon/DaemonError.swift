@@ -1,7 +1,7 @@
 import Basics
-import Jobs
 import PeerCore
-import RPC
+import PeerJobs
+import PeerRPC
 
 struct DaemonError: Error, CustomStringConvertible {
   enum Code: Int {
@@ -30,9 +30,9 @@ struct DaemonError: Error, CustomStringConvertible {
 
 /// A silent pipe, or a stream that nobody publishes, would hold a request for ever.
 func openingSource(_ open: @escaping @Sendable () async throws -> Void) async throws {
-  let patience = Duration.seconds(12)
-  guard try await within(patience, open) != nil else {
-    throw DaemonError(.failed, "The source gave no media in \(patience.spoken). Start it, and ask again.")
+  let maxWait = Duration.seconds(12)
+  guard try await within(maxWait, open) != nil else {
+    throw DaemonError(.failed, "The source gave no media in \(maxWait.spoken). Start it, and ask again.")
   }
 }
 

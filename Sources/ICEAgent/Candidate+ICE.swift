@@ -1,5 +1,5 @@
 import CMedia
-import RPC
+import PeerNet
 import SDP
 
 extension Candidate {

@@ -1,6 +1,6 @@
 import CMedia
-import EventLoop
 import Glibc
+import PeerRuntime
 
 /// The UDP socket and the address of a selected pair, for media to pass by libnice and GLib, which cost more than it does.
 struct DirectPath {
@@ -11,7 +11,7 @@ struct DirectPath {
     case nothing
   }
 
-  private static let longestRun = 16
+  private static let maxRun = 16
 
   private let socket: GObjectRef
   let descriptor: Int32
@@ -49,7 +49,7 @@ struct DirectPath {
   /// of one size, so only the last may be shorter.
   mutating func add(_ datagram: UnsafeRawBufferPointer, using buffer: UnsafeMutableRawBufferPointer) {
     let canFollow = datagram.count <= run.datagramSize && run.bytes == run.count * run.datagramSize
-    if !canFollow || !canSegment || run.count == Self.longestRun || run.bytes + datagram.count > buffer.count {
+    if !canFollow || !canSegment || run.count == Self.maxRun || run.bytes + datagram.count > buffer.count {
       flush(buffer)
     }
     guard datagram.count <= buffer.count else { return }

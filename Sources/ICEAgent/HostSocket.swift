@@ -1,7 +1,7 @@
 import CMedia
-import EventLoop
 import Glibc
-import RPC
+import PeerNet
+import PeerRuntime
 
 /// The UDP socket of a host candidate, which libnice opens, reads and closes.
 struct HostSocket {

@@ -1,23 +1,14 @@
 import Basics
 import CMedia
-import EventLoop
 import Glibc
-import RPC
+import PeerNet
+import PeerRuntime
 import SDP
 
 /// One libnice agent with one component, which carries a whole bundle. It is used only on its loop.
 ///
 /// libnice emits signals from inside calls made to it. So its callbacks only fill an inbox, which the owner drains.
-package final class ICEAgent {
-  package enum Event {
-    case candidate(Candidate)
-    case gatheringFinished
-    case connected
-    /// libnice has lost the socket of the pair that it had selected.
-    case failed
-    case consentAnswered
-  }
-
+package final class ICEAgent: ICETransport {
   private enum Gatherer {
     /// Of host and relayed candidates.
     case libnice
@@ -25,12 +16,12 @@ package final class ICEAgent {
     case discovery
   }
 
-  package static let mostRemoteCandidates = 64
+  package static let maxRemoteCandidates = 64
   /// How long checks go on, from the far end's description, while they find no path.
   package static let maxSearch = Duration.seconds(15)
   private static let component: guint = 1
   /// After this many, the loop's other connections have their turn.
-  private static let mostReadsInTurn = 128
+  private static let maxReadsInTurn = 128
 
   package let credentials = ICECredentials(usernameFragment: randomToken(length: 8), password: randomToken(length: 32))
   /// What the STUN server sees of this side, even where that is a local address.
@@ -44,7 +35,7 @@ package final class ICEAgent {
   private let agent: GObjectRef
   private let stream: guint
   private var handlers: [gulong] = []
-  private var events: [Event] = []
+  private var events: [ICEEvent] = []
   private var datagrams = DatagramInbox()
   private var sockets: [HostSocket] = []
   private var localCandidates: [Candidate] = []
@@ -89,7 +80,7 @@ package final class ICEAgent {
     }
     stun = STUNClient(on: loop, guest: guest, onEvent: { [unowned self] in handle($0) }, afterTimer: onActivity)
     guest.onBypass = { [unowned self] in
-      directReadsLeft = Self.mostReadsInTurn
+      directReadsLeft = Self.maxReadsInTurn
       onActivity()
     }
     if !network.isRelayOnly { names = LocalNameResolver(on: loop) { [unowned self] in addRemote($0) } }
@@ -97,7 +88,6 @@ package final class ICEAgent {
 
   deinit { assert(isClosed, "An ICE agent was not closed") }
 
-  /// Returns false if no socket could be opened.
   package func gather() -> Bool {
     let addresses = LocalAddresses.usable(named: network.interfaces)
     for var address in addresses { nice_agent_add_local_address(agent.opaque, &address) }
@@ -152,13 +142,12 @@ package final class ICEAgent {
     else { return }
     var remote = remote
     remote.address = address.text
-    guard remoteCandidates.count < Self.mostRemoteCandidates, !remoteCandidates.contains(where: remote.hasAddress)
+    guard remoteCandidates.count < Self.maxRemoteCandidates, !remoteCandidates.contains(where: remote.hasAddress)
     else { return }
     remoteCandidates.append(remote)
     check(remote)
   }
 
-  /// An answer comes back as `consentAnswered`, if it is needed.
   package func sendConsentCheck(needsAnswer: Bool) {
     guard let remoteCredentials, let local = selectedPair?.local else { return }
     let check = STUNTransaction(
@@ -167,7 +156,6 @@ package final class ICEAgent {
     if needsAnswer { stun?.awaitAnswer(to: check) } else { stun?.forgetConsentChecks() }
   }
 
-  /// A datagram that cannot leave is dropped, as it would be anywhere else on the path.
   package func send(_ datagram: UnsafeRawBufferPointer) {
     guard !isClosed else { return }
     if isCollecting { return direct?.add(datagram, using: loop.scratch) ?? () }
@@ -175,7 +163,7 @@ package final class ICEAgent {
     nice_agent_send(agent.opaque, stream, Self.component, guint(datagram.count), bytes)
   }
 
-  /// The datagrams that `body` sends may leave together. A few connections gain nothing by that, and do without.
+  /// A few connections gain nothing by this, and do without.
   package func sendingTogether(_ body: () -> Void) {
     guard loop.isCrowded else { return body() }
     isCollecting = direct != nil
@@ -184,13 +172,12 @@ package final class ICEAgent {
     direct?.flush(loop.scratch)
   }
 
-  package func nextEvent() -> Event? {
+  package func nextEvent() -> ICEEvent? {
     guard !events.isEmpty else { return nil }
     if case .connected = events[0] { names.take()?.close() }
     return events.removeFirst()
   }
 
-  /// Replaces `datagram` with the next one received, and says whether there was one.
   package func nextDatagram(into datagram: inout [UInt8]) -> Bool {
     if datagrams.next(into: &datagram) { return true }
     guard directReadsLeft > 0 else { return false }

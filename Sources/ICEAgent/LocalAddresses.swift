@@ -5,7 +5,7 @@ import Glibc
 enum LocalAddresses {
   /// The host's ends of containers and virtual machines, which lead nowhere that a peer can be.
   private static let virtualPrefixes = ["docker", "veth", "virbr", "vnet", "br-"]
-  private static let mostAddresses = 16
+  private static let maxAddresses = 16
 
   /// Real interfaces if there are any, else virtual ones, else loopback, so that a machine with no network still works.
   /// Interfaces that are named are used whatever they are.
@@ -30,7 +30,7 @@ enum LocalAddresses {
       }
       if chosen.contains(name) { ranked[0].append(address) }
     }
-    return Array((ranked.first { !$0.isEmpty } ?? []).prefix(mostAddresses))
+    return Array((ranked.first { !$0.isEmpty } ?? []).prefix(maxAddresses))
   }
 }
 

@@ -1,7 +1,7 @@
 import Basics
 import CMedia
-import EventLoop
 import Glibc
+import PeerRuntime
 import SDP
 
 /// Looks up the `.local` names behind which browsers hide their addresses, by multicast DNS (RFC 6762).
@@ -10,7 +10,7 @@ import SDP
 final class LocalNameResolver {
   private static let interval = Duration.milliseconds(500)
   private static let maxTries = Int(ICEAgent.maxSearch / interval)
-  private static let mostNames = 8
+  private static let maxNames = 8
 
   private var waiting: [Candidate] = []
   private var tries = 0
@@ -25,7 +25,7 @@ final class LocalNameResolver {
   }
 
   func add(_ candidate: Candidate) {
-    guard waiting.count < Self.mostNames, MulticastDNS.query(for: candidate.address) != nil else { return }
+    guard waiting.count < Self.maxNames, MulticastDNS.query(for: candidate.address) != nil else { return }
     if waiting.isEmpty { timer?.set(to: .now + Self.interval) }
     waiting.append(candidate)
   }

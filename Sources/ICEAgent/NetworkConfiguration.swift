@@ -1,5 +1,5 @@
 import Basics
-import RPC
+import PeerNet
 
 /// How connections get through the network. By default they use every real interface, and contact no server.
 public struct NetworkConfiguration: Sendable {

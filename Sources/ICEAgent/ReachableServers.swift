@@ -1,5 +1,5 @@
 import Basics
-import RPC
+import PeerNet
 
 /// A connection's STUN and TURN servers as libnice needs them: by IP address, and without TLS.
 package struct ReachableServers: Sendable {

@@ -1,5 +1,5 @@
 import Basics
-import RPC
+import PeerNet
 
 /// Asks a STUN server how it sees each host socket (RFC 8445 §5.1.1.2).
 ///

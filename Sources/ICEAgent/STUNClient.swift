@@ -1,6 +1,6 @@
 import Basics
-import EventLoop
-import RPC
+import PeerNet
+import PeerRuntime
 
 /// The STUN requests that peerd makes itself on an ICE agent's sockets, and the wait for their responses.
 final class STUNClient {

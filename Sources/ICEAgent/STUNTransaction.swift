@@ -1,6 +1,6 @@
 import CMedia
 import Glibc
-import RPC
+import PeerNet
 import SDP
 
 /// One STUN binding request (RFC 8489 §6), and the means to know its response.

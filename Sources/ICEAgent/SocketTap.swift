@@ -1,6 +1,6 @@
 import CMedia
-import EventLoop
 import Glibc
+import PeerRuntime
 
 /// Shows what waits on an agent's sockets just before libnice reads it, and takes nothing away.
 ///

@@ -3,7 +3,7 @@ import Basics
 /// The ICE half of a description, which WHIP and WHEP exchange by PATCH (RFC 8840 §9). Both ends use it on text.
 package struct ICEFragment: Sendable, Equatable, CustomStringConvertible {
   package static let mediaType = "application/trickle-ice-sdpfrag"
-  private static let mostCandidates = 128
+  private static let maxCandidates = 128
 
   package private(set) var user: String?
   package private(set) var password: String?
@@ -23,7 +23,7 @@ package struct ICEFragment: Sendable, Equatable, CustomStringConvertible {
       (lines[section] + session).first { $0.hasPrefix(prefix) }?.dropFirst(prefix.count).trimmed
     }
     (user, password) = (value("a=ice-ufrag:"), value("a=ice-pwd:"))
-    candidates = lines.filter { $0.hasPrefix("a=candidate:") }.prefix(Self.mostCandidates).map {
+    candidates = lines.filter { $0.hasPrefix("a=candidate:") }.prefix(Self.maxCandidates).map {
       String($0.dropFirst(2))
     }
     isComplete = lines.contains("a=end-of-candidates")

@@ -1,44 +1,61 @@
 import Basics
 import ICEAgent
+import PeerRuntime
+import PeerTracks
 import RTP
 import SDP
 
 /// What a connection is to send and receive.
 package struct ConnectionPlan: Sendable {
-  package var feeds: [MediaKind: any TrackFeed]
-  package var receivedCodecs: [Codec]
+  /// `onActivity` is to be called on the loop whenever the transport has something for its owner.
+  package typealias TransportFactory = @Sendable (MediaLoop, _ onActivity: @escaping () -> Void) -> any ICETransport
+
+  /// Those that it starts with.
+  package var tracks: [Track]
+  package var receivedCodecs: [MediaCodec]
+  /// How many tracks of each kind a first offer makes room for. An answer takes all that are offered.
+  package var receivedTracksPerKind = 1
   package var configuration: MediaConfiguration
   package var network = NetworkConfiguration()
+  /// Nil is libnice.
+  package var makeTransport: TransportFactory?
   package var impairment: Impairment?
   package var dataChannels = DataChannelMode.off
   package var farEndIsKurento = false
   /// If both ends say so, the video that is replayed to a late receiver keeps its timestamps.
   package var keepsTrueTimes = false
 
-  package init(feeds: [MediaKind: any TrackFeed], receiving kinds: Set<MediaKind>, configuration: MediaConfiguration) {
-    (self.feeds, self.configuration) = (feeds, configuration)
+  package init(tracks: [Track], receiving kinds: Set<MediaKind>, configuration: MediaConfiguration) {
+    self.tracks = tracks
+    self.configuration = configuration
     receivedCodecs = ([.opus] + configuration.receivedVideoCodecs).filter { kinds.contains($0.kind) }
   }
 
-  func session(credentials: ICECredentials) -> LocalSession {
-    let firstSSRC = UInt32.random(in: 0x100..<0x7FFF_FF00)
-    let media = MediaKind.allCases.enumerated().map { index, kind in
-      var local = LocalMedia(
-        kind: kind.rawValue, sendFormats: feeds[kind]?.codecs.flatMap(\.payloadFormats) ?? [],
-        receiveFormats: receivedCodecs.filter { $0.kind == kind }.flatMap(\.payloadFormats),
-        ssrc: firstSSRC + UInt32(index))
-      local.retransmissionSSRC = kind == .video ? firstSSRC + 2 : nil
-      local.headerExtensions = [HeaderExtensions.sendTimeURI: 3, HeaderExtensions.transportSequenceURI: 5]
-      if keepsTrueTimes { local.headerExtensions[StreamParameters.trueTimesURI] = 7 }
-      local.bandwidthLimit = kind == .audio ? configuration.audioBandwidthLimit : configuration.videoBandwidthLimit
-      return local
+  func makeNegotiator() -> Negotiator {
+    let data = DataSection(isLegacy: dataChannels == .legacy, largestMessage: SCTPMessage.largest)
+    var negotiator = Negotiator(
+      cname: randomToken(length: 16), credentials: ICECredentials(usernameFragment: "", password: ""),
+      fingerprint: DTLSIdentity.shared.fingerprint, capabilities: MediaKind.allCases.map(capabilities),
+      data: dataChannels == .off ? nil : data)
+    negotiator.tracks = tracks.map { OutgoingTrack($0, cname: negotiator.cname) }
+    return negotiator
+  }
+
+  private func capabilities(for kind: MediaKind) -> MediaCapabilities {
+    var local = MediaCapabilities(
+      kind: kind.rawValue, receiveFormats: receivedCodecs.filter { $0.kind == kind }.flatMap(\.payloadFormats))
+    local.minReceivingSections = receivedTracksPerKind
+    local.usesRTX = kind == .video
+    local.receivesSimulcast = kind == .video && configuration.receivesSimulcast
+    local.bandwidthLimit = kind == .audio ? configuration.audioBandwidthLimit : configuration.videoBandwidthLimit
+    local.headerExtensions = [
+      HeaderExtensions.sendTimeURI: 3, HeaderExtensions.midURI: 4, HeaderExtensions.transportSequenceURI: 5,
+    ]
+    if keepsTrueTimes { local.headerExtensions[StreamParameters.trueTimesURI] = 7 }
+    if local.receivesSimulcast {
+      local.headerExtensions[HeaderExtensions.ridURI] = 10
+      local.headerExtensions[HeaderExtensions.repairedRIDURI] = 11
     }
-    var session = LocalSession(
-      id: .random(in: 1 ... .max), streamName: randomToken(length: 16), credentials: credentials,
-      fingerprint: DTLSIdentity.shared.fingerprint, media: media)
-    if dataChannels != .off {
-      session.data = DataSection(isLegacy: dataChannels == .legacy, largestMessage: SCTPMessage.largest)
-    }
-    return session
+    return local
   }
 }

@@ -46,22 +46,22 @@ public enum ConnectionError: Error, Sendable, Equatable, CustomStringConvertible
     case .closed: "The connection is closed. Open a new one."
     case .closedByPeer: "The other side closed the media connection. Check its log."
     case .notConnected:
-      "Only a connection that has been up can restart ICE, once at a time. Wait for it, or open a new one."
+      "Only a connection that has been up can restart ICE. Wait for it, or open a new one."
     case .cannotRenegotiate:
-      "The connection is already open, and a further exchange can only restart ICE. Use another id."
+      "The description has another certificate than this connection's far end. Open a new connection for it."
     case .portsInUse(let ports):
-      "Every UDP port from \(ports.lowerBound) to \(ports.upperBound) is in use. Widen --ports: each connection takes one."
+      "Every UDP port from \(ports.lowerBound) to \(ports.upperBound) is in use. Widen \(option("ports", swift: "NetworkConfiguration.ports")): each connection takes one."
     case .noNetwork(let names) where !names.isEmpty:
       "No interface among \(names.joined(separator: ", ").quoted) is up with an address. See 'ip address' for their names."
     case .noNetwork: "No UDP socket could be opened. Bring up a network interface; loopback is enough for local use."
     case .noPath(let wait):
-      "ICE found no path to the other side in \(wait.spoken). Open UDP between the two, or name a TURN server with --ice-server."
+      "ICE found no path to the other side in \(wait.spoken). Open UDP between the two, or name a TURN server with \(option("ice-server", swift: "NetworkConfiguration.servers"))."
     case .pathLost: "Nothing comes from the other side any more. Check that it is running, and the network between."
     case .handshakeTimedOut(let wait):
       "The DTLS handshake did not finish in \(wait.spoken). Check that the path carries UDP packets of 1232 bytes."
     case .handshakeFailed(let reason):
       "The DTLS handshake failed (\(reason)). Check that the other side got this side's SDP whole. Kurento before 6.10 "
-        + "needs --allow-dtls-1.0."
+        + "needs \(option("allow-dtls-1.0", swift: "NetworkConfiguration.allowsDTLS10"))."
     case .wrongFingerprint:
       "The other side's certificate does not match the fingerprint in its SDP. "
         + "Check that nothing alters the signaling or intercepts the media."

@@ -1,5 +1,6 @@
 import Basics
 import ICEAgent
+import PeerTracks
 import RTP
 
 public enum PeerEvent: Sendable {
@@ -23,18 +24,26 @@ public actor Peer {
   /// For one reader. If it falls 65,536 events behind, the oldest are dropped.
   public nonisolated let events: AsyncStream<PeerEvent>
 
+  private struct Entry {
+    let connection: PeerConnection
+    let relay: Task<Void, Never>
+    /// Whether this side has begun the first exchange, and not taken it back.
+    var hasBegun = false
+  }
+
   private let eventSink: AsyncStream<PeerEvent>.Continuation
-  private var connections: [String: (connection: PeerConnection, relay: Task<Void, Never>)] = [:]
+  private var connections: [String: Entry] = [:]
 
   public init(
     configuration: MediaConfiguration = MediaConfiguration(), network: NetworkConfiguration = NetworkConfiguration()
   ) {
-    (self.configuration, self.network) = (configuration, network)
+    self.configuration = configuration
+    self.network = network
     (events, eventSink) = AsyncStream.makeStream(bufferingPolicy: .bufferingNewest(65_536))
   }
 
   deinit {
-    for (connection, _) in connections.values { Task { await connection.close() } }
+    for entry in connections.values { Task { await entry.connection.close() } }
     eventSink.finish()
   }
 
@@ -46,9 +55,27 @@ public actor Peer {
     connectionID: String, sending stream: LocalStream? = nil, receiving kinds: Set<MediaKind> = [.audio, .video],
     dataChannels: DataChannelMode = .off
   ) async throws -> String {
-    try await open(connectionID, sending: stream, receiving: kinds, dataChannels: dataChannels) {
-      try await $0.makeOffer()
-    }
+    try open(connectionID: connectionID, sending: stream, receiving: kinds, dataChannels: dataChannels)
+    return try await makeOffer(connectionID: connectionID)
+  }
+
+  /// Opens a connection and negotiates nothing yet, so that tracks can be added before `makeOffer` or `processOffer`.
+  public func open(
+    connectionID: String, sending stream: LocalStream? = nil, receiving kinds: Set<MediaKind> = [.audio, .video],
+    dataChannels: DataChannelMode = .off
+  ) throws {
+    try open(connectionID: connectionID, tracks: stream?.tracks() ?? [], receiving: kinds, dataChannels: dataChannels)
+  }
+
+  /// Returns an offer for an open connection, with its tracks as they are now. Pass its answer to `processAnswer`.
+  public func makeOffer(connectionID: String) async throws -> String {
+    try await negotiate(connectionID) { try await $0.makeOffer() }
+  }
+
+  /// Takes back an offer that has no answer yet.
+  public func rollBackOffer(connectionID: String) async throws {
+    try await connection(connectionID).rollBack()
+    connections[connectionID]?.hasBegun = false
   }
 
   /// An answer that is refused leaves the connection waiting for a better one.
@@ -56,18 +83,21 @@ public actor Peer {
     try await connection(connectionID).acceptAnswer(sdp)
   }
 
-  /// Opens a connection for the other side's SDP offer, and returns the answer. For an open connection, the offer has
-  /// to be an ICE restart.
+  /// Returns the answer to the other side's SDP offer. An unknown id opens a connection, with the other arguments.
+  ///
+  /// On an open connection the offer may change the tracks and restart ICE. If an offer of this side's still waits for
+  /// its answer, that is taken back, except for the first: see `rollBackOffer`.
   public func processOffer(
     _ sdp: String, connectionID: String, sending stream: LocalStream? = nil,
     receiving kinds: Set<MediaKind> = [.audio, .video], dataChannels: DataChannelMode = .off
   ) async throws -> String {
-    if let (connection, _) = connections[connectionID], await connection.state != .negotiating {
-      return try await connection.answer(offer: sdp)
+    if let entry = connections[connectionID] {
+      let isInFirstExchange = await entry.connection.state == .negotiating
+      if entry.hasBegun, isInFirstExchange { throw ConnectionError.connectionExists(id: connectionID) }
+    } else {
+      try open(connectionID: connectionID, sending: stream, receiving: kinds, dataChannels: dataChannels)
     }
-    return try await open(connectionID, sending: stream, receiving: kinds, dataChannels: dataChannels) {
-      try await $0.answer(offer: sdp)
-    }
+    return try await negotiate(connectionID) { try await $0.answer(offer: sdp) }
   }
 
   /// For a connection whose offer and answer both have data channels. It need not be up yet: messages wait until it is.
@@ -79,7 +109,7 @@ public actor Peer {
 
   /// Looks for a new path, as after a change of network, and returns the offer. Pass its answer to `processAnswer`.
   public func restartICE(connectionID: String) async throws -> String {
-    try await connection(connectionID).restartICE()
+    try await connection(connectionID).makeOffer(restartingICE: true)
   }
 
   public func addICECandidate(_ candidate: ICECandidate, connectionID: String) async throws {
@@ -90,45 +120,52 @@ public actor Peer {
     try await connection(connectionID).statistics
   }
 
-  package func remoteTracks(connectionID: String) async throws -> [RemoteTrack] {
-    Array(try await connection(connectionID).remoteTracks.values)
-  }
-
   /// Returns once the connection's sockets are closed and its last event is out. An unknown id is ignored.
   public func close(connectionID: String) async {
-    guard let (connection, relay) = connections[connectionID] else { return }
-    await connection.close()
-    await relay.value
+    guard let entry = connections[connectionID] else { return }
+    await entry.connection.close()
+    await entry.relay.value
   }
 
   public func closeAll() async {
     for id in connectionIDs { await close(connectionID: id) }
   }
 
-  private func connection(_ id: String) throws(ConnectionError) -> PeerConnection {
-    guard let (connection, _) = connections[id] else { throw .unknownConnection(id: id) }
+  func connection(_ id: String) throws(ConnectionError) -> PeerConnection {
+    guard let connection = connections[id]?.connection else { throw .unknownConnection(id: id) }
     return connection
   }
 
-  private func open(
-    _ id: String, sending stream: LocalStream?, receiving kinds: Set<MediaKind>, dataChannels: DataChannelMode,
-    negotiate: (PeerConnection) async throws -> String
-  ) async throws -> String {
+  package func open(
+    connectionID id: String, tracks: [Track], receiving kinds: Set<MediaKind>, dataChannels: DataChannelMode
+  ) throws {
     guard connections[id] == nil else { throw ConnectionError.connectionExists(id: id) }
     guard connections.count < Self.mostConnections else {
       throw ConnectionError.tooManyConnections(limit: Self.mostConnections)
     }
-    var plan = ConnectionPlan(feeds: stream?.feeds ?? [:], receiving: kinds, configuration: configuration)
-    (plan.network, plan.dataChannels) = (network, dataChannels)
-    let connection = PeerConnection(plan)
-    let relay = Task { [weak self] in
-      for await event in connection.events { await self?.relay(event, from: id) }
+    var plan = ConnectionPlan(tracks: tracks, receiving: kinds, configuration: configuration)
+    plan.network = network
+    plan.dataChannels = dataChannels
+    // A connection raises a few dozen events, and one for each track and data channel.
+    let (events, sink) = AsyncStream.makeStream(of: PeerConnection.Event.self)
+    let connection = PeerConnection(plan) { event in
+      sink.yield(event)
+      if case .state(let state) = event, state.isFinal { sink.finish() }
     }
-    connections[id] = (connection, relay)
+    let relay = Task { [weak self] in
+      for await event in events { await self?.relay(event, from: id) }
+    }
+    connections[id] = Entry(connection: connection, relay: relay)
+  }
+
+  /// A first exchange that fails closes the connection. Its id is free again when this throws.
+  private func negotiate(_ id: String, _ step: (PeerConnection) async throws -> String) async throws -> String {
+    guard let entry = connections[id] else { throw ConnectionError.unknownConnection(id: id) }
+    connections[id]?.hasBegun = true
     do {
-      return try await negotiate(connection)
+      return try await step(entry.connection)
     } catch {
-      await relay.value
+      if await entry.connection.state.isFinal { await entry.relay.value }
       throw error
     }
   }

@@ -1,179 +1,153 @@
 import Basics
-import EventLoop
 import ICEAgent
-import RPC
-import RTP
+import PeerRuntime
+import PeerTracks
 import SDP
 
-/// Offers, answers and candidates: everything up to the first packet, and ICE restarts.
+/// Tracks, offers, answers and candidates.
+///
+/// A first offer or answer that fails closes the connection. A later one that fails leaves it as it was.
 extension PeerConnection {
-  package func makeOffer() async throws -> String {
-    try await failingOnError {
-      let local = try await open(answering: nil)
-      try gather()
-      return describe(local.offer())
+  /// One section is left for data channels.
+  package static let maxTracks = SessionDescription.maxSections - 1
+
+  /// Those that are sent, or will be after an exchange. One that the far end has rejected is no longer among them.
+  package var tracks: [Track] {
+    bindings.tracks.filter { track in connection.negotiator.tracks.contains { $0.id == track.id } }
+  }
+
+  package var awaitsAnswer: Bool { connection.negotiator.awaitsAnswer }
+
+  /// Whether a track has come or gone that no exchange has covered.
+  package var needsOffer: Bool { connection.negotiator.needsOffer }
+
+  /// It is sent after the next exchange that has room for it, whichever side offers.
+  package func add(_ track: Track) throws {
+    guard !state.isFinal else { throw ConnectionError.closed }
+    guard tracks.count < Self.maxTracks else { throw TrackError.tooManyTracks(limit: Self.maxTracks) }
+    guard !tracks.contains(where: { $0.kind == track.kind && $0.streamName == track.streamName }) else {
+      throw TrackError.streamHasKind(track.kind, streamName: track.streamName)
+    }
+    setTracks(tracks + [track])
+  }
+
+  /// It stops at once, and the far end learns of it with the next exchange.
+  package func removeTrack(id: String) throws {
+    guard tracks.contains(where: { $0.id == id }) else { throw TrackError.unknownTrack(id: id) }
+    setTracks(tracks.filter { $0.id != id })
+  }
+
+  /// With `restartingICE`, media goes on by the old path, if it can, until a new one is found.
+  package func makeOffer(restartingICE: Bool = false) async throws -> String {
+    try await awaitOpening()
+    guard !restartingICE || state == .connected || state == .disconnected else { throw ConnectionError.notConnected }
+    return try await closingIfFirstFails {
+      if restartingICE || path.newest == nil { try await openTransport(isControlling: true) }
+      let offer = try connection.makeOffer(credentials: localCredentials())
+      drive()
+      return offer.description
     }
   }
 
+  /// An answer that is refused leaves the connection waiting for a better one.
   package func acceptAnswer(_ text: String) throws {
     guard !state.isFinal else { throw ConnectionError.closed }
-    guard awaitsAnswer, let local else { throw ConnectionError.unexpectedAnswer }
-    let answer = try SessionDescription(parsing: text)
-    if state == .negotiating {
-      begin(try local.accept(answer), local: local)
-    } else {
-      useRestarted(try sameFarEnd(in: answer))
-    }
+    guard awaitsAnswer else { throw ConnectionError.unexpectedAnswer }
+    path.setRemote(try connection.accept(answer: SessionDescription(parsing: text), at: .now).remote)
+    drive()
   }
 
-  /// For the first offer, and for one that restarts ICE.
+  /// An offer of this side's that has no answer yet is taken back. New ICE credentials restart ICE.
   package func answer(offer text: String) async throws -> String {
-    guard state == .negotiating else { return try await answer(restart: SessionDescription(parsing: text)) }
-    return try await failingOnError {
+    try await awaitOpening()
+    return try await closingIfFirstFails {
       let offer = try SessionDescription(parsing: text)
-      let local = try await open(answering: offer)
-      let (answer, agreement) = try local.answer(offer)
-      candidateSection = agreement.transportSection
-      try gather()
-      begin(agreement, local: local)
-      return describe(answer)
+      let remote = try connection.preview(offer: offer).remote
+      rollBack()
+      if remote.credentials != connection.negotiator.agreement?.remote.credentials {
+        // A lite far end never leads, whoever made the offer (RFC 8445 §6.1.1).
+        try await openTransport(isControlling: offer.isLite)
+      }
+      let (answer, agreement) = try connection.answer(offer: offer, credentials: localCredentials(), at: .now)
+      path.setRemote(agreement.remote)
+      drive()
+      return answer.description
     }
   }
 
-  /// Returns an offer with new credentials. Media goes on by the old path, if it can, until a new one is found.
-  package func restartICE() async throws -> String {
-    let local = try await replaceAgent(answering: nil)
-    guard let lastDescription else { throw ConnectionError.closed }
-    return describe(lastDescription.restarting(with: local.credentials, version: local.version))
+  /// Takes back an offer that has no answer yet, and the ICE restart that it began.
+  package func rollBack() {
+    connection.rollBack()
+    path.rollBack()
   }
 
   /// A candidate may come before the description that it belongs to.
   package func add(_ candidate: ICECandidate) throws(SDPError) {
     guard !candidate.candidate.trimmed.isEmpty else { return }
-    let parsed = try Candidate(parsing: candidate.candidate)
-    if state != .negotiating, !awaitsAnswer, !isOpeningAgent {
-      transport?.newestAgent.addRemote(parsed)
-      drive()
-    } else if parsed.isUsable, earlyCandidates.count < ICEAgent.mostRemoteCandidates, !earlyCandidates.contains(parsed)
-    {
-      earlyCandidates.append(parsed)
-    }
+    path.addRemote(try Candidate(parsing: candidate.candidate))
+    drive()
   }
 
-  /// What the STUN server has seen of this side.
-  package var mappedAddresses: [HostAndPort] { transport?.newestAgent.mappedAddresses ?? [] }
-
-  /// Why this connection's sockets may not send to any of these addresses, or nil if they may.
-  package func refusal(ofDatagramTo destinations: [HostAndPort]) -> String? {
-    transport?.newestAgent.refusal(ofDatagramTo: destinations)
+  private func setTracks(_ tracks: [Track]) {
+    bindings.tracks = tracks
+    connection.setTracks(tracks.map { OutgoingTrack($0, cname: connection.negotiator.cname) })
+    flush()
   }
 
-  private func failingOnError(_ negotiate: () async throws -> String) async throws -> String {
+  private func closingIfFirstFails(_ negotiate: () async throws -> String) async throws -> String {
     do {
+      guard !state.isFinal else { throw ConnectionError.closed }
+      let hasMedia = !tracks.isEmpty || !plan.receivedCodecs.isEmpty
+      guard state != .negotiating || hasMedia || plan.dataChannels != .off else {
+        throw ConnectionError.nothingToNegotiate
+      }
       return try await negotiate()
     } catch {
-      finish(.closed)
+      if state == .negotiating { closeNow() } else if !awaitsAnswer { path.rollBack() }
       throw error
     }
   }
 
-  private func describe(_ description: SessionDescription) -> String {
-    lastDescription = description
-    return description.description
+  private func localCredentials() throws(ConnectionError) -> ICECredentials {
+    guard let credentials = path.newest?.credentials else { throw .closed }
+    return credentials
   }
 
-  private func open(answering offer: SessionDescription?) async throws(ConnectionError) -> LocalSession {
-    guard state == .negotiating, transport == nil else { throw .closed }
-    guard !plan.feeds.isEmpty || !plan.receivedCodecs.isEmpty || plan.dataChannels != .off else {
-      throw .nothingToNegotiate
-    }
-    let agent = try await makeAgent(answering: offer)
-    let local = plan.session(credentials: agent.credentials)
-    (transport, self.local) = (
-      SecureTransport(agent, allowsDTLS10: plan.network.allowsDTLS10, impairment: plan.impairment), local
-    )
-    timer = LoopTimer(on: loop) { self.drive() }
-    return local
+  private func awaitOpening() async throws {
+    while let opening { try await opening.value }
   }
 
-  private func makeAgent(answering offer: SessionDescription?) async throws(ConnectionError) -> ICEAgent {
-    guard !isOpeningAgent else { throw .notConnected }
-    isOpeningAgent = true
-    let servers = await ReachableServers(plan.network)
-    isOpeningAgent = false
+  private func openTransport(isControlling: Bool) async throws {
+    let servers = await resolveServers()
     guard !state.isFinal, Descriptors.hasRoom else {
       servers.close()
-      throw state.isFinal ? .closed : .outOfDescriptors(limit: Descriptors.limit)
+      throw state.isFinal ? ConnectionError.closed : .outOfDescriptors(limit: Descriptors.limit)
     }
     serverFailures = servers.failures
-    awaitsAnswer = offer == nil
-    // A lite far end never leads, whoever made the offer (RFC 8445 §6.1.1).
-    let isControlling = offer?.isLite ?? true
-    return ICEAgent(on: loop, isControlling: isControlling, network: plan.network, servers: servers) { self.drive() }
-  }
+    attachToLoop()
+    let network = plan.network
+    let onActivity = { self.drive() }
+    let transport =
+      plan.makeTransport?(loop, onActivity)
+      ?? ICEAgent(on: loop, isControlling: isControlling, network: network, servers: servers, onActivity: onActivity)
+    path.add(transport)
+    localCandidates.restart()
 
-  private func gather() throws {
-    if plan.network.isRelayOnly, serverFailures.count == plan.network.servers.count, let failure = serverFailures.first
-    {
+    if network.isRelayOnly, serverFailures.count == network.servers.count, let failure = serverFailures.first {
       throw failure
     }
-    guard transport?.newestAgent.gather() == true else {
-      throw plan.network.ports.map(ConnectionError.portsInUse) ?? .noNetwork(interfaces: plan.network.interfaces)
+    guard transport.gather() else {
+      throw network.ports.map(ConnectionError.portsInUse) ?? .noNetwork(interfaces: network.interfaces)
     }
-    drive()
   }
 
-  private func replaceAgent(answering offer: SessionDescription?) async throws -> LocalSession {
-    guard state == .connected || state == .disconnected, var local else { throw ConnectionError.notConnected }
-    let agent = try await makeAgent(answering: offer)
-    (local.credentials, local.version) = (agent.credentials, local.version + 1)
-    self.local = local
-    transport?.restart(with: agent)
-    try gather()
-    return local
-  }
-
-  private func answer(restart offer: SessionDescription) async throws -> String {
-    let remote = try sameFarEnd(in: offer)
-    guard remote.credentials != agreement?.remote.credentials else { throw ConnectionError.cannotRenegotiate }
-    let (answer, _) = try await replaceAgent(answering: offer).answer(offer)
-    useRestarted(remote)
-    return describe(answer.keepingRole(isClient: agreement?.isDTLSClient == true))
-  }
-
-  private func sameFarEnd(in description: SessionDescription) throws -> RemoteTransport {
-    let remote = try description.remoteTransport()
-    guard remote.fingerprints == agreement?.remote.fingerprints else { throw ConnectionError.cannotRenegotiate }
-    return remote
-  }
-
-  private func useRestarted(_ remote: RemoteTransport) {
-    agreement?.remote = remote
-    transport?.newestAgent.setRemote(remote)
-    useEarlyCandidates()
-  }
-
-  private func useEarlyCandidates() {
-    for candidate in earlyCandidates { transport?.newestAgent.addRemote(candidate) }
-    (earlyCandidates, awaitsAnswer) = ([], false)
-    drive()
-  }
-
-  private func begin(_ agreement: Agreement, local: LocalSession) {
-    streams = agreement.media.compactMap { agreed in
-      local.media.first { $0.kind == agreed.kind }.flatMap { StreamParameters(agreed, local: $0) }
+  private func resolveServers() async -> ReachableServers {
+    opening = Promise()
+    path.expectsTransport = true
+    defer {
+      path.expectsTransport = false
+      opening.take()?.succeed(())
     }
-    change(to: .connecting)
-    for stream in streams where stream.receives {
-      let track = RemoteTrack(codec: stream.format.codec, h264: plan.configuration.h264) { [weak self, loop] in
-        loop.post { [weak self] in self?.assumeIsolated { $0.askForKeyFrame() } }
-      }
-      remoteTracks[track.kind] = track
-      eventSink.yield(.remoteTrack(track))
-    }
-    self.agreement = agreement
-    channels = agreement.data.map { ChannelTable(isDTLSClient: agreement.isDTLSClient, remoteLimit: $0.largestMessage) }
-    transport?.start(agreement, at: .now)
-    useEarlyCandidates()
+    return await ReachableServers(plan.network)
   }
 }

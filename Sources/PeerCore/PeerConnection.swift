@@ -1,9 +1,10 @@
 import Basics
-import EventLoop
+import PeerRuntime
+import PeerTracks
 import RTP
 import SDP
 
-/// One negotiated connection. It lives on one media loop, where `drive` does all of its work.
+/// Joins a `Connection` to a media loop, to ICE and to tracks. It lives on that loop, where `drive` does all its work.
 package actor PeerConnection {
   package enum Event: Sendable {
     case candidate(ICECandidate)
@@ -15,40 +16,47 @@ package actor PeerConnection {
 
   private static let ntp = NTPClock(wallTime: wallClockTime(), at: .now)
 
-  /// A connection raises a few dozen events, and one for each data channel. The stream ends after a final state.
-  package nonisolated let events: AsyncStream<Event>
-  package private(set) var state = ConnectionState.negotiating
-  package internal(set) var remoteTracks: [MediaKind: RemoteTrack] = [:]
+  package nonisolated let localCandidates = LocalCandidates()
+  /// Fails like `ended` if the connection never comes up.
+  package nonisolated let connected = Promise<Void>()
+  /// Fails with a `ConnectionError` that says why the connection is over.
+  package nonisolated let ended = Promise<Never>()
+  /// For one reader: an element each time that the path dies, which an ICE restart may mend. It ends with the connection.
+  package nonisolated let pathLosses: AsyncStream<Void>
   /// Why STUN or TURN servers were left out.
   package internal(set) var serverFailures: [any Error] = []
 
-  let loop = MediaLoop.next()
+  let loop: MediaLoop
   let plan: ConnectionPlan
-  let eventSink: AsyncStream<Event>.Continuation
-  private let released = Promise<Void>()
-  var transport: SecureTransport?
-  var timer: LoopTimer?
-  var local: LocalSession?
-  var lastDescription: SessionDescription?
-  var agreement: Agreement?
-  var awaitsAnswer = false
-  var isOpeningAgent = false
-  var streams: [StreamParameters] = []
+  let connection: Connection
+  let path: ICEPath
+  let bindings: TrackBindings
+  let onEvent: @Sendable (Event) -> Void
   var channels: ChannelTable?
   var sctp: SCTPSocket?
   var isSCTPEstablished = false
-  private var session: RTPSession?
-  private var subscriptions: [Subscription] = []
-  var candidateSection: (mid: String?, index: Int) = ("0", 0)
-  var earlyCandidates: [Candidate] = []
-  private var flushing: Visit?
-  private var lastRoute: Route?
+  /// Kept while a transport is being opened, which other steps of negotiation wait for.
+  var opening: Promise<Void>?
+
+  private let pathLossSink: AsyncStream<Void>.Continuation
+  private let released = Promise<Void>()
+  private var isClosing = false
+  private var timer: LoopTimer?
+  private var flushing: EndOfTurnTask?
 
   package nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
 
-  package init(_ plan: ConnectionPlan) {
+  /// `onEvent` runs on the loop. It is for `Peer`; other signaling needs only the properties above.
+  package init(
+    _ plan: ConnectionPlan, on loop: MediaLoop = .next(), onEvent: @escaping @Sendable (Event) -> Void = { _ in }
+  ) {
     self.plan = plan
-    (events, eventSink) = AsyncStream.makeStream()
+    self.loop = loop
+    self.onEvent = onEvent
+    connection = Connection(plan, ntp: Self.ntp)
+    path = ICEPath(impairment: plan.impairment)
+    bindings = TrackBindings(tracks: plan.tracks)
+    (pathLosses, pathLossSink) = AsyncStream.makeStream(bufferingPolicy: .bufferingNewest(1))
   }
 
   /// Starts on what the first connection would otherwise wait for: a certificate, and libsrtp's self-tests.
@@ -57,147 +65,126 @@ package actor PeerConnection {
     try? startThread(named: "warm-up") { _ = (DTLSIdentity.shared, SRTPSession.isLibraryReady) }
   }()
 
-  package var statistics: MediaStatistics {
-    var statistics = session?.statistics ?? MediaStatistics()
-    statistics.route = transport?.route ?? lastRoute
-    if let codec = statistics.outbound[.video]?.codec, let encoder = plan.feeds[.video]?.encoderStatus(of: codec) {
-      statistics.outbound[.video]?.frameSize = encoder.size
-      statistics.outbound[.video]?.targetBitrate = encoder.targetBitrate
-      if !encoder.isLimited { statistics.videoLimitedBy = nil }
-    }
-    return statistics
-  }
+  package var state: ConnectionState { connection.state }
+  package var srtpProfile: String? { connection.srtpProfile }
 
-  package var srtpProfile: String? { transport?.srtpProfile }
-
-  /// The codec that each kind of media is sent in, once negotiated.
-  package var sentCodecs: [Codec] { streams.filter(\.sends).map(\.format.codec) }
+  /// In the order of their sections.
+  package var remoteTracks: [RemoteTrack] { bindings.remoteTracks }
 
   /// Says goodbye, and returns once the sockets are closed.
   package func close() async {
-    finish(.closed)
+    closeNow()
     await uncancelled { [released] in try? await released.value }
   }
 
-  private func startMedia(at now: Instant) {
-    session = RTPSession(streams: streams, name: local?.streamName ?? "", ntp: Self.ntp, at: now)
-    if plan.farEndIsKurento { session?.expectREMBDips(from: now) }
-    transport?.unopenedSSRC = streams.first { $0.sends && $0.format.codec.kind == .video }?.localSSRC
-    flushing = Visit { self.flush() }
-    // A feed delivers on the loop that it is given. Checking that for each batch would cost as much as queueing it.
-    nonisolated(unsafe) let deliver = { (batch: PacketBatch) in self.send(batch) }
-    subscriptions = sentCodecs.compactMap { plan.feeds[$0.kind]?.subscribe(to: $0, on: loop) { deliver($0) } }
-    change(to: .connected)
-    startChannels()
+  func closeNow() {
+    guard !state.isFinal else { return }
+    isClosing = true
+    endChannels()
+    flush()
+    connection.close(at: .now)
+    flush()
   }
 
-  private func resumeMedia() {
-    guard state == .disconnected else { return }
-    session?.requestKeyFrame()
-    change(to: .connected)
-  }
-
-  /// Batches that come in one turn of the loop leave together.
-  private func send(_ batch: PacketBatch) {
-    guard let flushing else { return }
-    session?.send(batch, at: .now)
-    loop.schedule(flushing)
-  }
-
-  private func flush() {
-    guard let transport else { return }
-    sendWhatIsDue(over: transport, at: .now)
-    setTimer()
-  }
-
-  func askForKeyFrame() {
-    session?.requestKeyFrame()
-    drive()
+  /// The timer and the task hold the actor, and so keep it alive until it is closed.
+  func attachToLoop() {
+    guard timer == nil else { return }
+    timer = LoopTimer(on: loop) { self.drive() }
+    flushing = EndOfTurnTask { self.flush() }
   }
 
   /// Reads what came, hands it on, sends what is due, and sets the timer. Nothing that it calls re-enters it.
   func drive() {
-    guard let transport else { return }
     let now = Instant.now
+    while let event = path.nextEvent() { handle(event, at: now) }
+    while path.nextDatagram(into: &loop.packet, at: now) { connection.receive(&loop.packet, at: now) }
+    flush(at: now)
+  }
+
+  func flush(at now: Instant = .now) {
     var hasData = false
-    do {
-      while let event = try transport.next(into: &loop.packet, at: now) {
-        switch event {
-        case .packet:
-          let packet = loop.packet
-          session?.receive(packet.span, at: now)
-        case .data:
-          sctp?.receive(loop.packet)
-          hasData = true
-        case .connected: if session == nil { startMedia(at: now) } else { resumeMedia() }
-        case .disconnected: change(to: .disconnected)
-        case .candidate(let candidate):
-          let (mid, index) = candidateSection
-          eventSink.yield(
-            .candidate(ICECandidate(candidate: candidate.description, sdpMid: mid ?? "", sdpMLineIndex: index)))
-        case .gatheringFinished: eventSink.yield(.gatheringFinished)
-        case .closedByPeer: return finish(.closed)
-        }
-      }
-    } catch {
-      return finish(.failed(error))
-    }
-    sendWhatIsDue(over: transport, at: now)
-    if hasData { exchangeWithSCTP() }
-    setTimer()
-  }
-
-  private func sendWhatIsDue(over transport: SecureTransport, at now: Instant) {
-    guard let session else { return }
-    deliverSessionEvents(at: now)
-    transport.sendingTogether { Self.send(from: session, over: transport, through: &loop.packet, at: now) }
-  }
-
-  private static func send(
-    from session: RTPSession, over transport: SecureTransport, through packet: inout [UInt8], at now: Instant
-  ) {
-    while session.writeNextPacket(to: &packet, at: now) { transport.send(&packet) }
-  }
-
-  func setTimer() { timer?.set(to: earliest(transport?.deadline, session?.deadline)) }
-
-  private func deliverSessionEvents(at now: Instant) {
-    for event in session?.takeEvents(at: now) ?? [] {
+    var hasVideo = false
+    var final: ConnectionState?
+    connection.poll(at: now) { event in
       switch event {
-      case .received(let batch):
-        guard let track = remoteTracks[batch.codec.kind] else { continue }
-        track.deliver(batch)
-        if track.kind == .video { session?.limitIncomingVideo(to: track.onwardLimit.withLock { $0 }) }
-      case .pathChanged(let report): for subscription in subscriptions { subscription.report(report) }
-      case .keyFrameRequested:
-        for codec in sentCodecs where codec.kind == .video { plan.feeds[.video]?.requestKeyFrame(in: codec) }
+      case .media(let media):
+        bindings.handle(media)
+        if case .received(let batch, _) = media, batch.codec.kind == .video { hasVideo = true }
+      case .data(let packet):
+        sctp?.receive(packet)
+        hasData = true
+      case .streamsChanged: bindStreams()
+      case .consentCheckDue(let needsAnswer): path.sendConsentCheck(needsAnswer: needsAnswer)
+      case .state(let state) where state.isFinal: final = state
+      case .state(let state): announce(state)
       }
+    }
+    if hasVideo { connection.limitIncomingVideo(to: bindings.onwardVideoLimit) }
+    if hasData { exchangeWithSCTP() }
+    path.send(from: connection, through: &loop.packet, at: now)
+    if let final { finish(as: final) } else { timer?.set(to: earliest(connection.deadline, path.deadline)) }
+  }
+
+  private func handle(_ event: ICEPath.Event, at now: Instant) {
+    switch event {
+    case .candidate(let found):
+      let (mid, index) = connection.negotiator.transportSection
+      let candidate = ICECandidate(candidate: found.description, sdpMid: mid ?? "", sdpMLineIndex: index)
+      localCandidates.add(candidate)
+      onEvent(.candidate(candidate))
+    case .gatheringFinished:
+      localCandidates.finish()
+      onEvent(.gatheringFinished)
+    case .change(let change):
+      connection.handle(change, at: now)
     }
   }
 
-  func change(to state: ConnectionState) {
-    self.state = state
-    eventSink.yield(.state(state))
+  private func bindStreams() {
+    // A source delivers on the loop that it is given. Checking that for each batch would cost as much as queueing it.
+    nonisolated(unsafe) let deliver = { (batch: PacketBatch, ssrc: UInt32) in self.send(batch, as: ssrc) }
+    bindings.send(connection.sentStreams, on: loop) { deliver($0, $1) }
+    bindings.receive(connection.receivedStreams) { stream in
+      let track = RemoteTrack(
+        stream.receivedTrack, on: stream.id, codec: stream.format.codec, h264: plan.configuration.h264
+      ) { [weak self, loop, id = stream.id] in
+        loop.post { [weak self] in self?.assumeIsolated { $0.requestKeyFrame(on: id) } }
+      }
+      onEvent(.remoteTrack(track))
+      return track
+    }
+    followDataSection()
   }
 
-  func finish(_ final: ConnectionState) {
-    guard !state.isFinal else { return }
-    session?.stopWaitingForGaps()
-    flush()
+  /// Batches that come in one turn of the loop leave together.
+  private func send(_ batch: PacketBatch, as ssrc: UInt32) {
+    guard let flushing else { return }
+    connection.send(batch, as: ssrc, at: .now)
+    loop.schedule(flushing)
+  }
+
+  private func requestKeyFrame(on stream: StreamID) {
+    connection.requestKeyFrame(on: stream)
+    drive()
+  }
+
+  private func announce(_ state: ConnectionState) {
+    if state == .connected { connected.succeed(()) }
+    if state == .disconnected { pathLossSink.yield() }
+    onEvent(.state(state))
+  }
+
+  private func finish(as final: ConnectionState) {
     flushing = nil
     timer.take()?.cancel()
-    for subscription in subscriptions { subscription.cancel() }
-    subscriptions = []
-    for track in remoteTracks.values { track.end() }
     endChannels()
-    if let transport = transport.take() {
-      lastRoute = transport.route
-      for var goodbye in session?.goodbyes(at: .now) ?? [] { transport.send(&goodbye) }
-      transport.close { [released] in released.succeed(()) }
-    } else {
-      released.succeed(())
-    }
-    change(to: final)
-    eventSink.finish()
+    path.close { [released] in released.succeed(()) }
+    localCandidates.finish()
+    pathLossSink.finish()
+    let reason: ConnectionError =
+      if case .failed(let error) = final { error } else { isClosing ? .closed : .closedByPeer }
+    connected.fail(reason)
+    ended.fail(reason)
+    onEvent(.state(final))
   }
 }

@@ -1,54 +1,127 @@
 import Basics
 
-/// The ids that a stream negotiated for the header extensions that congestion control needs (RFC 8285).
+/// The ids that a stream negotiated for its header extensions (RFC 8285).
 package struct HeaderExtensions: Sendable {
   package static let sendTimeURI = "http://www.webrtc.org/experiments/rtp-hdrext/abs-send-time"
   package static let transportSequenceURI = "http://www.ietf.org/id/draft-holmer-rmcat-transport-wide-cc-extensions-01"
+  package static let midURI = "urn:ietf:params:rtp-hdrext:sdes:mid"
+  package static let ridURI = "urn:ietf:params:rtp-hdrext:sdes:rtp-stream-id"
+  package static let repairedRIDURI = "urn:ietf:params:rtp-hdrext:sdes:repaired-rtp-stream-id"
 
-  /// What one packet carries in them.
+  /// What one packet carries for congestion control.
   struct Stamp {
     /// Seconds in 6.18 fixed point.
     var sendTime: UInt32?
     var transportSequence: UInt16?
+    /// Whether it names its section too.
+    var hasMID = false
   }
+
+  /// The extensions that say which stream a packet belongs to.
+  enum Name { case mid, rid, repairedRID }
+
+  private static let oneByteProfile: UInt16 = 0xBEDE
+  /// The top 12 bits.
+  private static let twoByteProfile: UInt16 = 0x100
+  private static let hasExtensionBit: UInt8 = 0x10
 
   package var sendTime: UInt8?
   package var transportSequence: UInt8?
+  package var mid: UInt8?
+  package var rid: UInt8?
+  package var repairedRID: UInt8?
+  /// The whole element that names this side's section.
+  private var midElement: UInt32?
 
   package init(sendTime: UInt8? = nil, transportSequence: UInt8? = nil) {
-    (self.sendTime, self.transportSequence) = (sendTime, transportSequence)
+    self.sendTime = sendTime
+    self.transportSequence = transportSequence
   }
 
-  /// Follows the fixed header, which `packet` holds. Each element is padded to a word of its own.
+  /// A mid of over three bytes is not sent, since packets have no room for it. The description names the SSRC anyway.
+  package init(ids: [String: UInt8], sendingMID text: String) {
+    self.init(sendTime: ids[Self.sendTimeURI], transportSequence: ids[Self.transportSequenceURI])
+    mid = ids[Self.midURI]
+    rid = ids[Self.ridURI]
+    repairedRID = ids[Self.repairedRIDURI]
+    guard let mid, (1...3).contains(text.utf8.count) else { return }
+    midElement = Self.element(id: mid, length: text.utf8.count, value: text.utf8.reduce(0) { $0 << 8 | UInt32($1) })
+  }
+
+  /// Follows the fixed header, which `packet` holds.
   func write(_ stamp: Stamp, to packet: inout [UInt8]) {
-    let time = sendTime.flatMap { id in stamp.sendTime.map { UInt32(id << 4 | 2) << 24 | $0 & 0xFF_FFFF } }
+    let time = sendTime.flatMap { id in stamp.sendTime.map { Self.element(id: id, length: 3, value: $0 & 0xFF_FFFF) } }
     let sequence = transportSequence.flatMap { id in
-      stamp.transportSequence.map { UInt32(id << 4 | 1) << 24 | UInt32($0) << 8 }
+      stamp.transportSequence.map { Self.element(id: id, length: 2, value: UInt32($0)) }
     }
-    guard time != nil || sequence != nil else { return }
-    packet[0] |= 0x10
-    packet.append(bigEndian: UInt32(time != nil && sequence != nil ? 0xBEDE_0002 : 0xBEDE_0001))
+    let section = stamp.hasMID ? midElement : nil
+    let words: UInt32 = (time == nil ? 0 : 1) + (sequence == nil ? 0 : 1) + (section == nil ? 0 : 1)
+    guard words > 0 else { return }
+    packet[0] |= Self.hasExtensionBit
+    packet.append(bigEndian: UInt32(Self.oneByteProfile) << 16 | words)
     if let time { packet.append(bigEndian: time) }
     if let sequence { packet.append(bigEndian: sequence) }
+    if let section { packet.append(bigEndian: section) }
   }
 
   func read(from packet: Span<UInt8>, header: RTPHeader) -> Stamp {
-    var (stamp, offset) = (Stamp(), header.extensionBlock.lowerBound + 4)
-    guard !header.extensionBlock.isEmpty, let profile = packet.bigEndian(UInt16.self, at: offset - 4),
-      profile == 0xBEDE || profile >> 4 == 0x100
-    else { return stamp }
-    while offset < header.extensionBlock.upperBound, let first = packet.byte(at: offset) {
-      offset += 1
-      guard first != 0 else { continue }
-      let (id, length) =
-        profile == 0xBEDE ? (first >> 4, Int(first & 15) + 1) : (first, Int(packet.byte(at: offset) ?? 0))
-      if profile != 0xBEDE { offset += 1 }
-      if id == sendTime, length == 3 {
-        stamp.sendTime = packet.bigEndian(UInt32.self, at: offset - 1).map { $0 & 0xFF_FFFF }
+    var stamp = Stamp()
+    Self.forEachElement(in: packet, header: header) { id, value in
+      if id == sendTime, value.count == 3 {
+        stamp.sendTime = packet.bigEndian(UInt32.self, at: value.lowerBound - 1).map { $0 & 0xFF_FFFF }
       }
-      if id == transportSequence, length >= 2 { stamp.transportSequence = packet.bigEndian(UInt16.self, at: offset) }
-      offset += length
+      if id == transportSequence, value.count >= 2 {
+        stamp.transportSequence = packet.bigEndian(UInt16.self, at: value.lowerBound)
+      }
     }
     return stamp
+  }
+
+  /// Only for a packet from an unknown SSRC, since it allocates.
+  func text(_ name: Name, in packet: Span<UInt8>, header: RTPHeader) -> String? {
+    let wanted =
+      switch name {
+      case .mid: mid
+      case .rid: rid
+      case .repairedRID: repairedRID
+      }
+    var text: String?
+    Self.forEachElement(in: packet, header: header) { id, value in
+      if id == wanted { text = String(decoding: [UInt8](copying: packet.extracting(value)), as: UTF8.self) }
+    }
+    return text
+  }
+
+  /// In the one-byte form, padded to a word of its own.
+  private static func element(id: UInt8, length: Int, value: UInt32) -> UInt32 {
+    UInt32(id << 4 | UInt8(length - 1)) << 24 | value << (8 * (3 - length))
+  }
+
+  private static func forEachElement(
+    in packet: Span<UInt8>, header: RTPHeader, _ visit: (_ id: UInt8, _ value: Range<Int>) -> Void
+  ) {
+    let block = header.extensionBlock
+    guard !block.isEmpty, let profile = packet.bigEndian(UInt16.self, at: block.lowerBound),
+      profile == oneByteProfile || profile >> 4 == twoByteProfile
+    else { return }
+    let isOneByte = profile == oneByteProfile
+    var offset = block.lowerBound + 4
+    while offset < block.upperBound, let first = packet.byte(at: offset) {
+      offset += 1
+      guard first != 0 else { continue }  // Padding.
+      let length = isOneByte ? Int(first & 0x0F) + 1 : Int(packet.byte(at: offset) ?? 0)
+      if !isOneByte { offset += 1 }
+      guard offset + length <= block.upperBound else { return }
+      visit(isOneByte ? first >> 4 : first, offset..<offset + length)
+      offset += length
+    }
+  }
+}
+
+extension HeaderExtensions.Stamp {
+  init(sentAt now: Instant, transportSequence: UInt16) {
+    // 2^18 units a second, in steps that cannot overflow.
+    let sendTime = UInt32(truncatingIfNeeded: now.nanoseconds / 15_625 * 4096 / 1000)
+    self.init(sendTime: sendTime, transportSequence: transportSequence)
   }
 }

@@ -31,7 +31,7 @@ package struct PacketBatch: Sendable {
     package var lostBefore = 0
   }
 
-  package let codec: Codec
+  package let codec: MediaCodec
   package var clock: ClockReference
   package var bytes: [UInt8] = []
   package var packets: [Packet] = []
@@ -40,7 +40,7 @@ package struct PacketBatch: Sendable {
   /// Each packet's own timestamp, in a replay that has moved them together.
   var trueTimestamps: [UInt32]?
 
-  package init(codec: Codec, clock: ClockReference) { (self.codec, self.clock) = (codec, clock) }
+  package init(codec: MediaCodec, clock: ClockReference) { (self.codec, self.clock) = (codec, clock) }
 
   mutating func restoreTimestamps() {
     for (index, timestamp) in zip(packets.indices, trueTimestamps.take() ?? []) { packets[index].timestamp = timestamp }

@@ -3,9 +3,9 @@ import Basics
 /// The packets since the last key frame, with which a late viewer can start at once.
 package struct PictureGroupCache: Sendable {
   /// More would take longer to send and decode than a new key frame takes to come.
-  package static let mostBytes = 1536 << 10
-  package static let mostFrames = 150
-  private static let mostPackets = 4096
+  package static let maxBytes = 1536 << 10
+  package static let maxFrames = 150
+  private static let maxPackets = 4096
 
   /// Nil before the first key frame, and once a group has outgrown the cache.
   private var group: (batches: [PacketBatch], bytes: Int, packets: Int, frames: Int)?
@@ -24,7 +24,7 @@ package struct PictureGroupCache: Sendable {
     grown.bytes += batch.bytes.count
     grown.packets += batch.packets.count
     grown.frames += batch.packets.count(where: \.isMarked)
-    if grown.bytes <= Self.mostBytes, grown.frames <= Self.mostFrames, grown.packets <= Self.mostPackets {
+    if grown.bytes <= Self.maxBytes, grown.frames <= Self.maxFrames, grown.packets <= Self.maxPackets {
       group = grown
     }
   }

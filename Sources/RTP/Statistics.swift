@@ -2,7 +2,7 @@ import Basics
 
 /// One stream that this side sends. Names follow the W3C statistics where those have one.
 public struct OutboundStatistics: Sendable, Equatable {
-  public var codec: Codec
+  package var mediaCodec: MediaCodec
   public var packetsSent = 0
   public var bytesSent = 0
   public var framesSent = 0
@@ -26,7 +26,7 @@ public struct OutboundStatistics: Sendable, Equatable {
 
 /// One stream that this side receives.
 public struct InboundStatistics: Sendable, Equatable {
-  public var codec: Codec
+  package var mediaCodec: MediaCodec
   public var packetsReceived = 0
   public var bytesReceived = 0
   public var packetsLost = 0
@@ -39,9 +39,40 @@ public struct InboundStatistics: Sendable, Equatable {
   public var reportsReceived = 0
 }
 
+/// One track that a connection sends or receives. Either `outbound` or `inbound` is set.
+public struct TrackStatistics: Sendable, Equatable {
+  public let id: String
+  public let kind: MediaKind
+  /// Nil for the sender's main stream.
+  public let streamName: String?
+  /// The section that carries it.
+  public let mid: String
+  /// Its simulcast layer, if it is one.
+  public let rid: String?
+  public var outbound: OutboundStatistics?
+  public var inbound: InboundStatistics?
+
+  package init(
+    _ label: TrackLabel, on stream: StreamID, outbound: OutboundStatistics? = nil, inbound: InboundStatistics? = nil
+  ) {
+    id = label.id
+    kind = (outbound?.mediaCodec ?? inbound?.mediaCodec)?.kind ?? .video
+    streamName = label.streamName
+    mid = stream.mid
+    rid = stream.rid
+    self.outbound = outbound
+    self.inbound = inbound
+  }
+}
+
 public struct MediaStatistics: Sendable, Equatable {
+  /// Every track, in the order of their sections.
+  public package(set) var tracks: [TrackStatistics] { didSet { findFirstTracks() } }
+  /// The first track of each kind.
   public var outbound: [MediaKind: OutboundStatistics] = [:]
   public var inbound: [MediaKind: InboundStatistics] = [:]
+  /// Packets that belonged to no track, as the first of a new one can before the answer is in.
+  public var packetsUnclaimed = 0
 
   /// This side's estimate of the path, in bits per second. Nil while the path has shown no limit.
   public var availableOutgoingBitrate: Int?
@@ -51,7 +82,17 @@ public struct MediaStatistics: Sendable, Equatable {
   public var videoLimitedBy: BitrateLimit?
   public var route: Route?
 
-  package init() {}
+  package init(tracks: [TrackStatistics] = []) {
+    self.tracks = tracks
+    findFirstTracks()
+  }
+
+  private mutating func findFirstTracks() {
+    for kind in MediaKind.allCases {
+      outbound[kind] = tracks.first { $0.kind == kind && $0.outbound != nil }?.outbound
+      inbound[kind] = tracks.first { $0.kind == kind && $0.inbound != nil }?.inbound
+    }
+  }
 }
 
 /// The pair of ICE candidates that carries a connection.

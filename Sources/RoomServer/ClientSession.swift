@@ -1,7 +1,8 @@
 import Basics
-import EventLoop
 import Interfaces
-import RPC
+import PeerNet
+import PeerRPC
+import PeerRuntime
 
 struct MethodOutcome {
   let result: JSONValue
@@ -25,8 +26,8 @@ final class ClientSession {
   private typealias Request = (id: JSONValue, method: String, params: JSONValue, size: Int)
 
   private static let gracePeriod = Duration.seconds(10)
-  private static let mostQueuedRequests = 512
-  private static let mostQueuedBytes = 2 << 20
+  private static let maxQueuedRequests = 512
+  private static let maxQueuedBytes = 2 << 20
   private static let rememberedReplies = 64
 
   let id = randomToken(length: 26)
@@ -103,7 +104,7 @@ final class ClientSession {
       if let text = earlier.text { socket?.send(text) }
       return
     }
-    guard queue.count < Self.mostQueuedRequests, queuedBytes < Self.mostQueuedBytes else {
+    guard queue.count < Self.maxQueuedRequests, queuedBytes < Self.maxQueuedBytes else {
       return reply(
         to: request, .failure(JSONRPCError(.other, "Too many requests are waiting. Wait for their replies.")))
     }

@@ -1,17 +1,15 @@
 import Basics
-import EventLoop
 import Interfaces
 import PeerCore
-import RPC
+import PeerRPC
+import PeerRuntime
+import PeerTracks
 
 /// One connection that came by WHIP, WHEP or Tree. A publisher is a member of its room, and a viewer is not.
 @ControlActor
 final class Guest {
   let id = randomToken(length: 26)
   let connection: PeerConnection
-  let gathering = Gathering()
-  /// Gets the candidates that come after `gathering` is released.
-  var onCandidate: (ICECandidate) -> Void = { _ in }
   /// Runs once, whoever ends it.
   var onEnd: () -> Void = {}
   private(set) var hasEnded = false
@@ -25,10 +23,8 @@ final class Guest {
   private init(_ plan: ConnectionPlan, rooms: Rooms, canRestart: Bool) throws {
     (self.rooms, connection) = (rooms, try rooms.openConnection(plan))
     Task {
-      for await event in connection.events {
-        if let candidate = gathering.pass(event) { onCandidate(candidate) }
-        if case .state(let state) = event, state.isFinal || (state == .disconnected && !canRestart) { end() }
-      }
+      for await _ in connection.pathLosses where !canRestart { break }
+      end()
     }
   }
 
@@ -66,7 +62,7 @@ final class Guest {
       if member.guest === self { rooms.remove(member) } else { member.viewers[id] = nil }
     }
     onEnd()
-    (onEnd, onCandidate) = ({}, { _ in })
+    onEnd = {}
   }
 
   private func negotiate(_ offer: String, then finish: () async throws -> Void) async throws {

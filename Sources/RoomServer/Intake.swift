@@ -1,21 +1,23 @@
 import Basics
 import PeerCore
-import RPC
+import PeerRPC
+import PeerTracks
 
 /// Takes one publisher's media in, to be forwarded.
 struct Intake {
-  private let relays = [MediaKind.audio: Relay(codecs: [.opus]), .video: Relay(codecs: [.vp8, .h264])]
+  private let relays = [MediaKind.audio: Forwarder(codecs: [.opus]), .video: Forwarder(codecs: [.vp8, .h264])]
 
   func plan(loopback: Bool) -> ConnectionPlan {
-    var plan = ConnectionPlan(feeds: loopback ? relays : [:], receiving: [], configuration: MediaConfiguration())
-    plan.receivedCodecs = Codec.allCases
+    var plan = ConnectionPlan(
+      tracks: [Track](loopback ? relays : [:]), receiving: [], configuration: MediaConfiguration())
+    plan.receivedCodecs = MediaCodec.allCases
     return plan
   }
 
   /// Returns the relays of the tracks that were negotiated.
-  func forward(_ tracks: [MediaKind: RemoteTrack]) throws(JSONRPCError) -> [MediaKind: Relay] {
+  func forward(_ tracks: [RemoteTrack]) throws(JSONRPCError) -> [MediaKind: Forwarder] {
     guard !tracks.isEmpty else { throw JSONRPCError(.sdp, "The offer sends no Opus, VP8 or H.264.") }
-    for (kind, track) in tracks { relays[kind]?.forward(track) }
-    return relays.filter { tracks[$0.key] != nil }
+    for (kind, relay) in relays { tracks.first(of: kind).map(relay.forward) }
+    return relays.filter { tracks.first(of: $0.key) != nil }
   }
 }

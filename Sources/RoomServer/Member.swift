@@ -1,15 +1,16 @@
 import Basics
-import EventLoop
 import Interfaces
 import PeerCore
-import RPC
+import PeerRPC
+import PeerRuntime
+import PeerTracks
 
 /// A participant's connections: at most one for each publisher in the room, their own included.
 @ControlActor
 final class Member {
   typealias Negotiated = (answer: String, start: () -> Void)
 
-  private static let mostEarlyCandidates = 128
+  private static let maxEarlyCandidates = 128
 
   let name: String
   let room: Room
@@ -21,7 +22,7 @@ final class Member {
   private let rooms: Rooms
   private var endpoints: [String: PeerConnection] = [:]
   private var earlyCandidates: [(endpoint: String, candidate: ICECandidate)] = []
-  private var publication: [MediaKind: Relay]?
+  private var publication: [MediaKind: Forwarder]?
 
   init(name: String, room: Room, rooms: Rooms, client: ClientSession?) {
     (self.name, self.room, self.rooms, self.client) = (name, room, rooms, client)
@@ -49,7 +50,7 @@ final class Member {
     )
   }
 
-  func announce(_ relays: [MediaKind: Relay]) {
+  func announce(_ relays: [MediaKind: Forwarder]) {
     publication = relays
     room.notify(.participantPublished(RoomMember(id: name, isPublishing: true)), except: self)
   }
@@ -58,7 +59,7 @@ final class Member {
     guard let publication else {
       throw JSONRPCError(.notStreaming, "\(name.quoted) has no stream that you can receive")
     }
-    var plan = ConnectionPlan(feeds: publication, receiving: [], configuration: MediaConfiguration())
+    var plan = ConnectionPlan(tracks: [Track](publication), receiving: [], configuration: MediaConfiguration())
     plan.keepsTrueTimes = true
     return plan
   }
@@ -90,7 +91,7 @@ final class Member {
       try? await connection.add(candidate)
     } else if room.member(named: endpoint) != nil, candidate.candidate.utf8.count <= 1024 {
       earlyCandidates =
-        earlyCandidates.suffix(Self.mostEarlyCandidates - 1) + [
+        earlyCandidates.suffix(Self.maxEarlyCandidates - 1) + [
           (endpoint, ICECandidate(candidate: candidate.candidate))
         ]
     }
@@ -134,16 +135,18 @@ final class Member {
   /// Passes on the connection's candidates, and frees the endpoint when the connection ends.
   private func follow(_ connection: PeerConnection, endpoint: String) {
     Task {
-      for await event in connection.events where endpoints[endpoint] === connection {
-        switch event {
-        case .candidate(let candidate):
-          client?.notify(.iceCandidate(RoomCandidate(candidate, endpointName: endpoint)))
-        case .state(let state) where state.isFinal || state == .disconnected:  // Room has no way to restart ICE.
-          if case .failed(let error) = state { Log.debug("\(name.quoted), endpoint \(endpoint.quoted): \(error)") }
-          if endpoint == name { unpublish() } else { close(endpoint: endpoint) }
-        default: break
-        }
+      for await candidate in connection.localCandidates.release() where endpoints[endpoint] === connection {
+        client?.notify(.iceCandidate(RoomCandidate(candidate, endpointName: endpoint)))
       }
+    }
+    Task {
+      // Room has no way to restart ICE.
+      for await _ in connection.pathLosses { break }
+      guard endpoints[endpoint] === connection else { return }
+      if case .failure(let error) = connection.ended.result {
+        Log.debug("\(name.quoted), endpoint \(endpoint.quoted): \(error)")
+      }
+      if endpoint == name { unpublish() } else { close(endpoint: endpoint) }
     }
   }
 }

@@ -1,6 +1,6 @@
 import Basics
 import Glibc
-import RPC
+import PeerNet
 
 /// Keeps other sites' pages from using the server through a visitor's browser.
 package struct OriginPolicy: Sendable {
@@ -20,7 +20,8 @@ package struct OriginPolicy: Sendable {
   package func refusal(origin: String?, host: String?, reliesOnLoopback: Bool) -> String? {
     // A request with no origin does not come from another site's script.
     guard let origin else { return nil }
-    let foreignPage = "Pages from \(origin.quoted) may not use this server. Start it with --allow-origin."
+    let foreignPage =
+      "Pages from \(origin.quoted) may not use this server. Start it with \(option("allow-origin", swift: "allowedOrigins"))."
     guard let page = WebURL(origin) else { return foreignPage }
     let server = host.flatMap { WebURL("\(page.scheme)://\($0)") }?.authority
     guard
@@ -29,7 +30,7 @@ package struct OriginPolicy: Sendable {
     else { return foreignPage }
     guard reliesOnLoopback, server.map({ isKnown($0.host) }) != true else { return nil }
     return "Pages may not use this server under the name \((host ?? "").quoted). If that is your reverse proxy, "
-      + "start the server with --allow-origin \("\(page.scheme)://\(host ?? "HOST")".quoted), or with --token."
+      + "start the server with \(option("allow-origin", swift: "allowedOrigins")) \("\(page.scheme)://\(host ?? "HOST")".quoted), or with \(option("token", swift: "the token"))."
   }
 
   private func isKnown(_ host: String) -> Bool {

@@ -1,4 +1,4 @@
-import RPC
+import PeerNet
 
 /// The web page, which the build compiles into the program from the `Page` folder.
 enum Page {

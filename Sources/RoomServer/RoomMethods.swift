@@ -1,8 +1,8 @@
 import Basics
-import EventLoop
 import Interfaces
 import PeerCore
-import RPC
+import PeerRPC
+import PeerRuntime
 import SDP
 
 /// Room's methods, for one client.
@@ -69,8 +69,8 @@ final class RoomMethods: RoomAPIServer, SessionMethods {
     guard request.roomMessage == member.room.name else {
       throw JSONRPCError(.roomNotFound, "roomMessage must be your own room.")
     }
-    guard request.message.utf8.count <= Rooms.longestMessage else {
-      throw JSONRPCError(.transportRequest, "A message may have at most \(Rooms.longestMessage) bytes.")
+    guard request.message.utf8.count <= Rooms.maxMessage else {
+      throw JSONRPCError(.transportRequest, "A message may have at most \(Rooms.maxMessage) bytes.")
     }
     member.room.notify(.sendMessage(.init(room: member.room.name, user: member.name, message: request.message)))
   }

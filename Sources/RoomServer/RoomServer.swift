@@ -1,7 +1,7 @@
 import Basics
-import EventLoop
 import ICEAgent
-import RPC
+import PeerNet
+import PeerRuntime
 
 /// A server of Kurento Room and Tree, WHIP and WHEP that forwards packets without decoding them, and its web page.
 @ControlActor
@@ -57,7 +57,7 @@ public final class RoomServer {
     }
     if !http.address.isLoopback, configuration.token == nil {
       Log.warning(
-        "Anyone who can reach \(http.address) can watch, publish and chat. Set --token.")
+        "Anyone who can reach \(http.address) can watch, publish and chat. Set \(option("token", swift: "the token")).")
     }
   }
 

@@ -1,9 +1,9 @@
 import Basics
-import EventLoop
 import ICEAgent
 import Interfaces
 import PeerCore
-import RPC
+import PeerRPC
+import PeerRuntime
 
 @ControlActor
 final class Room {
@@ -23,10 +23,10 @@ final class Room {
 /// Every room of a server. A room exists while someone is in it.
 @ControlActor
 final class Rooms {
-  static let longestName = 256
-  static let longestMessage = 16 << 10
-  private static let mostRooms = 1024
-  private static let mostMembers = 1024
+  static let maxName = 256
+  static let maxMessage = 16 << 10
+  private static let maxRooms = 1024
+  private static let maxMembers = 1024
   private static let mostConnections = 4096
 
   private var rooms: [String: Room] = [:]
@@ -44,8 +44,8 @@ final class Rooms {
 
   /// A guest has no `client`.
   func add(user: String, to roomName: String, client: ClientSession?) throws(JSONRPCError) -> Member {
-    guard [user, roomName].allSatisfy({ (1...Self.longestName).contains($0.utf8.count) }) else {
-      throw JSONRPCError(.transportRequest, "A user's or room's name must have 1 to \(Self.longestName) bytes.")
+    guard [user, roomName].allSatisfy({ (1...Self.maxName).contains($0.utf8.count) }) else {
+      throw JSONRPCError(.transportRequest, "A user's or room's name must have 1 to \(Self.maxName) bytes.")
     }
     if let holder = rooms[roomName]?.member(named: user) {
       // A program that was killed and restarted need not wait for its old session to lapse.
@@ -54,12 +54,12 @@ final class Rooms {
       }
       session.end()
     }
-    guard rooms[roomName] != nil || rooms.count < Self.mostRooms else {
-      throw JSONRPCError(.cannotCreateRoom, "The server has \(Self.mostRooms) rooms, which is its limit")
+    guard rooms[roomName] != nil || rooms.count < Self.maxRooms else {
+      throw JSONRPCError(.cannotCreateRoom, "The server has \(Self.maxRooms) rooms, which is its limit")
     }
     let room = rooms[roomName] ?? Room(name: roomName)
-    guard room.members.count < Self.mostMembers else {
-      throw JSONRPCError(.room, "The room has \(Self.mostMembers) participants, which is its limit")
+    guard room.members.count < Self.maxMembers else {
+      throw JSONRPCError(.room, "The room has \(Self.maxMembers) participants, which is its limit")
     }
     let member = Member(name: user, room: room, rooms: self, client: client)
     room.notify(.participantJoined(.init(id: user)))

@@ -1,7 +1,8 @@
 import Basics
-import EventLoop
 import Interfaces
-import RPC
+import PeerNet
+import PeerRPC
+import PeerRuntime
 
 /// Lets a client send 500 messages a second, after a first burst of 2000.
 private struct RequestAllowance {

@@ -1,8 +1,8 @@
 import Basics
-import EventLoop
 import Interfaces
 import PeerCore
-import RPC
+import PeerRPC
+import PeerRuntime
 
 /// Tree's methods, for one client.
 @ControlActor
@@ -73,11 +73,12 @@ final class TreeMethods: TreeAPIServer, SessionMethods {
 
   private func answer(of guest: Guest, tree: String, sink: String?) -> String {
     afterReply = { [weak client] in
-      guest.onCandidate = { [weak client] in
-        let notification = TreeAPINotification.iceCandidate(TreeCandidate($0, treeId: tree, sinkId: sink))
-        client?.notify(notification.method, params: notification.params)
+      Task { [weak client] in
+        for await candidate in guest.connection.localCandidates.release() {
+          let notification = TreeAPINotification.iceCandidate(TreeCandidate(candidate, treeId: tree, sinkId: sink))
+          client?.notify(notification.method, params: notification.params)
+        }
       }
-      for candidate in guest.gathering.release() { guest.onCandidate(candidate) }
     }
     return guest.answer
   }

@@ -1,7 +1,7 @@
 import Basics
-import EventLoop
 import Interfaces
-import RPC
+import PeerRPC
+import PeerRuntime
 
 /// A tree's source is the user of the tree's name in the room of that name.
 @ControlActor
@@ -23,8 +23,8 @@ final class Trees {
 
   /// At the limit, the oldest that is not in use makes way: a client that died never releases its tree.
   func create(_ id: String) throws(JSONRPCError) {
-    guard (1...Rooms.longestName).contains(id.utf8.count) else {
-      throw JSONRPCError(tree: .tree, "A tree's id must have 1 to \(Rooms.longestName) bytes.")
+    guard (1...Rooms.maxName).contains(id.utf8.count) else {
+      throw JSONRPCError(tree: .tree, "A tree's id must have 1 to \(Rooms.maxName) bytes.")
     }
     guard !trees.contains(where: { $0.id == id }) else { return }
     if trees.count >= Self.capacity {

@@ -1,8 +1,9 @@
 import Basics
-import EventLoop
 import Interfaces
 import PeerCore
-import RPC
+import PeerNet
+import PeerRPC
+import PeerRuntime
 import SDP
 
 /// `/ROOM[/USER]/whip` or `…/whep`, and below that a session's id.
@@ -135,7 +136,6 @@ final class WHIPService {
       return .empty(status: 204)
     }
     let restarted = Session(guest: guest, offer: fragment.applied(to: session.offer))
-    guest.gathering.restart()
     let bare = try await guest.connection.answer(offer: restarted.offer)
     if !guest.hasEnded { sessions[id] = restarted }
     let answer = ICEFragment(reading: try await withCandidates(bare, of: guest, for: request))
@@ -144,7 +144,7 @@ final class WHIPService {
   }
 
   private func withCandidates(_ answer: String, of guest: Guest, for request: HTTPRequest) async throws -> String {
-    var gathered = try await guest.gathering.collect()
+    var gathered = try await guest.connection.localCandidates.collect()
     gathered.candidates = gathered.candidates.leadingWithReachable(
       hostHeader: request.headers["Host"], publicAddress: rooms.network.publicAddress)
     return ICEFragment.inlining(gathered, in: answer)
@@ -166,7 +166,7 @@ final class WHIPService {
   private static func text(of request: HTTPRequest, as type: String) throws -> String {
     guard request.headers.contentType == type else { throw Refusal(415, "The Content-Type must be \(type).") }
     guard let body = request.body else {
-      throw Refusal(413, "The body may have at most \(HTTPRequest.largestBody) bytes. Offer fewer codecs.")
+      throw Refusal(413, "The body may have at most \(HTTPRequest.maxBody) bytes. Offer fewer codecs.")
     }
     return String(decoding: body, as: UTF8.self)
   }

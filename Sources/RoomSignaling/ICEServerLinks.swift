@@ -1,5 +1,5 @@
 import Basics
-import RPC
+import PeerNet
 
 /// The `ice-server` links of a `Link` header (RFC 8288 §3, RFC 9725 §4.6), as `--ice-server` spells them.
 package func iceServers(inLink header: String) -> [String] {

@@ -1,6 +1,6 @@
 import Basics
-import EventLoop
-import RPC
+import PeerRPC
+import PeerRuntime
 
 /// Carries the generated clients' calls to Kurento, which would run a resent request again.
 struct RoomCalls: CallTransport {

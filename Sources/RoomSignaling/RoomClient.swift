@@ -1,7 +1,8 @@
 import Basics
-import EventLoop
 import Interfaces
-import RPC
+import PeerNet
+import PeerRPC
+import PeerRuntime
 
 /// One user in one Kurento room. A process can have any number.
 ///

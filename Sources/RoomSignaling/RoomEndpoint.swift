@@ -1,5 +1,5 @@
 import Basics
-import EventLoop
+import PeerRuntime
 
 /// A room that has been joined.
 package struct RoomGateway: Gateway {

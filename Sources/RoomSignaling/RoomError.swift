@@ -1,6 +1,6 @@
 import Basics
 import Interfaces
-import RPC
+import PeerRPC
 
 public enum RoomError: Error, Sendable, Equatable, CustomStringConvertible {
   case underscoreInName(String)
@@ -40,7 +40,8 @@ public enum RoomError: Error, Sendable, Equatable, CustomStringConvertible {
 extension RoomErrorCode {
   fileprivate var advice: String? {
     switch self {
-    case .nameTaken: "Choose another name with --user, or wait 10 s if that session has just died."
+    case .nameTaken:
+      "Choose another name with \(option("user", swift: "Seat.user")), or wait 10 s if that session has just died."
     case .userNotFound, .userClosed: "Check the user's name, and that they are still in the room."
     case .notStreaming: "Wait until that user publishes."
     case .roomNotFound, .roomClosed, .reconnection: "Join the room again."

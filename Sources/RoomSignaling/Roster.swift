@@ -1,7 +1,7 @@
 /// Who else is in a room, in the order of joining, kept from the server's notifications.
 struct Roster {
   static let capacity = 10_000
-  private static let longestName = 1024
+  private static let maxName = 1024
 
   private struct Member {
     let arrival: Int
@@ -37,7 +37,7 @@ struct Roster {
 
   /// Kurento can announce a stream before its publisher, so joining leaves a known participant as it is.
   mutating func set(_ name: String, isPublishing: Bool?) {
-    if members[name] == nil, members.count < Self.capacity, name.utf8.count <= Self.longestName {
+    if members[name] == nil, members.count < Self.capacity, name.utf8.count <= Self.maxName {
       arrivals += 1
       members[name] = Member(arrival: arrivals)
     }

@@ -1,5 +1,5 @@
 import Basics
-import EventLoop
+import PeerRuntime
 
 /// The signaling of one connection, whatever the protocol: an offer in, an answer out, and candidates both ways.
 package protocol Signaling: Sendable {
@@ -8,7 +8,7 @@ package protocol Signaling: Sendable {
   /// Whether an offer has to carry the candidates, because the far end may take none later.
   var needsCandidatesInOffer: Bool { get }
   /// For a far end that never says that its stream has ended: how long without media means that it has.
-  var longestPause: Duration? { get }
+  var maxPause: Duration? { get }
 
   func exchange(offer: String) async throws -> String
   /// Only after the answer.
@@ -31,7 +31,7 @@ package enum SessionCheck: Sendable {
 
 extension Signaling {
   package var needsCandidatesInOffer: Bool { false }
-  package var longestPause: Duration? { nil }
+  package var maxPause: Duration? { nil }
   package func suggestedServers() async -> [String] { [] }
   package func checkSession() async -> SessionCheck { .unsupported }
   package func restart(offer: @Sendable () async throws -> String) async throws -> String? { nil }

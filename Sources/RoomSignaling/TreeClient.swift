@@ -1,7 +1,8 @@
 import Basics
-import EventLoop
 import Interfaces
-import RPC
+import PeerNet
+import PeerRPC
+import PeerRuntime
 
 /// A tree's source or one of its sinks, as the server answered it.
 public struct TreeBranch: Sendable {
@@ -39,7 +40,7 @@ public final class TreeClient {
     }
   }
 
-  private static let mostCandidates = 1024
+  private static let maxCandidates = 1024
   private static let farewellTimeout = Duration.seconds(1)
   private static let sessionTimeout = Duration.seconds(5)
 
@@ -194,7 +195,7 @@ public final class TreeClient {
 
   private func adopt(_ name: TreeBranch.Name, answer: String) -> TreeBranch {
     let (candidates, listener) = AsyncThrowingStream.makeStream(
-      of: ICECandidate.self, bufferingPolicy: .bufferingOldest(Self.mostCandidates))
+      of: ICECandidate.self, bufferingPolicy: .bufferingOldest(Self.maxCandidates))
     for entry in early where entry.name == name { listener.yield(entry.candidate) }
     early.removeAll { $0.name == name }
     listeners.updateValue(listener, forKey: name)?.finish()
@@ -206,7 +207,7 @@ public final class TreeClient {
     let name = TreeBranch.Name(tree: candidate.treeId, sink: candidate.sinkId)
     listeners[name]?.yield(candidate.ice)
     // A source's candidate may be for the one that is replacing it.
-    guard listeners[name] == nil || name.sink == nil, !negotiations.isEmpty, early.count < Self.mostCandidates,
+    guard listeners[name] == nil || name.sink == nil, !negotiations.isEmpty, early.count < Self.maxCandidates,
       candidate.encoded().description.utf8.count <= 2048
     else { return }
     early.append((name, candidate.ice))

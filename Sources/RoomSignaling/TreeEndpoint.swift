@@ -1,5 +1,5 @@
 import Basics
-import EventLoop
+import PeerRuntime
 
 /// One tree of a Kurento Tree server.
 package struct TreeGateway: Gateway {
@@ -27,7 +27,7 @@ package struct TreeGateway: Gateway {
 private final class TreeEndpoint: Signaling {
   nonisolated let remoteCandidates: AsyncThrowingStream<ICECandidate, any Error>
   /// A sink never hears that the source went.
-  nonisolated var longestPause: Duration? { isSource ? nil : .seconds(5) }
+  nonisolated var maxPause: Duration? { isSource ? nil : .seconds(5) }
 
   private let tree: String
   private nonisolated let isSource: Bool

@@ -1,6 +1,6 @@
 import Basics
 import Interfaces
-import RPC
+import PeerRPC
 
 public enum TreeError: Error, Sendable, Equatable, CustomStringConvertible {
   case refused(method: String, JSONRPCError)

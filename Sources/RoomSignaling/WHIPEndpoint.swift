@@ -1,7 +1,8 @@
 import Basics
-import EventLoop
 import Interfaces
-import RPC
+import PeerNet
+import PeerRPC
+import PeerRuntime
 
 /// A WHIP or WHEP address. The two protocols differ only in the direction of the offer.
 package struct WHIPGateway: Gateway {
@@ -44,7 +45,7 @@ package struct WHIPGateway: Gateway {
 /// One session of WHIP (RFC 9725) or WHEP.
 @ControlActor
 private final class WHIPEndpoint: Signaling {
-  private static let mostServers = 8
+  private static let maxServers = 8
 
   /// The server's candidates are all in its answer.
   nonisolated let remoteCandidates: AsyncThrowingStream<ICECandidate, any Error>
@@ -80,7 +81,7 @@ private final class WHIPEndpoint: Signaling {
       throw WHIPError.noAnswer(url: withoutSecrets(response.url), contentType: response.contentType)
     }
     (answer, entityTag) = (response.text, response.headers["ETag"])
-    servers = Array(response.headers.values("Link").flatMap(iceServers).prefix(Self.mostServers))
+    servers = Array(response.headers.values("Link").flatMap(iceServers).prefix(Self.maxServers))
     return answer
   }
 
@@ -136,7 +137,9 @@ private final class WHIPEndpoint: Signaling {
       _ = try await session.send("DELETE")
     } catch WebServiceError.refused(let response) where [401, 403].contains(response.status) {
       guard let host = response.untrustedHost else { return }
-      Log.warning("\(host) would not end the session without the token. If you trust it, add --token-host \(host).")
+      Log.warning(
+        "\(host) would not end the session without the token. If you trust it, add \(option("token-host", swift: "Seat.tokenHosts")) \(host)."
+      )
     } catch {}
   }
 

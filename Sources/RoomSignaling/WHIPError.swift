@@ -1,5 +1,6 @@
 import Basics
-import RPC
+import PeerNet
+import PeerRPC
 
 public enum WHIPError: Error, Sendable, Equatable, CustomStringConvertible {
   /// `retryAfter` is the wait that the server asks for.
@@ -14,7 +15,9 @@ public enum WHIPError: Error, Sendable, Equatable, CustomStringConvertible {
     let given = stated ?? (response.contentType == "text/plain" ? response.text.trimmed : "")
     var reasons = given.isEmpty ? [] : [given.excerpt(300)]
     if [401, 403].contains(response.status), let host = response.untrustedHost?.excerpt(253) {
-      reasons.append("the token was kept from \(host): if you trust that host, add --token-host \(host)")
+      reasons.append(
+        "the token was kept from \(host): if you trust that host, add \(option("token-host", swift: "Seat.tokenHosts")) \(host)"
+      )
     }
     self = .refused(
       url: withoutSecrets(response.url), status: response.status,
@@ -38,7 +41,7 @@ public enum WHIPError: Error, Sendable, Equatable, CustomStringConvertible {
     case 404, 405: "Check the URL, which often ends in /whip or /whep, and that a stream to receive is live."
     case 409: "Stop whoever else publishes there, or choose another name."
     case 400, 406, 415, 422: "Check that the server takes this codec, and that WHIP and WHEP are not mixed up."
-    case 429, 503: "Try again later, or add --wait."
+    case 429, 503: "Try again later, or add \(option("wait", swift: "waits"))."
     default: "Check the server's log."
     }
   }

@@ -13,9 +13,9 @@ public enum SDPError: Error, Equatable, CustomStringConvertible {
   public var description: String {
     switch self {
     case .tooLarge(let bytes):
-      "The SDP has \(bytes) bytes, and the limit is \(SessionDescription.largestSize). Offer fewer sections or codecs."
+      "The SDP has \(bytes) bytes, and the limit is \(SessionDescription.maxSize). Offer fewer sections or codecs."
     case .tooManySections:
-      "The SDP has more than \(SessionDescription.mostSections) media sections. Use one connection for each stream."
+      "The SDP has more than \(SessionDescription.maxSections) media sections. Spread the tracks over more connections."
     case .missingVersion:
       "The SDP does not start with 'v=0'. Pass the description's own text, not JSON around it."
     case .malformedLine(let number, let text):
@@ -25,6 +25,9 @@ public enum SDPError: Error, Equatable, CustomStringConvertible {
         + "'candidate:1 1 udp 2015363327 192.0.2.1 5000 typ host'."
     case .missingAttribute(let name):
       "The SDP has no 'a=\(name)' line, which WebRTC needs. Check that the other side is a WebRTC endpoint."
+    case .invalidAttribute("mid"):
+      "The offer repeats a mid, or leaves out or moves a section of the last one. Keep each section in its place, or "
+        + "open a new connection."
     case .invalidAttribute(let name):
       "The SDP's 'a=\(name)' line has a value that is not allowed. Check that nothing rewrote it on the way."
     case .sectionsDiffer(let offered, let answered):

@@ -4,12 +4,12 @@ import Glibc
 import IDL
 
 enum Files {
-  private static let largestDescription = 4 << 20
+  private static let maxDescription = 4 << 20
 
   static func open(_ path: String) throws(Failure) -> (identity: String, bytes: [UInt8]) {
     do throws(InputFile.Failure) {
       let file = try InputFile(path)
-      if file.size != nil { return (file.identity, try file.contents(atMost: largestDescription)) }
+      if file.size != nil { return (file.identity, try file.contents(atMost: maxDescription)) }
     } catch {
       throw Failure("\(error)")
     }

@@ -1,5 +1,5 @@
 import Basics
-import Jobs
+import PeerJobs
 
 struct Command: Sendable {
   static let json = Setting("json", "Print results as JSON, one object on each line")

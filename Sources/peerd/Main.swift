@@ -1,8 +1,8 @@
 import Basics
-import EventLoop
 import FoundationEssentials
 import Glibc
-import Jobs
+import PeerJobs
+import PeerRuntime
 
 @main
 enum Main {
@@ -15,6 +15,7 @@ enum Main {
 
   static func main() async {
     logGLibWarnings()
+    OptionName.spell { "--" + $0 }
     let work: @Sendable () async throws -> Void
     do {
       work = try prepare(Array(arguments.dropFirst()))

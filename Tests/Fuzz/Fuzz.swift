@@ -3,10 +3,11 @@ import Glibc
 import ICEAgent
 import IDL
 import Interfaces
-import Jobs
 import MediaIO
 import PeerCore
-import RPC
+import PeerJobs
+import PeerNet
+import PeerRPC
 import RTP
 import RoomSignaling
 import SDP
@@ -56,19 +57,21 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
     "audio": PayloadFormat(type: 111, name: "opus", clockRate: 48_000),
     "video": PayloadFormat(type: 96, name: "VP8", clockRate: 90_000),
   ]
-  let media = ["audio", "video"].map { kind in
-    var local = LocalMedia(kind: kind, sendFormats: [formats[kind]!], receiveFormats: [formats[kind]!], ssrc: 1)
-    local.retransmissionSSRC = 2
-    return local
+  var capabilities = formats.sorted { $0.key < $1.key }.map { MediaCapabilities(kind: $0, receiveFormats: [$1]) }
+  capabilities[1].usesRTX = true
+  capabilities[1].receivesSimulcast = true
+  var negotiator = Negotiator(
+    cname: "s", credentials: ICECredentials(usernameFragment: "u", password: "p"),
+    fingerprint: Fingerprint(algorithm: .sha1, digest: []), capabilities: capabilities,
+    data: bytes.count % 2 == 0 ? DataSection(isLegacy: false, largestMessage: 1) : nil, sessionID: 1, firstSSRC: 1)
+  negotiator.tracks = ["audio", "video"].map { OutgoingTrack(id: $0, streamID: "s", kind: $0, formats: [formats[$0]!]) }
+  // The text is tried as the answer to a first and a later offer, and as a first and a later offer itself.
+  for _ in 0..<2 {
+    if (try? negotiator.makeOffer()) != nil { _ = try? negotiator.accept(description) }
+    guard let (answer, _) = try? negotiator.answer(description) else { continue }
+    precondition((try? SessionDescription(parsing: answer.description))?.sections.count == description.sections.count)
+    _ = negotiator.tracks.popLast()
   }
-  let credentials = ICECredentials(usernameFragment: "u", password: "p")
-  var session = LocalSession(
-    id: 1, streamName: "s", credentials: credentials, fingerprint: Fingerprint(algorithm: .sha1, digest: []),
-    media: media)
-  if bytes.count % 2 == 0 { session.data = DataSection(isLegacy: false, largestMessage: 1) }
-  _ = try? session.accept(description)
-  guard let (answer, _) = try? session.answer(description) else { return }
-  precondition((try? SessionDescription(parsing: answer.description))?.sections.count == description.sections.count)
 }
 
 @Sendable private func readJSON(_ bytes: [UInt8]) {
@@ -97,24 +100,28 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 /// A session that sends and receives both kinds, with everything that follows a receiver.
 @Sendable private func receivePackets(_ bytes: [UInt8]) {
   var now = Instant.zero + .seconds(100)
-  let streams = [(Codec.opus, 111), (bytes.count % 2 == 0 ? .vp8 : .h264, 96)].map { codec, type in
-    let format = StreamParameters.Format(codec: codec, payloadType: UInt8(type), repairType: codec == .opus ? nil : 97)
-    var stream = StreamParameters(localSSRC: UInt32(type), remoteSSRC: 0, format: format, sends: true, receives: true)
-    (stream.hasNACK, stream.hasREMB, stream.localRepairSSRC) = (codec != .opus, true, 2)
+  let streams = [(MediaCodec.opus, 111), (bytes.count % 2 == 0 ? .vp8 : .h264, 96)].map { codec, type in
+    let format = StreamParameters.Format(
+      codec: codec, payloadType: UInt8(type), rtxPayloadType: codec == .opus ? nil : 97)
+    var stream = StreamParameters(
+      id: StreamID(mid: "\(type % 2)"), localSSRC: UInt32(type), remoteSSRC: 0, format: format, sends: true,
+      receives: true)
+    (stream.hasNACK, stream.hasREMB, stream.rtxSSRC) = (codec != .opus, true, 2)
     (stream.extensions, stream.firstSequence, stream.timestampOffset) = (
       HeaderExtensions(sendTime: 3, transportSequence: 5), 1, 0
     )
+    stream.extensions.mid = 4
     return stream
   }
-  let session = RTPSession(streams: streams, name: "fuzz", ntp: NTPClock(wallTime: .zero, at: now), at: now)
+  let session = RTPSession(streams: streams, cname: "fuzz", ntp: NTPClock(wallTime: .zero, at: now), at: now)
   var (assembler, cache, output) = (FrameAssembler(), PictureGroupCache(), [UInt8]())
   for (control, packet) in pieces(of: bytes) {
     now += .milliseconds(Int(control) * Int(control) / 16)
     session.receive(packet.span, at: now)
-    for case .received(let batch) in session.takeEvents(at: now) {
+    for case .received(let batch, _) in session.takeEvents(at: now) {
       _ = assembler.assemble(batch).map { ($0.soundDuration, VP8.size(of: $0.data.span)) }
       cache.add(batch)
-      session.send(batch, at: now)
+      session.send(batch, as: batch.codec == .opus ? 111 : 96, at: now)
     }
     while session.writeNextPacket(to: &output, at: now) { precondition(output.count <= 1200) }
     precondition(session.deadline! > now, "The loop would spin")

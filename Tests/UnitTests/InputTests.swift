@@ -5,7 +5,7 @@ import Testing
 @Suite struct InputTests {
   @Test(arguments: 1...9) func linesAreTheSameWhateverTheReadsAre(size: Int) throws {
     let stream = Array("one\n\ntwo\r\nrest".utf8)
-    var (splitter, lines) = (LineSplitter(longestLine: 4), [[UInt8]]())
+    var (splitter, lines) = (LineSplitter(maxLine: 4), [[UInt8]]())
     for start in stride(from: 0, to: stream.count, by: size) {
       splitter.add(stream[start...].prefix(size))
       while let line = try splitter.next() { lines.append(line) }
@@ -15,7 +15,7 @@ import Testing
   }
 
   @Test func aLongLineIsRefusedBeforeItEnds() throws {
-    var splitter = LineSplitter(longestLine: 4)
+    var splitter = LineSplitter(maxLine: 4)
     splitter.add(Array("ok\n12345".utf8)[...])
     #expect(try splitter.next() == Array("ok".utf8))
     #expect(throws: LineSplitter.LineTooLong.self) { try splitter.next() }

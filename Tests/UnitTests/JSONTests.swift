@@ -1,5 +1,5 @@
 import Basics
-import RPC
+import PeerRPC
 import Testing
 
 @Suite struct JSONTests {

@@ -2,7 +2,7 @@ import Basics
 import Testing
 
 @testable import MediaIO
-@testable import PeerCore
+@testable import PeerTracks
 @testable import RTP
 @testable import RoomSignaling
 
@@ -94,7 +94,7 @@ import Testing
   @Test func aFixedFormatHasOneSPSWhateverItEncodesAndAnyOtherIsStopped() throws {
     let format = KurentoProfile.Format(size: Self.size, frameRate: 25)
     let wide = VideoSize(width: 128, height: 32)
-    let feed = OneSPSFeed(SwitchedFeed(codecs: [.h264]))
+    let feed = OneSPSSource(SwitchedSource(codecs: [.h264]))
     var packetizer = Packetizer(kind: .video, start: at(0))
     let admitted = try [
       (Self.size, format.settings(bitrate: 30_000, actualFrameRate: 25)),

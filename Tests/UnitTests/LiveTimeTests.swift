@@ -1,6 +1,6 @@
 import Basics
 import MediaIO
-import PeerCore
+import PeerTracks
 import RTP
 import Synchronization
 import Testing

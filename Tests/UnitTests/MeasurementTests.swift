@@ -1,6 +1,6 @@
 import Basics
 import Foundation
-import Jobs
+import PeerJobs
 import Testing
 
 @Suite struct MeasurementTests {

@@ -1,7 +1,7 @@
 import Basics
 import ICEAgent
-import Jobs
-import PeerCore
+import PeerJobs
+import PeerTracks
 import RTP
 import Testing
 
@@ -31,7 +31,7 @@ private final class Broadcast {
       stream.extensions = HeaderExtensions(sendTime: 3, transportSequence: farEnd == .browser ? 5 : nil)
       guard stream.format.codec == .vp8 else { return }
       (stream.hasNACK, stream.hasREMB, stream.firstSequence) = (true, true, 65_000)
-      if farEnd == .browser { (stream.format.repairType, stream.localRepairSSRC) = (97, stream.localSSRC + 100) }
+      if farEnd == .browser { (stream.format.rtxPayloadType, stream.rtxSSRC) = (97, stream.localSSRC + 100) }
     }
     (forward, backward) = (ImpairedLink(impairment, direction: 0), ImpairedLink(impairment, direction: 1))
     call.path = { [unowned self] packet in
@@ -123,7 +123,7 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
     let broadcast = Broadcast(.browser, path(loss: 0.05))
     broadcast.call.returnPath = { packet in
       let asks = RTCPPacket.parse(compound: packet.span).contains {
-        if case .negativeAcknowledgement = $0.content { true } else { false }
+        if case .nack = $0.content { true } else { false }
       }
       return asks ? nil : .milliseconds(10)
     }
@@ -199,7 +199,7 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
         let newest = 65_000 &+ UInt16(broadcast.call.sender.statistics.outbound[.video]!.packetsSent)
         var flood: [UInt8] = []
         RTCPPacket(
-          sender: 21, .negativeAcknowledgement(media: 20, sequences: (1...150).reversed().map { newest &- $0 })
+          sender: 21, .nack(media: 20, sequences: (1...150).reversed().map { newest &- $0 })
         ).write(to: &flood)
         broadcast.call.sender.receive(flood.span, at: broadcast.call.now)
       }
@@ -216,7 +216,7 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
     call.send(vp8Frame(0, size: 500, isKey: true))
     call.run(until: at(200))
     var request: [UInt8] = []
-    RTCPPacket(sender: 21, .negativeAcknowledgement(media: 20, sequences: [100])).write(to: &request)
+    RTCPPacket(sender: 21, .nack(media: 20, sequences: [100])).write(to: &request)
     let resent = [400, 600].map { end in
       call.sender.receive(request.span, at: call.now)
       call.run(until: at(end))
@@ -240,10 +240,10 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
   @Test func feedbackMatchesItsLayoutInTheDrafts() {
     let cases: [(RTCPPacket.Content, String)] = [
       (
-        .negativeAcknowledgement(media: 2, sequences: [65535, 0, 15, 16]),
+        .nack(media: 2, sequences: [65535, 0, 15, 16]),
         "81cd0004 00000001 00000002 ffff8001 00100000"
       ),
-      (.estimate(1_000_000, sources: [2]), "8fce0005 00000001 00000000 52454d42 010bd090 00000002"),
+      (.remb(1_000_000, sources: [2]), "8fce0005 00000001 00000000 52454d42 010bd090 00000002"),
       (
         .transportFeedback(TransportFeedback(media: 2, firstSequence: 7, serial: 3, arrivals: [260, nil, 258])),
         "8fcd0006 00000001 00000002 00070003 00000103 d200 04 fffe 000000"

@@ -15,7 +15,7 @@ import Testing
   func anyOtherNameNeedsATokenOrAPublicAddress(host: String) throws {
     let origin = "http://\(host)"
     let refusal = try #require(policy.refusal(origin: origin, host: host, reliesOnLoopback: true))
-    #expect(refusal.contains("--allow-origin '\(origin)'"))
+    #expect(refusal.contains("allowedOrigins '\(origin)'"))
     #expect(policy.refusal(origin: "http://localhost", host: host, reliesOnLoopback: true) != nil)
     #expect(policy.refusal(origin: origin, host: host, reliesOnLoopback: false) == nil)
     #expect(policy.refusal(origin: nil, host: host, reliesOnLoopback: true) == nil)

@@ -27,9 +27,9 @@ import Testing
     let cases: [(RTCPPacket.Content, String)] = [
       (.report(nil, [block]), "81c90007 00000001 00000002 40fffffe 00010005 00000007 00000000 00000000"),
       (.report(info, []), "80c80006 00000001 1111222233334444 00000005 00000006 00000007"),
-      (.pictureLoss(media: 2), "81ce0002 00000001 00000002"),
-      (.fullIntraRequest(media: 2, serial: 9), "84ce0004 00000001 00000000 00000002 09000000"),
-      (.goodbye, "81cb0001 00000001"),
+      (.pli(media: 2), "81ce0002 00000001 00000002"),
+      (.fir(media: 2, serial: 9), "84ce0004 00000001 00000000 00000002 09000000"),
+      (.bye, "81cb0001 00000001"),
     ]
     for (content, hex) in cases {
       var written: [UInt8] = []
@@ -45,7 +45,7 @@ import Testing
     var (packetizer, assembler) = (Packetizer(kind: .video, start: at(0)), FrameAssembler())
     let frame = vp8Frame(3, size: size, isKey: true)
     let batch = packetizer.packetize(frame)
-    #expect(batch.packets.allSatisfy { $0.range.count <= Packetizer.largestPayload && $0.timestamp == 3 * 3600 })
+    #expect(batch.packets.allSatisfy { $0.range.count <= Packetizer.maxPayload && $0.timestamp == 3 * 3600 })
     #expect(batch.packets.allSatisfy { batch.bytes[$0.range.lowerBound] & 0x07 == 0 }, "Always partition 0")
     #expect(batch.packets.filter(\.isMarked).count == 1)
     let frames = assembler.assemble(batch)

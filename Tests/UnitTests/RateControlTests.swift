@@ -1,7 +1,7 @@
 import Basics
 import Testing
 
-@testable import PeerCore
+@testable import PeerTracks
 @testable import RTP
 
 @Suite struct RateControlTests {
@@ -27,7 +27,7 @@ import Testing
       if index == 30 { adapter.encoded(bytes: 15_000, at: now) }
       let path = PathReport(videoLimit: 100_000)
       guard let plan = adapter.plan(fullRate: 500_000, frameRate: 30, path: path, at: now) else { continue }
-      encoder.forgo(plan.rest)
+      encoder.discardBudget(plan.rest)
       for frame in try encoder.encode(picture(index, at: now, using: &random), asKeyFrame: false) {
         adapter.encoded(bytes: frame.data.count, at: now)
         admitted[index / 30] += 1

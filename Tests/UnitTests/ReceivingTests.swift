@@ -13,11 +13,13 @@ private final class Listener {
 
   init(parameterSets: String? = nil) {
     let audio = StreamParameters(
-      localSSRC: 11, remoteSSRC: 10, format: .init(codec: .opus, payloadType: 111), sends: false, receives: true)
+      id: StreamID(mid: "0"), localSSRC: 11, remoteSSRC: 10, format: .init(codec: .opus, payloadType: 111),
+      sends: false, receives: true)
     var video = StreamParameters(
-      localSSRC: 21, remoteSSRC: 20, format: .init(codec: .vp8, payloadType: 96), sends: false, receives: true)
+      id: StreamID(mid: "1"), localSSRC: 21, remoteSSRC: 20, format: .init(codec: .vp8, payloadType: 96), sends: false,
+      receives: true)
     video.alternatives = [.init(codec: .h264, payloadType: 102, parameterSets: parameterSets)]
-    session = RTPSession(streams: [audio, video], name: "test", ntp: NTPClock(wallTime: .zero, at: now), at: now)
+    session = RTPSession(streams: [audio, video], cname: "test", ntp: NTPClock(wallTime: .zero, at: now), at: now)
   }
 
   /// By reason.
@@ -54,7 +56,7 @@ private final class Listener {
   }
 
   func poll() {
-    for case .received(let batch) in session.takeEvents(at: now) {
+    for case .received(let batch, _) in session.takeEvents(at: now) {
       frames[batch.codec.kind, default: []] += assemblers[batch.codec.kind]!.assemble(batch)
       if batch.codec.kind == .video { cache.add(batch) }
     }
@@ -294,6 +296,7 @@ private let vp8Delta = "10 110200"
 
     listener.send(vp8Key, type: 96, timestamp: 15_000, ssrc: 99)
     listener.send(vp8Key, type: 98, timestamp: 15_000)
+    listener.now = at(550)
     listener.send("80", type: 96, timestamp: 18_000)
     listener.send(vp8Delta, type: 96, timestamp: 21_000)
     #expect(listener.drops(of: .video) == [.noKeyFrame: 3, .lost: 1, .damaged: 2, .otherSource: 1, .unknownFormat: 1])
@@ -329,7 +332,7 @@ private let vp8Delta = "10 110200"
     }
     let call = SimulatedCall { $0.keepsTrueTimes = keepsTrueTimes }
     call.path = { _ in .zero }
-    for batch in try #require(cache.replay()) { call.sender.send(batch, at: call.now) }
+    for batch in try #require(cache.replay()) { call.send(batch) }
     call.run(until: at(500))
     let expected = keepsTrueTimes ? times : (-99...0).map(at)
     let errors = zip(call.frames[.video] ?? [], expected).map { ($0.frame.captureTime - $1).magnitude }

@@ -125,7 +125,7 @@ import Testing
     try #require(frames.map(\.captureTime) != frames.map(\.captureTime).sorted())
     var options = options
     options.codecs = [.h264]
-    options.longestFile = .seconds(1)
+    options.maxFileDuration = .seconds(1)
     try record(frames, options)
     #expect(files.count == 2)
     for file in files {
@@ -152,7 +152,7 @@ import Testing
   @Test(arguments: [(5, 4, 8), (4, 4, 4), (12, 10, 20)])
   func aCutWaitsForTheSourcesOwnKeyFrame(segment: Int, keyInterval: Int, cut: Int) throws {
     var options = options
-    options.longestFile = .seconds(segment)
+    options.maxFileDuration = .seconds(segment)
     let pictures = (0..<25 * (cut + 1)).map { vp8Frame($0, size: 20, isKey: $0 % (25 * keyInterval) == 0) }
     #expect(try record(withSound(pictures, seconds: cut + 1), options) == [])
     #expect(try files.map { try packets("v", in: $0).count } == [25 * cut, 25])
@@ -162,7 +162,7 @@ import Testing
   @Test(arguments: [(30, 0, 30_000), (30, 28, 38_040), (3, 0, 3040), (3, 2, 5040)])
   func aKeyFrameThatStaysAwayIsAskedFor(segment: Int, lastKeyFrame: Int, request: Int) throws {
     var options = options
-    options.longestFile = .seconds(segment)
+    options.maxFileDuration = .seconds(segment)
     let pictures = (0..<1000).map { vp8Frame($0, size: 20, isKey: $0 == 0 || $0 == 25 * lastKeyFrame) }
     #expect(try record(withSound(pictures, seconds: 40), options).first == at(request))
   }
@@ -244,7 +244,7 @@ import Testing
     try scratch.run("truncate -s +1 changed-20270115T080000Z.webm")
     try scratch.run("touch -d @60 epoch-20270115T080000Z.webm")
     let retention = Retention(
-      folder: try RecordingFolder(creating: scratch.path), room: "lab", longestAge: .seconds(60), largestTotal: nil)
+      folder: try RecordingFolder(creating: scratch.path), room: "lab", maxAge: .seconds(60), maxTotal: nil)
     #expect(retention.sweep(wallTime: wallClockTime() + .seconds(3600)) == ["old-20270115T080000Z.webm"])
     try open.finish()
   }

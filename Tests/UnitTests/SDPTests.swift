@@ -1,6 +1,7 @@
 import Foundation
-import SDP
 import Testing
+
+@testable import SDP
 
 private let digest = (0..<32).map { String(format: "%02X", $0) }.joined(separator: ":")
 private let transport = "a=ice-ufrag:abcd\na=ice-pwd:0123456789012345678901\na=fingerprint:sha-256 \(digest)"
@@ -81,15 +82,50 @@ private let opus = PayloadFormat(type: 111, name: "opus", clockRate: 48000, chan
 private let vp8 = PayloadFormat(type: 96, name: "VP8", clockRate: 90000, feedback: ["nack pli", "ccm fir"])
 private let h264 = PayloadFormat(type: 102, name: "H264", clockRate: 90000, parameters: "packetization-mode=1")
 
-private func session(sending video: [PayloadFormat] = [vp8], receives: Bool = true) -> LocalSession {
-  LocalSession(
-    id: 1, streamName: "s", credentials: ICECredentials(usernameFragment: "user", password: "password"),
-    fingerprint: Fingerprint(algorithm: .sha256, digest: Array(repeating: 1, count: 32)),
-    media: [
-      LocalMedia(
-        kind: "audio", sendFormats: video.isEmpty ? [] : [opus], receiveFormats: receives ? [opus] : [], ssrc: 1),
-      LocalMedia(kind: "video", sendFormats: video, receiveFormats: receives ? [vp8, h264] : [], ssrc: 2),
-    ])
+/// One side, which starts afresh with each call.
+private struct Side {
+  var video: [PayloadFormat]
+  var receives: Bool
+  var data: DataSection?
+
+  private var negotiator: Negotiator {
+    var negotiator = Negotiator(
+      cname: "s", credentials: ICECredentials(usernameFragment: "user", password: "password"),
+      fingerprint: Fingerprint(algorithm: .sha256, digest: Array(repeating: 1, count: 32)),
+      capabilities: [
+        MediaCapabilities(kind: "audio", receiveFormats: receives ? [opus] : []),
+        MediaCapabilities(kind: "video", receiveFormats: receives ? [vp8, h264] : []),
+      ], data: data, firstSSRC: 1)
+    guard !video.isEmpty else { return negotiator }
+    negotiator.tracks = [("audio", [opus]), ("video", video)].map {
+      OutgoingTrack(id: $0, streamID: "s", kind: $0, formats: $1)
+    }
+    return negotiator
+  }
+
+  func offer() throws -> SessionDescription {
+    var negotiator = negotiator
+    return try negotiator.makeOffer()
+  }
+
+  func answer(_ offer: SessionDescription) throws -> (answer: SessionDescription, agreement: Agreement) {
+    var negotiator = negotiator
+    return try negotiator.answer(offer)
+  }
+
+  func accept(_ answer: SessionDescription) throws -> Agreement {
+    var negotiator = negotiator
+    _ = try negotiator.makeOffer()
+    return try negotiator.accept(answer)
+  }
+}
+
+private func session(sending video: [PayloadFormat] = [vp8], receives: Bool = true) -> Side {
+  Side(video: video, receives: receives)
+}
+
+extension Agreement {
+  fileprivate var active: [Transceiver] { media.map(\.transceiver).filter { $0.direction != .inactive } }
 }
 
 /// `SDP_CORPUS` may name a folder of further descriptions, such as captures from other stacks.
@@ -107,15 +143,15 @@ private let corpus: [String] = {
     #expect(try SessionDescription(parsing: "\u{FEFF}" + corpus[index]).description == written)
   }
 
-  @Test func anAnswerTakesOneSectionOfEachKindAndRejectsTheRest() throws {
+  @Test func anAnswerTakesEachUsableSectionAndRejectsTheRest() throws {
     let (answer, agreement) = try session().answer(SessionDescription(parsing: oddOffer))
-    #expect(answer.bundles == [["pictures", "sound"]])
-    #expect(answer.sections.map(\.port) == [9, 9, 0, 0, 0])
+    #expect(answer.bundles == [["pictures", "sound", "spare"]])
+    #expect(answer.sections.map(\.port) == [9, 9, 9, 0, 0])
     #expect(answer.sections.map(\.formats) == [["100"], ["109"], ["100"], ["webrtc-datachannel"], ["0"]])
     #expect(answer.sections.allSatisfy { $0.lines.all.first?.type == "c" })
     #expect(answer.sections[0].lines.values(of: "rtcp-fb") == ["100 nack pli"])
-    #expect(agreement.media.map(\.direction) == [.sendrecv, .recvonly])
-    #expect(agreement.media[0].remoteSSRC == 11 && agreement.media[0].bandwidthLimit == 400_000)
+    #expect(agreement.active.map(\.direction) == [.sendrecv, .recvonly, .recvonly])
+    #expect(agreement.active[0].remote.ssrc == 11 && agreement.active[0].remote.bandwidthLimit == 400_000)
     #expect(agreement.isDTLSClient && agreement.remote.candidates.map(\.port) == [5000])
   }
 
@@ -145,13 +181,13 @@ private let corpus: [String] = {
   @Test func theBundlesFirstSectionIsKeptIdleWhenItHasNoUse() throws {
     let (answer, agreement) = try session().answer(SessionDescription(parsing: oddOffer.replacing("90000", with: "9")))
     #expect(answer.bundles == [["pictures", "sound"]] && answer.sections[0].lines.has("inactive"))
-    #expect(agreement.media.map(\.kind) == ["audio"] && agreement.transportSection.index == 0)
+    #expect(agreement.active.map(\.kind) == ["audio"] && agreement.transportSection.index == 0)
   }
 
-  @Test func anOfferSuitsKurento() {
-    let offer = session(sending: []).offer()
+  @Test func anOfferSuitsKurento() throws {
+    let offer = try session(sending: []).offer()
     #expect(["fingerprint", "ice-ufrag", "ice-options"].allSatisfy { !offer.lines.has($0) })
-    #expect(offer.sections.map { $0.lines.values(of: "ssrc") } == [["1 cname:s"], ["2 cname:s"]])
+    #expect(offer.sections.map { $0.lines.values(of: "ssrc") } == [["1 cname:s"], ["3 cname:s"]])
     #expect(offer.sections.allSatisfy { $0.lines.has("recvonly") && $0.lines.has("rtcp-mux") })
     #expect(offer.bundles == [["0", "1"]])
   }
@@ -160,14 +196,14 @@ private let corpus: [String] = {
     let agreement = try session(receives: false).accept(SessionDescription(parsing: kurentoAnswer))
     #expect(agreement.remote.credentials.usernameFragment == "abcd")
     #expect(agreement.remote.fingerprints.map(\.digest) == [Array(0..<32)])
-    #expect(!agreement.isDTLSClient && agreement.media.map(\.direction) == [.sendonly, .sendonly])
-    #expect(agreement.media[1].bandwidthLimit == 500_000)
+    #expect(!agreement.isDTLSClient && agreement.active.map(\.direction) == [.sendonly, .sendonly])
+    #expect(agreement.active[1].remote.bandwidthLimit == 500_000)
   }
 
   @Test func aRejectedSectionLeavesTheOtherWorking() throws {
     let answer = kurentoAnswer.replacing("m=audio 1 RTP/SAVPF 111", with: "m=audio 0 RTP/SAVPF")
     let agreement = try session().accept(SessionDescription(parsing: answer))
-    #expect(agreement.media.map(\.kind) == ["video"] && agreement.transportSection.index == 1)
+    #expect(agreement.active.map(\.kind) == ["video"] && agreement.transportSection.index == 1)
   }
 
   @Test(
@@ -183,7 +219,7 @@ private let corpus: [String] = {
     local.data = DataSection(isLegacy: true, largestMessage: 1)
     let answer = kurentoAnswer.replacing("BUNDLE 0 1", with: "BUNDLE 0 1 2") + section + "\na=mid:2\n"
     let agreement = try local.accept(SessionDescription(parsing: answer))
-    #expect(agreement.media.count == 2 && agreement.data?.port == port && agreement.data?.largestMessage == limit)
+    #expect(agreement.active.count == 2 && agreement.data?.port == port && agreement.data?.largestMessage == limit)
   }
 
   @Test(arguments: [

@@ -1,6 +1,6 @@
 import Basics
 import ICEAgent
-import RPC
+import PeerNet
 import SDP
 import Testing
 

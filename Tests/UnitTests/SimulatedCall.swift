@@ -22,9 +22,9 @@ final class SimulatedCall {
 
   init(configure: (inout StreamParameters) -> Void = { _ in }) {
     func session(sends: Bool) -> RTPSession {
-      let streams = [(Codec.opus, 111 as UInt8, 10 as UInt32), (.vp8, 96, 20)].map { codec, type, ssrc in
+      let streams = [(MediaCodec.opus, 111 as UInt8, 10 as UInt32), (.vp8, 96, 20)].map { codec, type, ssrc in
         var stream = StreamParameters(
-          localSSRC: ssrc + (sends ? 0 : 1), remoteSSRC: ssrc + (sends ? 1 : 0),
+          id: StreamID(mid: codec.kind.rawValue), localSSRC: ssrc + (sends ? 0 : 1), remoteSSRC: ssrc + (sends ? 1 : 0),
           format: .init(codec: codec, payloadType: type),
           sends: sends, receives: !sends)
         (stream.firstSequence, stream.timestampOffset) = (1000, 0)
@@ -32,7 +32,7 @@ final class SimulatedCall {
         return stream
       }
       return RTPSession(
-        streams: streams, name: "test", ntp: NTPClock(wallTime: .seconds(sends ? 1_800_000_000 : 5), at: at(0)),
+        streams: streams, cname: "test", ntp: NTPClock(wallTime: .seconds(sends ? 1_800_000_000 : 5), at: at(0)),
         at: at(0))
     }
     (sender, receiver) = (session(sends: true), session(sends: false))
@@ -40,7 +40,8 @@ final class SimulatedCall {
 
   func data(_ kind: MediaKind) -> [[UInt8]] { frames[kind, default: []].map(\.frame.data) }
 
-  func send(_ frame: EncodedFrame) { sender.send(packetizers[frame.codec.kind]!.packetize(frame), at: now) }
+  func send(_ frame: EncodedFrame) { send(packetizers[frame.codec.kind]!.packetize(frame)) }
+  func send(_ batch: PacketBatch) { sender.send(batch, as: batch.codec.kind == .audio ? 10 : 20, at: now) }
 
   func inject(_ packet: [UInt8]) { inFlight.append((now, true, packet)) }
 
@@ -60,12 +61,12 @@ final class SimulatedCall {
     for (_, isForward, packet) in due {
       if isForward { receiver.receive(packet.span, at: now) } else { sender.receive(packet.span, at: now) }
     }
-    for case .received(let batch) in receiver.takeEvents(at: now) {
+    for case .received(let batch, _) in receiver.takeEvents(at: now) {
       frames[batch.codec.kind, default: []] += assemblers[batch.codec.kind]!.assemble(batch).map { ($0, now) }
     }
     for event in sender.takeEvents(at: now) {
       if case .keyFrameRequested = event { keyFrameRequests += 1 }
-      if case .pathChanged(let changed) = event { report = changed }
+      if case .pathChanged(let changed, 20) = event { report = changed }
     }
     var packet: [UInt8] = []
     while sender.writeNextPacket(to: &packet, at: now) {

@@ -1,8 +1,8 @@
 import Basics
-import EventLoop
 import Foundation
 import MediaIO
-import PeerCore
+import PeerRuntime
+import PeerTracks
 import RTP
 import Synchronization
 import Testing
@@ -12,7 +12,7 @@ private final class Collector: MediaOutlet {
   let seen = Mutex<(pictures: [Instant], beeps: [Instant], framer: AudioFramer, frames: [Instant], wasLoud: Bool)>(
     ([], [], AudioFramer(), [], false))
 
-  func pictureNeed(whenOffered codec: Codec) -> PictureNeed { .none }
+  func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed { .none }
   func send(_ sample: VideoSample) { seen.withLock { $0.pictures.append(sample.captureTime) } }
   func send(opus packet: EncodedFrame) { Issue.record("AAC cannot be copied") }
 
@@ -106,7 +106,7 @@ private final class GatedEncoder: VideoEncoder, Sendable {
     for frame in group { cache.add(packetizer.packetize(frame)) }
     let replayed = try #require(cache.replay()).flatMap { assembler.assemble($0) }
     #expect(replayed.map(\.data) == group.map(\.data) && replayed.map(\.captureTime) == [157, 158, 159, 160].map(at))
-    cache.add(packetizer.packetize(vp8Frame(5, size: PictureGroupCache.mostBytes)))
+    cache.add(packetizer.packetize(vp8Frame(5, size: PictureGroupCache.maxBytes)))
     #expect(cache.replay() == nil)
   }
 

@@ -1,8 +1,8 @@
 import Basics
 import ICEAgent
 import Interfaces
-import Jobs
-import RPC
+import PeerJobs
+import PeerRPC
 import RoomServer
 import RoomSignaling
 import Testing

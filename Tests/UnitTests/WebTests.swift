@@ -1,5 +1,5 @@
 import Basics
-import RPC
+import PeerNet
 import Testing
 
 @Suite struct WebTests {

@@ -4,7 +4,7 @@ import IDL
 
 /// The params that some words describe.
 struct Arguments {
-  private static let largestInlineFile = 2 << 20
+  private static let maxInlineFile = 2 << 20
   private static let deepestPath = 32
 
   private(set) var json: JSONValue
@@ -62,7 +62,7 @@ struct Arguments {
       if takesPieces, steps.count == 1, upload == nil {
         (upload, value) = ((name, try LocalFile.reading(path) { $0 }), "")
       } else {
-        let bytes = try LocalFile.reading(path) { try $0.contents(atMost: Self.largestInlineFile) }
+        let bytes = try LocalFile.reading(path) { try $0.contents(atMost: Self.maxInlineFile) }
         value = .string(Data(bytes).base64EncodedString())
       }
     }

@@ -1,6 +1,6 @@
 import Basics
-import EventLoop
 import FoundationEssentials
+import PeerRuntime
 
 /// Sends a file in pieces, through a method that takes a binary parameter and an `offset`.
 struct Upload {

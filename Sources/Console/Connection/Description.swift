@@ -1,11 +1,12 @@
 import Basics
 import IDL
 import Interfaces
-import RPC
+import PeerNet
+import PeerRPC
 
 /// The JSON-RPC methods of an interface description and its imports.
 struct Description {
-  private static let largestFile = 4 << 20
+  private static let maxFile = 4 << 20
 
   private(set) var catalog = Catalog()
   /// What a client can send.
@@ -41,7 +42,7 @@ struct Description {
   init(file path: String) throws {
     try self.init(path) { path in
       let file = try LocalFile(path)
-      return (file.identity, try file.contents(atMost: Self.largestFile))
+      return (file.identity, try file.contents(atMost: Self.maxFile))
     }
   }
 
@@ -55,7 +56,7 @@ struct Description {
     try self.init(root.description) { name in
       let address = withLogin + name.trimmingPrefix(origin).replacing(" ", with: "%20")
       var proxy = try WebServiceProxy(serverURL: address + (root.query.map { "?" + $0 } ?? ""))
-      (proxy.trust, proxy.largestResponse) = (trust, Self.largestFile)
+      (proxy.trust, proxy.largestResponse) = (trust, Self.maxFile)
       let bytes = try terminal.finish(within: timeout) { [proxy] in try await proxy.invoke(.get) { Array($0.content) } }
       guard let bytes else { throw ConsoleError("no answer came in \(timeout.spoken)") }
       return (WebURL(address)?.description ?? name, bytes)

@@ -1,5 +1,5 @@
 import Basics
-import RPC
+import PeerNet
 
 /// Where the console connects.
 package enum Endpoint: Sendable, Equatable, CustomStringConvertible {

@@ -14,8 +14,8 @@ final class LineSocket: Sendable {
     guard let address = UnixAddress(path) else { throw failure(UnixAddress.rule) }
     let opened = socket(AF_UNIX, Int32(SOCK_STREAM.rawValue), 0)
     // It bounds connecting as well as writing.
-    var patience = timeval(tv_sec: 5, tv_usec: 0)
-    setsockopt(opened, SOL_SOCKET, SO_SNDTIMEO, &patience, socklen_t(MemoryLayout<timeval>.size))
+    var maxWait = timeval(tv_sec: 5, tv_usec: 0)
+    setsockopt(opened, SOL_SOCKET, SO_SNDTIMEO, &maxWait, socklen_t(MemoryLayout<timeval>.size))
     guard address.call(connect, on: opened) else {
       defer { close(opened) }
       throw failure(systemMessage(errno))
@@ -35,7 +35,7 @@ final class LineSocket: Sendable {
   /// Hands over each line, and returns why there are no more.
   func read(_ receive: (String) -> Void) -> String {
     defer { shutDown() }
-    var (lines, chunk) = (LineSplitter(longestLine: Link.largestMessage), [UInt8](repeating: 0, count: 64 << 10))
+    var (lines, chunk) = (LineSplitter(maxLine: Link.largestMessage), [UInt8](repeating: 0, count: 64 << 10))
     while true {
       let count = Glibc.read(descriptor, &chunk, chunk.count)
       if count < 0, errno == EINTR { continue }

@@ -1,7 +1,7 @@
 import Basics
-import EventLoop
 import Glibc
-import RPC
+import PeerNet
+import PeerRuntime
 
 /// An open connection that carries messages as text. The console shows what is on the wire, whatever it is, so it
 /// does not use the JSON-RPC clients.

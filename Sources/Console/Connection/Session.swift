@@ -1,5 +1,6 @@
 import Basics
-import RPC
+import PeerNet
+import PeerRPC
 
 /// JSON-RPC over a link, with every message logged.
 final class Session {
@@ -11,7 +12,7 @@ final class Session {
     var isQuiet: Bool
   }
 
-  private static let mostPending = 1000
+  private static let maxPending = 1000
 
   var timeout: Duration
   /// Those that no `:wait` has taken yet.
@@ -57,7 +58,7 @@ final class Session {
   {
     lastID += 1
     let (id, limit) = (lastID, limit ?? timeout)
-    pending[id - Self.mostPending] = nil
+    pending[id - Self.maxPending] = nil
     let sent = try send(.request(id: JSONValue(id), method: method, params: params), quietly: quietly)
     (pending[id], awaited) = (Pending(method: method, sent: sent, isQuiet: quietly), (id, nil))
     defer { awaited = nil }

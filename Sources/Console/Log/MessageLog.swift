@@ -29,7 +29,7 @@ final class MessageLog {
     var message: JSONValue? { wire.map { NamedSecrets.masked((try? JSONValue(parsing: $0)) ?? .string($0)) } }
   }
 
-  private static let longestLine = 2000
+  private static let maxLine = 2000
 
   private let screen: Screen
   private let format: Console.Options.Format
@@ -45,7 +45,7 @@ final class MessageLog {
       NamedSecrets.masked(title), roundTrip.map { "(\($0.inMilliseconds.fixed(1)) ms)" },
       detail.map { Self.brief(NamedSecrets.masked($0), isProse: kind == .error) },
     ]
-    let text = parts.compactMap { $0 }.filter { !$0.isEmpty }.joined(separator: " ").excerpt(Self.longestLine)
+    let text = parts.compactMap { $0 }.filter { !$0.isEmpty }.joined(separator: " ").excerpt(Self.maxLine)
     let entry = Entry(number: count, kind: kind, text: text, roundTrip: roundTrip, wire: wire)
     entries.append(entry, size: wire?.utf8.count ?? 0)
     show(entry, inFull: format == .full)

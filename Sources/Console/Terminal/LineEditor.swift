@@ -5,7 +5,7 @@ import Glibc
 /// Line editing, history and completion, on libedit.
 final class LineEditor {
   static let historySize = 1000
-  private static let mostChoicesShown = 200
+  private static let maxChoicesShown = 200
 
   private let terminal: Terminal
   private let past: OpaquePointer
@@ -76,7 +76,7 @@ final class LineEditor {
       case "\r", "\n": return text
       case "\u{7F}", "\u{8}": _ = text.popLast()
       case "\u{15}": text = ""
-      case let key? where text.utf8.count < Terminal.longestLine: text.unicodeScalars.append(key)
+      case let key? where text.utf8.count < Terminal.maxLine: text.unicodeScalars.append(key)
       default: break
       }
     }
@@ -146,7 +146,7 @@ final class LineEditor {
   }
 
   private func list(_ labels: [String]) {
-    let shown = labels.prefix(Self.mostChoicesShown).map(\.printable)
+    let shown = labels.prefix(Self.maxChoicesShown).map(\.printable)
     let width = (shown.map(\.count).max() ?? 0) + 2
     let perRow = max(1, columns / width)
     for start in stride(from: 0, to: shown.count, by: perRow) {

@@ -3,7 +3,7 @@ import Glibc
 
 /// The one place where the console's thread blocks, so that messages and Ctrl-C are heard whatever it waits for.
 final class Terminal {
-  static let longestLine = 1 << 20
+  static let maxLine = 1 << 20
 
   let screen = Screen()
   let waker: Waker
@@ -40,9 +40,9 @@ final class Terminal {
       screen.showFoot()
       if let value = try take() { return value }
       let left = deadline.map { ($0 - .now).inMilliseconds.rounded(.up) }
-      let patience = left.map { Int32($0.clamped(to: 0...1e6)) } ?? -1
-      poll(milliseconds: isBusy ? 0 : patience, readingInput: readingInput || isInteractive)
-      if patience == 0, !isInterrupted { return try take() }
+      let maxWait = left.map { Int32($0.clamped(to: 0...1e6)) } ?? -1
+      poll(milliseconds: isBusy ? 0 : maxWait, readingInput: readingInput || isInteractive)
+      if maxWait == 0, !isInterrupted { return try take() }
     }
   }
 
@@ -87,7 +87,7 @@ final class Terminal {
     while let byte = try input.popFirst() ?? nextByte() {
       if byte == 0x0A { return String(decoding: bytes, as: UTF8.self) }
       bytes.append(byte)
-      guard bytes.count <= Self.longestLine else {
+      guard bytes.count <= Self.maxLine else {
         throw ConsoleError("A line of the input is longer than 1 MiB. Give the console one command on each line.")
       }
     }
@@ -100,7 +100,7 @@ final class Terminal {
   }
 
   private func poll(milliseconds: Int32, readingInput: Bool) {
-    let reads = readingInput && !isInputOver && input.count < Self.longestLine
+    let reads = readingInput && !isInputOver && input.count < Self.maxLine
     var watched = [waker.readable, reads ? STDIN_FILENO : -1].map { pollfd(fd: $0, events: Int16(POLLIN), revents: 0) }
     guard Glibc.poll(&watched, 2, milliseconds) > 0 else { return }
     if watched[0].revents != 0 { waker.reset() }

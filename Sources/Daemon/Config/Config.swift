@@ -1,6 +1,6 @@
 import Basics
-import Jobs
-import RPC
+import PeerJobs
+import PeerNet
 
 /// Everything that is wrong with a config file.
 package struct ConfigError: Error, CustomStringConvertible {
@@ -12,7 +12,7 @@ package struct ConfigError: Error, CustomStringConvertible {
 }
 
 package struct Config: Sendable {
-  private static let largestSize = 1 << 20
+  private static let maxSize = 1 << 20
 
   package static let socket = Setting(
     "socket", "PATH", "The control socket (default: $PEERD_SOCKET, or peerd/control.sock in $XDG_RUNTIME_DIR or /run)")
@@ -36,12 +36,12 @@ package struct Config: Sendable {
   package init() {}
 
   package init(contentsOf path: String) throws {
-    try self.init(parsing: try Files.read(path, limit: Self.largestSize), path: path)
+    try self.init(parsing: try Files.read(path, limit: Self.maxSize), path: path)
   }
 
   /// The same, off the control thread.
   static func read(_ path: String) async throws -> Config {
-    let bytes = try await FileCalls.run(on: path) { try Files.read(path, limit: largestSize) }
+    let bytes = try await FileCalls.run(on: path) { try Files.read(path, limit: maxSize) }
     do {
       // Named by its contents, so that a config that no longer names a stuck file is tried.
       return try await FileCalls.run(on: "\(path)#\(bytes.hashValue)") { try Config(parsing: bytes, path: path) }

@@ -1,12 +1,12 @@
 import Basics
 import Interfaces
-import Jobs
+import PeerJobs
 
 /// Reads a config file to its end, and notes every fault on the way.
 struct ConfigReader {
   private typealias Values = [String: [String]]
 
-  private static let mostFaults = 100
+  private static let maxFaults = 100
   /// Valid values for what a job cannot do without, so that the rest of it can be checked.
   private static let standIns: [JobKind: Values] = [
     .publish: ["source": ["test"]], .record: ["from": ["ws://localhost/room"], "out": ["."]],
@@ -32,7 +32,7 @@ struct ConfigReader {
         continue
       }
       for job in entries(of: entry.value, expecting: "jobs, each under a name of your choice", sameIf: \.self) {
-        guard faults.count < Self.mostFaults, let spec = readJob(job, kind: kind, beside: config.jobs.map(\.id)) else {
+        guard faults.count < Self.maxFaults, let spec = readJob(job, kind: kind, beside: config.jobs.map(\.id)) else {
           continue
         }
         config.jobs.append((job.key, spec))
@@ -51,8 +51,8 @@ struct ConfigReader {
         "\(job.key.quoted) belongs to a job. Put a name such as 'main:' above the job's settings, and indent them.")
       return nil
     }
-    guard others.count < Supervisor.mostJobs else {
-      note(job.line, "There are more than \(Supervisor.mostJobs) jobs. Split them among daemons.")
+    guard others.count < Supervisor.maxJobs else {
+      note(job.line, "There are more than \(Supervisor.maxJobs) jobs. Split them among daemons.")
       return nil
     }
     if others.contains(job.key) { note(job.line, "Another job is named \(job.key.quoted). Rename one.") }
@@ -100,7 +100,7 @@ struct ConfigReader {
     -> (values: Values, lines: [String: Int])
   {
     var (values, lines) = (Values(), [String: Int]())
-    for entry in entries where faults.count < Self.mostFaults {
+    for entry in entries where faults.count < Self.maxFaults {
       guard let setting = settings.named(entry.key) else {
         let nearest = entry.key.nearest(in: settings.map(\.name) + alsoKnown).map { "Did you mean '\($0)'?" }
         note(entry.line, "There is no setting \(entry.key.quoted) here. " + (nearest ?? "Check its indentation."))
@@ -172,7 +172,7 @@ struct ConfigReader {
 
   private mutating func note(_ line: Int, _ message: String) {
     let fault = ConfigFault(line: line, message: message)
-    if faults.count < Self.mostFaults, !faults.contains(fault) { faults.append(fault) }
+    if faults.count < Self.maxFaults, !faults.contains(fault) { faults.append(fault) }
   }
 }
 

@@ -2,7 +2,7 @@ import Basics
 
 /// Fills in `${env:NAME}`, `${file:PATH}` and `${credential:NAME}`, and masks what it filled in from then on.
 struct Placeholders {
-  private static let largestSecret = 8192
+  private static let maxSecret = 8192
 
   /// Where relative paths start.
   let folder: String
@@ -50,7 +50,7 @@ struct Placeholders {
   }
 
   private func contents(of path: String) throws(DaemonError) -> String {
-    let bytes = try Files.read(path, limit: Self.largestSecret).trimmingPrefix([0xEF, 0xBB, 0xBF])
+    let bytes = try Files.read(path, limit: Self.maxSecret).trimmingPrefix([0xEF, 0xBB, 0xBF])
     guard let text = String(validating: bytes, as: UTF8.self)?.trimmed, !text.isEmpty else {
       throw DaemonError(
         .invalidParams, "\(path.quoted) is empty, or is not UTF-8. Save the secret in it as plain text.")

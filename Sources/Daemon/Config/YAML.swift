@@ -29,7 +29,7 @@ struct YAMLNode {
 private final class YAMLReader {
   private static let deepest = 16
   /// Counted with aliases expanded.
-  private static let mostNodes = 200_000
+  private static let maxNodes = 200_000
 
   private struct Event {
     var type: yaml_event_type_t
@@ -76,9 +76,9 @@ private final class YAMLReader {
     func fault(_ message: String) -> ConfigFault { ConfigFault(line: event.line, message: message) }
     let before = count
     count += 1
-    guard depth <= Self.deepest, count <= Self.mostNodes else {
+    guard depth <= Self.deepest, count <= Self.maxNodes else {
       throw fault(
-        "There are more than \(Self.deepest) levels or \(Self.mostNodes) values. Check that this is a config.")
+        "There are more than \(Self.deepest) levels or \(Self.maxNodes) values. Check that this is a config.")
     }
     guard event.tag == nil || event.tag == "tag:yaml.org,2002:str" else {
       throw fault("A value that starts with '!' is a YAML tag. Put it in quotes.")

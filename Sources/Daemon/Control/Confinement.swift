@@ -1,6 +1,6 @@
 import Basics
 import Glibc
-import Jobs
+import PeerJobs
 
 /// The paths and URL schemes that requests may name. The config file's own jobs are not held to it.
 struct Confinement {

@@ -1,15 +1,16 @@
 import Basics
-import EventLoop
-import Jobs
-import RPC
+import PeerJobs
+import PeerNet
+import PeerRPC
+import PeerRuntime
 
 /// One socket's JSON-RPC. Its requests are run in order, each once the last reply has been taken.
 @ControlActor
 final class ControlClient {
   typealias Handler = @ControlActor (_ method: String, _ params: JSONValue?) async throws -> JSONValue
 
-  private static let largestBatch = 256
-  private static let largestBatchReply = 3 << 20
+  private static let maxBatch = 256
+  private static let maxBatchReply = 3 << 20
 
   /// No events, or no job, means all.
   var subscription: (events: [String], job: String?)?
@@ -43,7 +44,7 @@ final class ControlClient {
     } catch {
       await close(
         saying:
-          "A message may have at most \(LineConnection.longestLine >> 20) MiB. Send a file in chunks, with putFile.")
+          "A message may have at most \(LineConnection.maxLine >> 20) MiB. Send a file in chunks, with putFile.")
     }
     connection.close()
     await endLoad()
@@ -75,12 +76,12 @@ final class ControlClient {
     let json: JSONValue
     do { json = try JSONValue(parsing: text) } catch { return Self.failure(.null, -32700, error.description) }
     guard let batch = json.array else { return await answer(json, with: handle) }
-    guard (1...Self.largestBatch).contains(batch.count) else {
-      return Self.failure(.null, -32600, "A batch has 1 to \(Self.largestBatch) requests.")
+    guard (1...Self.maxBatch).contains(batch.count) else {
+      return Self.failure(.null, -32600, "A batch has 1 to \(Self.maxBatch) requests.")
     }
     var replies: [String] = []
     for request in batch {
-      let isFull = replies.reduce(0) { $0 + $1.utf8.count } > Self.largestBatchReply
+      let isFull = replies.reduce(0) { $0 + $1.utf8.count } > Self.maxBatchReply
       let full: Handler = { _, _ in
         throw DaemonError(.limit, "The batch's replies are too large. Send this on its own.")
       }

@@ -1,7 +1,7 @@
 import Basics
 import IDL
 import Interfaces
-import Jobs
+import PeerJobs
 
 /// The control API's own description, which requests are fitted to and checked against.
 package enum ControlDescription {
@@ -83,7 +83,7 @@ package enum ControlDescription {
   private static func value(_ text: String, for field: Field) throws -> JSONValue {
     if field.type == .scalar(.raw) { return try JSONValue(parsing: text) }
     if text.hasPrefix("@"), field.name == "sdp" || field.type == .scalar(.binary) {
-      let bytes = try Files.read(String(text.dropFirst()), limit: Uploads.largestChunk)
+      let bytes = try Files.read(String(text.dropFirst()), limit: Uploads.maxChunk)
       return field.name == "sdp"
         ? .string(String(decoding: bytes, as: UTF8.self)) : WireType.binary.encode(.init(bytes))
     }

@@ -1,8 +1,8 @@
 import Basics
-import EventLoop
 import FoundationEssentials
 import Interfaces
-import Jobs
+import PeerJobs
+import PeerRuntime
 import RoomSignaling
 
 /// The control API, as one client sees it.

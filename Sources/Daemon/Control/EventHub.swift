@@ -1,7 +1,7 @@
 import Basics
-import EventLoop
 import Interfaces
-import Jobs
+import PeerJobs
+import PeerRuntime
 
 /// Hands notifications to the clients that want them.
 @ControlActor

@@ -1,6 +1,6 @@
 import Basics
 import Interfaces
-import Jobs
+import PeerJobs
 
 /// A load test whose subscribers come and go as the client says. Each socket can have one.
 extension ControlMethods {

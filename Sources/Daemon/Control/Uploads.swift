@@ -1,14 +1,14 @@
 import Basics
-import EventLoop
 import FoundationEssentials
 import Glibc
 import Interfaces
+import PeerRuntime
 
 /// The folder of uploaded files. A file gets its name only once it is whole and its checksum is right.
 @ControlActor
 final class Uploads {
-  nonisolated static let largestChunk = 512 << 10
-  private nonisolated static let mostFiles = 1024
+  nonisolated static let maxChunk = 512 << 10
+  private nonisolated static let maxFiles = 1024
   private nonisolated static let abandonedAfter = 600
 
   let folder: String
@@ -21,7 +21,7 @@ final class Uploads {
     guard digest.utf8.count == 64, digest.utf8.allSatisfy({ isxdigit(Int32($0)) != 0 }) else {
       throw DaemonError(.invalidParams, "'sha256' has to be 64 hexadecimal digits, as sha256sum prints them.")
     }
-    guard chunk.data.count <= Self.largestChunk, chunk.offset >= 0, chunk.offset <= chunk.size,
+    guard chunk.data.count <= Self.maxChunk, chunk.offset >= 0, chunk.offset <= chunk.size,
       Int64(chunk.data.count) <= chunk.size - chunk.offset
     else { throw DaemonError(.invalidParams, "A chunk has at most 512 KiB, and lies within the file's 'size'.") }
     let part = folder + "/." + digest
@@ -96,10 +96,10 @@ final class Uploads {
         used += Int64(status.st_size)
       }
     }
-    guard names.count <= Self.mostFiles, bytes <= Int64(limit) - used else {
+    guard names.count <= Self.maxFiles, bytes <= Int64(limit) - used else {
       throw DaemonError(
         .limit,
-        "Uploads may take \(limit) bytes in \(Self.mostFiles) files, and \(used) are used. Use deleteFile, or raise 'upload-limit'."
+        "Uploads may take \(limit) bytes in \(Self.maxFiles) files, and \(used) are used. Use deleteFile, or raise 'upload-limit'."
       )
     }
   }

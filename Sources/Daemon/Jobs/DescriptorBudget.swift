@@ -1,5 +1,5 @@
 import Basics
-import EventLoop
+import PeerRuntime
 
 /// Lets only as many jobs run as the limit on descriptors has room for.
 ///

@@ -1,7 +1,7 @@
 import Basics
 import Interfaces
-import Jobs
 import MediaIO
+import PeerJobs
 import RoomServer
 
 extension StringProtocol {

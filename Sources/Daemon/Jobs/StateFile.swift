@@ -1,7 +1,7 @@
 import Basics
 import Glibc
 import Interfaces
-import Jobs
+import PeerJobs
 
 /// The jobs that came over the socket and have not ended.
 struct SavedState: Sendable, Equatable {
@@ -56,7 +56,7 @@ final class StateFile: Sendable {
   }
 
   static let retryInterval = Duration.seconds(1)
-  private static let largestSize = 64 << 20
+  private static let maxSize = 64 << 20
 
   let path: String
   private let next = Monitor<Request?>(nil)
@@ -83,7 +83,7 @@ final class StateFile: Sendable {
   /// A damaged file is set aside, since the config's jobs should run all the same.
   private func load() throws(DaemonError) -> SavedState {
     guard access(path, F_OK) == 0 else { return SavedState() }
-    let json = try? JSONValue(parsing: String(decoding: try Files.read(path, limit: Self.largestSize), as: UTF8.self))
+    let json = try? JSONValue(parsing: String(decoding: try Files.read(path, limit: Self.maxSize), as: UTF8.self))
     guard access(path, R_OK) == 0 else { throw DaemonError(path: path, cannotBe: "read", errno: errno) }
     if let version = json?["version"]?.integer, version > SavedState.version {
       throw DaemonError(
@@ -118,8 +118,8 @@ final class StateFile: Sendable {
 
   private func write(_ state: SavedState) throws(DaemonError) {
     let text = "\(state.json)\n"
-    guard text.utf8.count <= Self.largestSize else {
-      throw DaemonError(.limit, "The jobs' options take more than \(Self.largestSize >> 20) MiB. Stop some.")
+    guard text.utf8.count <= Self.maxSize else {
+      throw DaemonError(.limit, "The jobs' options take more than \(Self.maxSize >> 20) MiB. Stop some.")
     }
     try FileCalls.watch(path) { () throws(DaemonError) in try Files.replace(path, with: text) }
   }

@@ -1,7 +1,7 @@
 import Basics
-import EventLoop
 import Interfaces
-import Jobs
+import PeerJobs
+import PeerRuntime
 import RTP
 import RoomServer
 import RoomSignaling
@@ -9,7 +9,7 @@ import RoomSignaling
 /// One job of the daemon, which is started again when it fails.
 @ControlActor
 final class SupervisedJob {
-  private static let longestWait = Duration.seconds(30)
+  private static let maxWait = Duration.seconds(30)
 
   let id: String
   var spec: JobSpec
@@ -142,14 +142,14 @@ final class SupervisedJob {
         guard !Task.isCancelled, accepted.result != nil else { return accepted.fail(error) }
         (failure, failures) = (explanation(of: error), failures + 1)
         if case RoomError.evicted = error { return Log.error("\(error)") }
-        if .now - began > Self.longestWait { (wait, lastFailure) = (.seconds(1), "") }
+        if .now - began > Self.maxWait { (wait, lastFailure) = (.seconds(1), "") }
         if "\(error)" != lastFailure {
           Log.error("The job failed, and will be started again. \(explanation(of: error))")
         }
         lastFailure = "\(error)"
         await announceState()
         try? await Task.sleep(for: wait)
-        wait = min(wait * 2, Self.longestWait)
+        wait = min(wait * 2, Self.maxWait)
       }
     }
     failure = nil

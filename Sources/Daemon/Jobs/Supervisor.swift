@@ -1,13 +1,13 @@
 import Basics
-import EventLoop
 import Interfaces
-import Jobs
+import PeerJobs
+import PeerRuntime
 
 /// The daemon's jobs: those of the config file, and those that came over the socket, which it saves.
 @ControlActor
 final class Supervisor {
-  nonisolated static let mostJobs = 1024
-  private static let mostEndedJobs = 100
+  nonisolated static let maxJobs = 1024
+  private static let maxEndedJobs = 100
   /// How long a request waits to learn whether its job can start at all.
   private static let trial = Duration.seconds(3)
 
@@ -47,8 +47,8 @@ final class Supervisor {
   /// Returns the id once the job is saved. A job that cannot start is not kept.
   func add(_ spec: JobSpec) async throws -> String {
     guard !isStopping else { throw DaemonError(.failed, "The daemon is stopping. Ask again once it is back.") }
-    guard jobs.count(where: { !$0.isOver }) < Self.mostJobs else {
-      throw DaemonError(.limit, "\(Self.mostJobs) jobs are running, which is the limit. Stop some.")
+    guard jobs.count(where: { !$0.isOver }) < Self.maxJobs else {
+      throw DaemonError(.limit, "\(Self.maxJobs) jobs are running, which is the limit. Stop some.")
     }
     lastNumber += 1
     let job = launch("job-\(lastNumber)", spec)
@@ -132,7 +132,7 @@ final class Supervisor {
   private func launch(_ id: String, _ spec: JobSpec, controls: Playout.Controls = .init(), isConfigured: Bool = false)
     -> SupervisedJob
   {
-    for old in jobs.filter({ $0.isOver && $0.configured == nil }).dropLast(Self.mostEndedJobs) {
+    for old in jobs.filter({ $0.isOver && $0.configured == nil }).dropLast(Self.maxEndedJobs) {
       jobs.removeAll { $0 === old }
     }
     let job = SupervisedJob(

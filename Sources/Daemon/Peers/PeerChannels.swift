@@ -1,8 +1,8 @@
 import Basics
-import EventLoop
 import FoundationEssentials
 import Interfaces
 import PeerCore
+import PeerRuntime
 
 /// One connection's data channels, by id. What arrives on them goes out as notifications, at the owner's pace.
 @ControlActor

@@ -1,8 +1,8 @@
 import Basics
 import Interfaces
-import Jobs
 import MediaIO
 import PeerCore
+import PeerJobs
 
 /// The bare engine's methods.
 extension ControlMethods {

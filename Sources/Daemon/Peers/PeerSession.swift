@@ -1,16 +1,17 @@
 import Basics
-import EventLoop
 import Interfaces
-import Jobs
 import MediaIO
 import PeerCore
+import PeerJobs
+import PeerRuntime
+import PeerTracks
 
 /// A connection whose signaling is a client's business, with its source and its file.
 @ControlActor
 final class PeerSession {
   /// Signaling may be carried by hand.
-  private static let longestNegotiation = Duration.seconds(300)
-  private static let longestGathering = Duration.seconds(3)
+  private static let maxNegotiation = Duration.seconds(300)
+  private static let maxGathering = Duration.seconds(3)
 
   let id: String
   let peer: Peer
@@ -92,14 +93,14 @@ final class PeerSession {
 
   private func completed(_ sdp: String) async throws -> String {
     guard !trickles else { return sdp }
-    _ = try await within(Self.longestGathering) { [gathered] in try await gathered.value }
+    _ = try await within(Self.maxGathering) { [gathered] in try await gathered.value }
     return ICEFragment.inlining((candidates, isComplete: true), in: sdp)
   }
 
   private func startRecording() async throws {
     let tracks = try await peer.remoteTracks(connectionID: id)
     guard var options = recording.take(), !tracks.isEmpty, !state.isFinal else { return }
-    options.codecs = tracks.map(\.codec)
+    options.codecs = tracks.map(\.mediaCodec)
     let recorder = Recorder(tracks, options: options, report: events.reporter(connection: id, owner: owner))
     self.recorder = recorder
     Task { await end(after: { try await recorder.finished.value }) }
@@ -111,8 +112,8 @@ final class PeerSession {
   }
 
   private func play() async throws {
-    guard try await within(Self.longestNegotiation, { [connected] in try await connected.value }) != nil else {
-      throw DaemonError(.failed, "No answer came in \(Self.longestNegotiation.spoken). Open the connection again.")
+    guard try await within(Self.maxNegotiation, { [connected] in try await connected.value }) != nil else {
+      throw DaemonError(.failed, "No answer came in \(Self.maxNegotiation.spoken). Open the connection again.")
     }
     guard let playout else { return try await Promise<Void>().value }
     try await playout.play()

@@ -1,6 +1,6 @@
 import Basics
 import CSystem
-import EventLoop
+import PeerRuntime
 
 /// glibc keeps what a thread has freed for that thread, so the encoders of ended jobs would stay resident.
 @ControlActor

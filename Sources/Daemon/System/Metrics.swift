@@ -1,8 +1,8 @@
 import Basics
-import EventLoop
 import Glibc
 import Interfaces
-import RPC
+import PeerNet
+import PeerRuntime
 import RTP
 
 /// `/metrics` in Prometheus's text format, and `/health`.

@@ -1,7 +1,7 @@
 import Basics
 import CSystem
-import EventLoop
 import Glibc
+import PeerRuntime
 
 /// Each of these does nothing outside systemd.
 enum Systemd {

@@ -1,5 +1,5 @@
 import Basics
-import EventLoop
+import PeerRuntime
 
 /// Runs pieces of async work one at a time. An actor alone would interleave them at each `await`.
 @ControlActor

@@ -13,8 +13,8 @@ extension Catalog {
 struct CatalogReader {
   static let verbs = ["get", "head", "post", "put", "delete", "patch", "options", "trace"]
   private static let kinds = ["import", "struct", "enum", "procedure", "rpc", "notification"] + verbs
-  private static let mostTypes = 4096
-  private static let mostWarnings = 100
+  private static let maxTypes = 4096
+  private static let maxWarnings = 100
 
   let documents: [Document]
   var catalog = Catalog()
@@ -45,8 +45,8 @@ struct CatalogReader {
   }
 
   mutating func add(_ type: TypeDeclaration, at node: Node) throws(IDLError) {
-    guard catalog.types.count < Self.mostTypes else {
-      throw node.error("There are more than \(Self.mostTypes) types. Split them between modules.")
+    guard catalog.types.count < Self.maxTypes else {
+      throw node.error("There are more than \(Self.maxTypes) types. Split them between modules.")
     }
     catalog.types[type.name] = type
     interface.typeNames.append(type.name)
@@ -67,7 +67,7 @@ struct CatalogReader {
   }
 
   mutating func warn(at node: Node, _ message: String) {
-    guard catalog.warnings.count < Self.mostWarnings else { return }
+    guard catalog.warnings.count < Self.maxWarnings else { return }
     var warning = node.error(message)
     warning.isWarning = true
     catalog.warnings.append(warning)
@@ -150,8 +150,8 @@ struct CatalogReader {
           fields.append(field)
         }
       }
-      guard fields.count <= Self.mostFields else {
-        throw node.error("A struct may have \(Self.mostFields) fields, with those that it inherits. Nest some of them.")
+      guard fields.count <= Self.maxFields else {
+        throw node.error("A struct may have \(Self.maxFields) fields, with those that it inherits. Nest some of them.")
       }
       catalog.types[name]?.fields = fields
     }

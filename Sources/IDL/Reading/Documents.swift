@@ -19,7 +19,7 @@ struct Document {
 /// Follows imports, and reads each file once.
 struct Documents {
   private static let deepestImport = 64
-  private static let mostFiles = 1024
+  private static let maxFiles = 1024
 
   /// Each after those that it imports.
   private(set) var all: [Document] = []
@@ -39,8 +39,8 @@ struct Documents {
       let loop = (chain[start...] + [chain[start]]).map(\.path.printable).joined(separator: " imports ")
       throw failure("The imports form a loop: \(loop). Move the types that these files share into a file of their own.")
     }
-    guard chain.count < Self.deepestImport, all.count < Self.mostFiles else {
-      throw failure("Imports may go \(Self.deepestImport) deep, to \(Self.mostFiles) files. Merge some of the files.")
+    guard chain.count < Self.deepestImport, all.count < Self.maxFiles else {
+      throw failure("Imports may go \(Self.deepestImport) deep, to \(Self.maxFiles) files. Merge some of the files.")
     }
 
     var document = try Self.parse(file.bytes, path: path)

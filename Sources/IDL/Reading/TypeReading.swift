@@ -1,7 +1,7 @@
 import Basics
 
 extension CatalogReader {
-  static let mostFields = 1024
+  static let maxFields = 1024
 
   mutating func readStruct(_ entry: Node, named name: String) throws(IDLError) {
     try ignoreKeys(of: entry, outside: ["struct", "typedef", "extends", "description"])
@@ -32,8 +32,8 @@ extension CatalogReader {
       guard let text = item.json.string else { throw item.mismatch("a string. Name numbers, as in {\"on\": 1}") }
       written.append((text, item))
     }
-    guard written.count <= Self.mostFields else {
-      throw values.error("An enum may have \(Self.mostFields) values. Use a string.")
+    guard written.count <= Self.maxFields else {
+      throw values.error("An enum may have \(Self.maxFields) values. Use a string.")
     }
     var cases: [TypeDeclaration.Case] = []
     for (name, node) in written {
@@ -81,8 +81,8 @@ extension CatalogReader {
   }
 
   private mutating func readFields(_ node: Node, of owner: String) throws(IDLError) -> [Field] {
-    guard node.members.count <= Self.mostFields else {
-      throw node.error("A struct may have \(Self.mostFields) fields. Use a map, or nest some of them.")
+    guard node.members.count <= Self.maxFields else {
+      throw node.error("A struct may have \(Self.maxFields) fields. Use a map, or nest some of them.")
     }
     var fields: [Field] = []
     for (name, _, value) in node.members {

@@ -111,8 +111,8 @@ struct Reference {
   }
 
   private static func code(_ text: String) -> String {
-    let longestRun = text.split { $0 != "`" }.map(\.count).max() ?? 0
-    let (fence, space) = (String(repeating: "`", count: longestRun + 1), longestRun > 0 || text.isEmpty ? " " : "")
+    let maxRun = text.split { $0 != "`" }.map(\.count).max() ?? 0
+    let (fence, space) = (String(repeating: "`", count: maxRun + 1), maxRun > 0 || text.isEmpty ? " " : "")
     return fence + space + text.printable + space + fence
   }
 }

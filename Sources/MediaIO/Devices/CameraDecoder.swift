@@ -31,7 +31,7 @@ final class CameraDecoder {
     guard
       let input = VideoInput(
         parameters.pointer, timeBase: FFmpeg.nanoseconds, frameRate: mode.frameRate, shape: shape, options: options,
-        timeline: TrackTimeline(longestPause: .seconds(10)))
+        timeline: TrackTimeline(maxPause: .seconds(10)))
     else { return nil }
     (compressed, track) = (input, input.track)
   }

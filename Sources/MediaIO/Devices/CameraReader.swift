@@ -4,7 +4,7 @@ import Glibc
 
 /// Captures from a V4L2 camera, in the mode that suits the options best.
 final class CameraReader: SourceReader {
-  private static let patience = Duration.seconds(5)
+  private static let maxWait = Duration.seconds(5)
 
   let summary: SourceSummary
   private let device: VideoDevice
@@ -48,7 +48,7 @@ final class CameraReader: SourceReader {
   }
 
   func next(_ demand: PictureDemand) throws(SourceError) -> SourceItem? {
-    interrupter.allow(Self.patience)
+    interrupter.allow(Self.maxWait)
     while interrupter.waitForInput(on: device.descriptor) {
       var filled = Self.buffer(0)
       guard device.ask(SHIM_VIDIOC_DQBUF, &filled) else {

@@ -5,7 +5,7 @@ import Glibc
 /// An open V4L2 capture device.
 final class VideoDevice {
   static let capture = V4L2_BUF_TYPE_VIDEO_CAPTURE.rawValue
-  private static let longestList: UInt32 = 256
+  private static let maxList: UInt32 = 256
 
   let path: String
   let descriptor: Int32
@@ -89,7 +89,7 @@ final class VideoDevice {
     _ request: UInt, _ index: WritableKeyPath<Entry, UInt32>, prepare: (inout Entry) -> Void, blank: () -> Entry
   ) -> [Entry] {
     var entries: [Entry] = []
-    for position in 0..<Self.longestList {
+    for position in 0..<Self.maxList {
       var entry = blank()
       prepare(&entry)
       entry[keyPath: index] = position

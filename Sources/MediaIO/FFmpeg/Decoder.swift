@@ -12,7 +12,7 @@ final class Decoder {
     context = CodecContext(codec)
     guard avcodec_parameters_to_context(context.pointer, parameters) >= 0 else { return nil }
     context.pointer.pointee.pkt_timebase = timeBase
-    context.pointer.pointee.max_pixels = Int64(VideoSize.longestSide * VideoSize.longestSide)
+    context.pointer.pointee.max_pixels = Int64(VideoSize.maxSide * VideoSize.maxSide)
     // Threads cost CPU and memory, so only pictures that one core might not keep up with get them.
     let isLarge = Int(parameters.pointee.width) * Int(parameters.pointee.height) > 1280 * 720
     context.pointer.pointee.thread_count = isLarge ? Int32(min(processorCount, 4)) : 1

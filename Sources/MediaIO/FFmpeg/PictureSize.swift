@@ -4,7 +4,7 @@ import CFFmpeg
 extension EncodedFrame {
   /// As a key frame states it.
   var pictureSize: VideoSize? {
-    (codec == .h264 ? H264.size(ofKeyFrame: data) : VP8.size(of: data.span)).flatMap { $0.isUsable ? $0 : nil }
+    (mediaCodec == .h264 ? H264.size(ofKeyFrame: data) : VP8.size(of: data.span)).flatMap { $0.isUsable ? $0 : nil }
   }
 }
 

@@ -100,7 +100,7 @@ private final class H264Encoder: VideoEncoder {
     while avcodec_receive_packet(context.pointer, packet.pointer) >= 0 {
       guard let encoded = normalizer.normalize(packet.bytes) else { continue }
       let time = Self.timeBase.span(of: packet.pointer.pointee.pts).map { origin + $0 } ?? picture.captureTime
-      frames.append(EncodedFrame(codec: .h264, data: encoded.data, isKeyFrame: encoded.isKeyFrame, captureTime: time))
+      frames.append(EncodedFrame(.h264, data: encoded.data, isKeyFrame: encoded.isKeyFrame, captureTime: time))
     }
     return frames
   }

@@ -8,7 +8,7 @@ package struct H264Normalizer {
     package var hasBSlices: Bool
   }
 
-  private static let largestParameterSet = 4096
+  private static let maxParameterSet = 4096
 
   /// The size of the length before each unit, in MP4 and Matroska. Nil for start codes.
   private var lengthSize: Int?
@@ -83,7 +83,7 @@ package struct H264Normalizer {
   private mutating func remember(_ unit: ArraySlice<UInt8>) {
     let type = H264.type(of: unit)
     var fields = GolombReader(unit.dropFirst(type == H264.sequenceParameters ? 4 : 1))
-    guard type == H264.sequenceParameters || type == H264.pictureParameters, unit.count <= Self.largestParameterSet,
+    guard type == H264.sequenceParameters || type == H264.pictureParameters, unit.count <= Self.maxParameterSet,
       let id = fields.next(), id < 256
     else { return }
     parameterSets[Int(type) << 8 | id] = Array(unit)

@@ -17,8 +17,8 @@ package struct LiveClock {
   }
 
   private static let window = Duration.seconds(1)
-  private static let leash = Duration.milliseconds(30)
-  private static let longestDelay = Duration.milliseconds(1500)
+  private static let maxLag = Duration.milliseconds(30)
+  private static let maxDelay = Duration.milliseconds(1500)
 
   private var tracks: [MediaKind: Track] = [:]
   private var alignmentTime: Instant?
@@ -32,10 +32,10 @@ package struct LiveClock {
     let delay = now - (stamp + track.offset)
     track.leastDelay = min(track.leastDelay ?? delay, delay)
     track.rises = delay > track.lastDelay ? track.rises + 1 : 0
-    if delay < .zero || delay > Self.longestDelay {
+    if delay < .zero || delay > Self.maxDelay {
       (track.offset, track.leastDelay) = (now - stamp, .zero)
-    } else if track.rises >= 4, delay > Self.leash {
-      (track.offset, track.leastDelay, track.isSlow) = (now - stamp - Self.leash, .zero, true)
+    } else if track.rises >= 4, delay > Self.maxLag {
+      (track.offset, track.leastDelay, track.isSlow) = (now - stamp - Self.maxLag, .zero, true)
     } else if now >= track.windowEnd, let least = track.leastDelay {
       track.offset += least
       (track.leastDelay, track.windowEnd) = (nil, now + Self.window)

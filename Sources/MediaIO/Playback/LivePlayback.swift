@@ -61,13 +61,13 @@ final class LivePlayback: Sendable {
     repeat {
       let (now, seen) = (Instant.now, progress.read { $0 })
       // After a loss, a remote stream has to wait for its next key frame.
-      let patience = max(
+      let maxWait = max(
         Self.silenceBeforeFiller * (source.isRemote ? 2 : 1),
         seen.lastPicture.map { SourceItem.video($0.sample).duration * 3 } ?? .zero)
       let reason =
-        seen.lastError ?? (now - (seen.lastItem ?? start) > patience ? .stalled(name: source.description) : nil)
+        seen.lastError ?? (now - (seen.lastItem ?? start) > maxWait ? .stalled(name: source.description) : nil)
       let isPaused = report(reason, position: now - start)
-      let lacksPictures = seen.lastError != nil || now - (seen.lastPicture?.time ?? start) > patience
+      let lacksPictures = seen.lastError != nil || now - (seen.lastPicture?.time ?? start) > maxWait
       if stage.kinds.contains(.video), lacksPictures, !isPaused {
         let size = PictureShape(limit: .hd).size(for: seen.lastPicture?.sample.size ?? stage.feed.options.preferredSize)
         if filler?.size != size { filler = Self.noSignal(size: size) }

@@ -78,7 +78,7 @@ package struct Programme: Sendable {
   }
 
   /// The codec in which the first video track can be copied.
-  package var copiedVideoCodec: Codec? {
+  package var copiedVideoCodec: MediaCodec? {
     feeds[0].summaries.flatMap { (try? $0.get().tracks) ?? [] }.first { $0.kind == .video }?.copiedAs
   }
 

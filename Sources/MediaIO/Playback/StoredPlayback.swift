@@ -3,7 +3,7 @@ import Basics
 /// Paces sources that could be read at any speed. Each starts where the longest track of the one before ended.
 struct StoredPlayback {
   /// Playback that is later than this slips, instead of rushing to catch up.
-  private static let longestDelay = Duration.milliseconds(500)
+  private static let maxDelay = Duration.milliseconds(500)
   private static let stillRate = 5.0
   /// How long a still picture lasts in a list of sources.
   private static let stillLength = Duration.seconds(5)
@@ -99,7 +99,7 @@ struct StoredPlayback {
     let due = stage.pace == .realTime ? origin + min(time, stage.limit ?? time) : .zero
     guard stage.feed.interrupter.sleep(until: due), !isPastLimit else { return false }
     let delay = Instant.now - (origin + time)
-    if delay > Self.longestDelay { origin += delay }
+    if delay > Self.maxDelay { origin += delay }
     return true
   }
 }

@@ -7,7 +7,7 @@ package struct Manifest: Sendable {
   static let formatVersion = 1
   static let suffix = ".json"
   /// Further gaps and size changes are only counted.
-  private static let longestList = 1000
+  private static let maxList = 1000
 
   package var file: String
   package var user: String
@@ -28,7 +28,7 @@ package struct Manifest: Sendable {
   }
 
   mutating func addGap(in kind: MediaKind, from start: Duration, to end: Duration) {
-    guard gaps.count < Self.longestList else {
+    guard gaps.count < Self.maxList else {
       unlisted += 1
       return
     }
@@ -36,7 +36,7 @@ package struct Manifest: Sendable {
   }
 
   mutating func addSize(_ size: VideoSize, at time: Duration) {
-    guard sizes.count < Self.longestList else {
+    guard sizes.count < Self.maxList else {
       unlisted += 1
       return
     }

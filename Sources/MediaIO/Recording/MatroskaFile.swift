@@ -35,13 +35,13 @@ final class MatroskaFile: MediaFile {
   var byteCount: Int { Int(avio_seek(output.context, 0, SEEK_CUR)) }
 
   func write(_ frame: EncodedFrame, at time: Duration) throws(RecordingError) -> Bool {
-    guard let stream = streams[frame.codec.kind] else { return false }
+    guard let stream = streams[frame.mediaCodec.kind] else { return false }
     let packet = Packet(frame.data, time: .zero + time)
     packet.pointer.pointee.stream_index = stream.pointee.index
     packet.pointer.pointee.flags = frame.isKeyFrame ? AV_PKT_FLAG_KEY : 0
     packet.pointer.pointee.duration = frame.soundDuration?.inNanoseconds ?? 0
     // Matroska stores no decoding times. libavformat only wants them never to fall, nor to pass the presentation time.
-    if frame.codec.kind == .video { packet.pointer.pointee.dts = 0 }
+    if frame.mediaCodec.kind == .video { packet.pointer.pointee.dts = 0 }
     av_packet_rescale_ts(packet.pointer, FFmpeg.nanoseconds, stream.pointee.time_base)
     try check(av_write_frame(context, packet.pointer))
     return true

@@ -3,7 +3,7 @@ import Basics
 /// What a file's header has to state.
 struct FileLayout: Equatable {
   struct Video: Equatable {
-    var codec: Codec
+    var codec: MediaCodec
     var size: VideoSize
     /// H.264's parameter sets.
     var setup: [UInt8]
@@ -19,7 +19,7 @@ struct RecordedFrame {
   /// Set for a key frame that a file can start with.
   var size: VideoSize?
 
-  var kind: MediaKind { frame.codec.kind }
+  var kind: MediaKind { frame.mediaCodec.kind }
   var time: Instant { frame.captureTime }
 }
 

@@ -12,7 +12,7 @@ public enum RecordingError: Error, Sendable, Equatable, CustomStringConvertible 
     case .cannotWrite(let path, let code):
       "\(path.quoted) cannot be written: \(systemMessage(code)). "
         + ([ENOSPC, EDQUOT, EFBIG].contains(code)
-          ? "What was recorded so far plays. Make room, or set --max-size and --segment."
+          ? "What was recorded so far plays. Make room, or set \(option("max-size", swift: "RecordJob.maxSize")) and \(option("segment", swift: "RecordJob.segment"))."
           : "Check the folder and its permissions.")
     case .muxingFailed(let path, let reason):
       "FFmpeg could not write \(path.quoted) (\(reason)). What was recorded so far plays."

@@ -4,7 +4,7 @@ import Glibc
 
 /// Names and creates the files of a folder of recordings, and never opens one that is already there.
 package struct RecordingFolder: Sendable {
-  private static let longestStem = 100
+  private static let maxStem = 100
 
   package let path: String
 
@@ -24,7 +24,7 @@ package struct RecordingFolder: Sendable {
   /// A participant's name as part of a file's: letters, digits and a few marks, and never hidden or like an option.
   package static func stem(for user: String) -> String {
     var stem = ""
-    for scalar in user.unicodeScalars where stem.utf8.count < longestStem {
+    for scalar in user.unicodeScalars where stem.utf8.count < maxStem {
       let isPlain =
         scalar.properties.isAlphabetic || ("0"..."9").contains(scalar)
         || (!stem.isEmpty && "-.@".unicodeScalars.contains(scalar))

@@ -19,16 +19,16 @@ package struct RecordingOptions: Sendable {
   package var room: String
   package var user: String
   /// The tracks that were negotiated. Any of them may be late or never come, and video may come in another codec.
-  package var codecs: [Codec]
+  package var codecs: [MediaCodec]
   package var wave: WaveFormat?
   /// In place of the user, the time and the usual extension.
   package var fileName: (stem: String, extension: String)?
-  package var longestFile: Duration?
-  package var largestFile: Int?
+  package var maxFileDuration: Duration?
+  package var maxFileBytes: Int?
   /// The wall clock, as time since 1970, at a moment on the monotonic clock.
   package var wallTime: @Sendable (Instant) -> Duration = { wallClockTime() - (.now - $0) }
 
-  package init(folder: String, room: String, user: String, codecs: [Codec]) {
+  package init(folder: String, room: String, user: String, codecs: [MediaCodec]) {
     (self.folder, self.room, self.user, self.codecs) = (folder, room, user, codecs)
   }
 

@@ -18,10 +18,10 @@ package final class RecordingWriter {
   /// How long a file waits for its second track before it starts with one.
   private static let trackWait = Duration.seconds(1)
   /// A track that comes within these bounds is added to the file. A later one starts a new file.
-  private static let longestRewrite = Duration.seconds(30)
-  private static let largestRewrite = 16 << 20
+  private static let maxRewriteDuration = Duration.seconds(30)
+  private static let maxRewriteBytes = 16 << 20
   /// A longer break in all tracks ends the file, instead of being filled.
-  private static let longestBreak = Duration.seconds(600)
+  private static let maxBreak = Duration.seconds(600)
   /// Asking for a key frame can make a publisher encode what it would copy. So a file that is due waits for the
   /// source's own, until this long after the last one.
   private static let maxKeyFrameWait = Duration.seconds(10)
@@ -48,12 +48,12 @@ package final class RecordingWriter {
 
   /// Whether frames should come without delay, since the time to ask for a key frame may be near.
   var isAboutToCut: Bool {
-    guard let segment, segment.layout.video != nil, let longest = options.longestFile else { return false }
+    guard let segment, segment.layout.video != nil, let longest = options.maxFileDuration else { return false }
     return segment.manifest.duration + Self.flushInterval * 2 >= longest
   }
 
   package func add(_ frame: EncodedFrame, at now: Instant) throws(RecordingError) {
-    let described = frame.codec != .opus && frame.isKeyFrame ? Self.describe(keyFrame: frame) : nil
+    let described = frame.mediaCodec != .opus && frame.isKeyFrame ? Self.describe(keyFrame: frame) : nil
     let entry = RecordedFrame(frame: frame, size: described?.size)
     if let described {
       try endOpening(unlessItTakes: described.codec)
@@ -61,7 +61,7 @@ package final class RecordingWriter {
       lastKeyFrame = entry.time
     } else if entry.kind == .audio {
       seen.hasAudio = true
-    } else if seen.video?.codec != frame.codec {
+    } else if seen.video?.codec != frame.mediaCodec {
       drop(MediaDrop(.video, frame.isKeyFrame ? .damaged : .noKeyFrame))
       return requestKeyFrame(at: now)
     }
@@ -98,7 +98,7 @@ package final class RecordingWriter {
   private var hasEveryTrack: Bool { options.codecs.allSatisfy { $0 == .opus ? seen.hasAudio : seen.video != nil } }
 
   /// Video in a codec that the file cannot take gets a file of its own, as it would later on.
-  private func endOpening(unlessItTakes codec: Codec) throws(RecordingError) {
+  private func endOpening(unlessItTakes codec: MediaCodec) throws(RecordingError) {
     guard opening != nil else { return }
     if let earlier = seen.video?.codec, earlier != codec {
       if segment == nil { try begin() }
@@ -116,11 +116,12 @@ package final class RecordingWriter {
       try segment.rewrite(as: seen, entries: Self.interleaved(opening?.entries ?? []))
     } else if let segment {
       try segment.write(entry)
-    } else if hasEveryTrack && !(isCatchingUp && seen.video != nil) || bytes > Self.largestRewrite {
+    } else if hasEveryTrack && !(isCatchingUp && seen.video != nil) || bytes > Self.maxRewriteBytes {
       try begin()
     }
     let isPastRewriting =
-      now - since > min(Self.longestRewrite, options.longestFile ?? Self.longestRewrite) || bytes > Self.largestRewrite
+      now - since > min(Self.maxRewriteDuration, options.maxFileDuration ?? Self.maxRewriteDuration)
+      || bytes > Self.maxRewriteBytes
     if segment != nil, hasEveryTrack || isPastRewriting { opening = nil }
   }
 
@@ -134,7 +135,7 @@ package final class RecordingWriter {
   private func continueRecording(with entry: RecordedFrame, at now: Instant) throws(RecordingError) {
     guard var current = segment else { return }
     let time = entry.time
-    if time - current.origin - current.manifest.duration > Self.longestBreak {
+    if time - current.origin - current.manifest.duration > Self.maxBreak {
       try finish()
       seen = FileLayout(hasAudio: false)
       return try add(entry.frame, at: now)
@@ -159,9 +160,9 @@ package final class RecordingWriter {
   }
 
   private func isDue(_ segment: Segment, at time: Instant) -> Bool {
-    let largest = min(options.largestFile ?? .max, options.wave == nil ? .max : WaveFile.largestSize)
+    let largest = min(options.maxFileBytes ?? .max, options.wave == nil ? .max : WaveFile.maxSize)
     return lacksTrack(segment) || segment.byteCount >= largest
-      || options.longestFile.map { time - segment.origin >= $0 - .milliseconds(20) } == true
+      || options.maxFileDuration.map { time - segment.origin >= $0 - .milliseconds(20) } == true
   }
 
   /// Key frames that are further apart than a file is long are not waited for either. So no file doubles by waiting.
@@ -205,8 +206,8 @@ package final class RecordingWriter {
   /// Nil for a key frame that does not say enough to start a file with.
   private static func describe(keyFrame frame: EncodedFrame) -> FileLayout.Video? {
     var normalizer = H264Normalizer(setup: [])
-    if frame.codec == .h264 { _ = normalizer.normalize(frame.data) }
+    if frame.mediaCodec == .h264 { _ = normalizer.normalize(frame.data) }
     guard let size = frame.pictureSize else { return nil }
-    return FileLayout.Video(codec: frame.codec, size: size, setup: normalizer.setup)
+    return FileLayout.Video(codec: frame.mediaCodec, size: size, setup: normalizer.setup)
   }
 }

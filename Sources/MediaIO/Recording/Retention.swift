@@ -12,15 +12,15 @@ package struct Retention: Sendable {
 
   /// A file from before this was written on a clock that had not been set, so its age is unknown.
   private static let earliestTrustedTime = 1_577_836_800
-  private static let largestManifest = 1 << 20
+  private static let maxManifest = 1 << 20
 
   private let folder: RecordingFolder
   private let room: String
-  private let longestAge: Duration?
-  private let largestTotal: Int?
+  private let maxAge: Duration?
+  private let maxTotal: Int?
 
-  package init(folder: RecordingFolder, room: String, longestAge: Duration?, largestTotal: Int?) {
-    (self.folder, self.room, self.longestAge, self.largestTotal) = (folder, room, longestAge, largestTotal)
+  package init(folder: RecordingFolder, room: String, maxAge: Duration?, maxTotal: Int?) {
+    (self.folder, self.room, self.maxAge, self.maxTotal) = (folder, room, maxAge, maxTotal)
   }
 
   /// Returns the names of the files that it deleted. One that is being written counts towards the total, and stays.
@@ -30,8 +30,8 @@ package struct Retention: Sendable {
     return recordings.compactMap { recording in
       let isOld =
         recording.modified > Self.earliestTrustedTime
-        && longestAge.map { wallTime - .seconds(recording.modified) > $0 } == true
-      guard isOld || total > largestTotal ?? .max, delete(recording.name) else { return nil }
+        && maxAge.map { wallTime - .seconds(recording.modified) > $0 } == true
+      guard isOld || total > maxTotal ?? .max, delete(recording.name) else { return nil }
       total -= recording.bytes
       return recording.name
     }
@@ -40,7 +40,7 @@ package struct Retention: Sendable {
   private func recording(named name: String) -> Recording? {
     let manifestPath = folder.path(of: RecordingFolder.manifestName(for: name))
     guard !name.hasSuffix(Manifest.suffix), let file = Self.plainFile(at: folder.path(of: name)),
-      let manifestSize = Self.plainFile(at: manifestPath)?.st_size, manifestSize <= Self.largestManifest,
+      let manifestSize = Self.plainFile(at: manifestPath)?.st_size, manifestSize <= Self.maxManifest,
       let manifest = try? JSONValue(parsing: String(contentsOfFile: manifestPath, encoding: .utf8)),
       manifest["recorder"]?.string == Manifest.maker, manifest["file"]?.string == name,
       manifest["room"]?.string == room,

@@ -6,12 +6,12 @@ import Basics
 /// are dropped, which keeps the sound within 20 ms of the picture however long the file is.
 final class Segment {
   private static let silence = EncodedFrame(
-    codec: .opus, data: [0xFC, 0xFF, 0xFE], isKeyFrame: true, captureTime: .zero)
+    .opus, data: [0xFC, 0xFF, 0xFE], isKeyFrame: true, captureTime: .zero)
   private static let packetLength = Duration.milliseconds(20)
   /// A longer pause is listed in the manifest. Opus's own pauses in transmission are shorter.
   private static let shortestGap = Duration.milliseconds(500)
   /// Sound that is this far behind the picture is taken for missing.
-  private static let longestAudioLag = Duration.milliseconds(1500)
+  private static let maxAudioLag = Duration.milliseconds(1500)
 
   private(set) var origin: Instant
   private(set) var manifest: Manifest
@@ -67,7 +67,9 @@ final class Segment {
   var videoEnd: Instant? { lastPicture.map { origin + $0 } }
 
   /// Whether `rewrite` can add video in this codec under the file's present name.
-  func canHold(_ codec: Codec) -> Bool { codec != .h264 || options.fileName != nil || !options.isWebM(for: layout) }
+  func canHold(_ codec: MediaCodec) -> Bool {
+    codec != .h264 || options.fileName != nil || !options.isWebM(for: layout)
+  }
 
   func write(_ entry: RecordedFrame) throws(RecordingError) {
     let time = entry.time - origin
@@ -122,7 +124,7 @@ final class Segment {
   }
 
   private func writePicture(_ entry: RecordedFrame, at stated: Duration) throws(RecordingError) {
-    guard layout.video?.codec == entry.frame.codec else { return drop(.video, .lateTrack) }
+    guard layout.video?.codec == entry.frame.mediaCodec else { return drop(.video, .lateTrack) }
     guard lastPicture != nil || entry.size != nil else { return drop(.video, .noKeyFrame) }
     if let lastPicture, stated < lastPicture, entry.frame.hasBSlices {
       try file.write(entry.frame, at: max(stated, previousPicture))
@@ -135,7 +137,7 @@ final class Segment {
       manifest.addSize(size, at: time)
       (self.size, isManifestStale) = (size, true)
     }
-    if layout.hasAudio { try fillSilence(until: time - Self.longestAudioLag) }
+    if layout.hasAudio { try fillSilence(until: time - Self.maxAudioLag) }
     try file.write(entry.frame, at: time)
     previousPicture = lastPicture ?? .zero
     lastPicture = time
@@ -175,6 +177,6 @@ final class Segment {
 extension EncodedFrame {
   fileprivate var hasBSlices: Bool {
     var normalizer = H264Normalizer(setup: [])
-    return codec == .h264 && normalizer.normalize(data)?.hasBSlices == true
+    return mediaCodec == .h264 && normalizer.normalize(data)?.hasBSlices == true
   }
 }

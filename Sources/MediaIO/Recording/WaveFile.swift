@@ -5,7 +5,7 @@ import Glibc
 /// Decodes Opus into a WAV file. libavformat would state the length only at the end; this states it at every flush.
 final class WaveFile: MediaFile {
   /// WAV counts bytes in 32 bits, which some readers take as signed.
-  static let largestSize = 2_000_000_000
+  static let maxSize = 2_000_000_000
   private static let headerSize = 44
 
   private let descriptor: Int32

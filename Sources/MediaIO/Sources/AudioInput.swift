@@ -41,10 +41,10 @@ final class AudioInput: TrackInput {
   /// Nil for a packet that does not fit in one datagram, which is encoded again instead.
   private func copy(_ packet: Packet) -> SourceItem? {
     let bytes = packet.bytes
-    guard bytes.count <= Opus.largestPacket, let length = Opus.length(of: bytes.span) else { return nil }
+    guard bytes.count <= Opus.maxPacket, let length = Opus.length(of: bytes.span) else { return nil }
     let time = timeline.place(
       timeBase.span(of: packet.pointer.pointee.pts), lasting: .ticks(Int64(length), rate: AudioFrame.sampleRate))
-    return .opus(EncodedFrame(codec: .opus, data: bytes, isKeyFrame: true, captureTime: time))
+    return .opus(EncodedFrame(.opus, data: bytes, isKeyFrame: true, captureTime: time))
   }
 
   /// Some formats have frames of 100 ms and more, which would leave in bursts.

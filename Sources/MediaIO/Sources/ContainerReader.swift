@@ -27,8 +27,8 @@ final class ContainerReader: SourceReader {
   }
 
   /// How far one track is read ahead in search of the other's next packet, in a file that interleaves them badly.
-  private static let mostQueuedBytes = 8 << 20
-  private static let mostQueuedPackets = 2048
+  private static let maxQueuedBytes = 8 << 20
+  private static let maxQueuedPackets = 2048
 
   private(set) var summary: SourceSummary
   private let name: String
@@ -39,12 +39,12 @@ final class ContainerReader: SourceReader {
   private var beforeRead: (() -> Void)?
 
   private var isFull: Bool {
-    queuedBytes > Self.mostQueuedBytes || lanes.contains { $0.packets.count > Self.mostQueuedPackets }
+    queuedBytes > Self.maxQueuedBytes || lanes.contains { $0.packets.count > Self.maxQueuedPackets }
   }
 
   init(_ demuxer: Demuxer, name: String, options: SourceOptions) throws(SourceError) {
     (self.demuxer, self.name) = (demuxer, name)
-    let timeline = TrackTimeline(longestPause: .seconds(demuxer.allowsJumps ? 10 : 600))
+    let timeline = TrackTimeline(maxPause: .seconds(demuxer.allowsJumps ? 10 : 600))
     for (kind, type) in [(MediaKind.video, AVMEDIA_TYPE_VIDEO), (.audio, AVMEDIA_TYPE_AUDIO)]
     where options.kinds.contains(kind) {
       guard let stream = demuxer.stream(of: type) else { continue }

@@ -4,7 +4,7 @@ import CFFmpeg
 /// Whether a track can go out as it is stored, and why.
 struct CopyVerdict {
   /// Nil if the track has to be encoded.
-  var codec: Codec?
+  var codec: MediaCodec?
   var reason: String
 
   init(audio parameters: AVCodecParameters, options: SourceOptions) {
@@ -17,9 +17,15 @@ struct CopyVerdict {
     let stored = VideoSize(width: Int(parameters.width), height: Int(parameters.height))
     let formats = [AV_PIX_FMT_YUV420P, AV_PIX_FMT_YUVJ420P, AV_PIX_FMT_NONE].map(\.rawValue)
     let hazards = [
-      (options.videoCodec.map { $0 != parameters.codec_id.carried } == true, "--video-codec asks for another codec"),
-      (options.size.map { $0 != stored } == true, "--size asks for another size"),
-      (options.frameRate.map { $0 < frameRate - 0.5 } == true, "--fps asks for a lower rate"),
+      (
+        options.videoCodec.map { $0 != parameters.codec_id.carried } == true,
+        "\(option("video-codec", swift: "Encoding.videoCodec")) asks for another codec"
+      ),
+      (options.size.map { $0 != stored } == true, "\(option("size", swift: "Encoding.size")) asks for another size"),
+      (
+        options.frameRate.map { $0 < frameRate - 0.5 } == true,
+        "\(option("fps", swift: "Encoding.frameRate")) asks for a lower rate"
+      ),
       (parameters.video_delay > 0, "it has B-frames, which WebRTC receivers cannot reorder"),
       (
         !formats.contains(parameters.format)
@@ -39,7 +45,10 @@ struct CopyVerdict {
     }
     switch (options.copy, options.encodingOption[kind].map { "\($0) applies only to encoding" } ?? hazards.first) {
     case (.never, _): reason = "copying is turned off"
-    case (.always, let hazard): (codec, reason) = (carried, "--copy always" + (hazard.map { ", although \($0)" } ?? ""))
+    case (.always, let hazard):
+      (codec, reason) = (
+        carried, "\(option("copy", swift: "Encoding.copy")) always" + (hazard.map { ", although \($0)" } ?? "")
+      )
     case (.auto, let hazard?): reason = hazard
     case (.auto, nil): (codec, reason) = (carried, "WebRTC carries it as it is")
     }
@@ -48,5 +57,5 @@ struct CopyVerdict {
 
 extension AVCodecID {
   var name: String { String(cString: avcodec_get_name(self)) }
-  var carried: Codec? { Codec(rawValue: name) }
+  var carried: MediaCodec? { MediaCodec(rawValue: name) }
 }

@@ -27,7 +27,7 @@ package final class StreamInbox: Sendable {
     /// Until it is read, it keeps only the pictures since the last key frame, with which playing can start at once.
     var isRead = false
     var hasSound = false
-    var connection: (since: Instant, codecs: [MediaKind: Codec], sender: Sender)?
+    var connection: (since: Instant, codecs: [MediaKind: MediaCodec], sender: Sender)?
     var ending: String?
 
     mutating func takeFrame() -> EncodedFrame? {
@@ -38,8 +38,8 @@ package final class StreamInbox: Sendable {
     }
   }
 
-  private static let mostFrames = 512
-  private static let mostBytes = 16 << 20
+  private static let maxFrames = 512
+  private static let maxBytes = 16 << 20
 
   package let wantedKinds: Set<MediaKind>
   package let waits: Bool
@@ -48,17 +48,17 @@ package final class StreamInbox: Sendable {
   init(wantedKinds: Set<MediaKind>, waits: Bool) { (self.wantedKinds, self.waits) = (wantedKinds, waits) }
 
   /// A connection is up, which may be a later one.
-  package func begin(codecs: [MediaKind: Codec], sender: Sender) {
+  package func begin(codecs: [MediaKind: MediaCodec], sender: Sender) {
     state.update { $0.connection = (.now, codecs, sender) }
   }
 
   /// On false the frame was dropped, and video has to go on from a key frame.
   package func add(_ frame: EncodedFrame) -> Bool {
     state.update { state in
-      state.hasSound = state.hasSound || frame.codec == .opus
-      if !state.isRead, frame.codec == .opus { return true }
+      state.hasSound = state.hasSound || frame.mediaCodec == .opus
+      if !state.isRead, frame.mediaCodec == .opus { return true }
       if !state.isRead, frame.isKeyFrame { (state.frames, state.bytes) = (Queue(), 0) }
-      guard state.frames.count < Self.mostFrames, state.bytes < Self.mostBytes else { return false }
+      guard state.frames.count < Self.maxFrames, state.bytes < Self.maxBytes else { return false }
       state.frames.append(frame)
       state.bytes += frame.data.count
       return true

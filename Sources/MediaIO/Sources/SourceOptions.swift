@@ -12,7 +12,7 @@ public enum CopyPolicy: String, Sendable, CaseIterable {
 package struct SourceOptions: Sendable, Equatable {
   package var size: VideoSize?
   package var frameRate: Double?
-  package var videoCodec: Codec?
+  package var videoCodec: MediaCodec?
   package var copy = CopyPolicy.auto
   /// The name of an option that only encoding can honour, for each kind that has one.
   package var encodingOption: [MediaKind: String] = [:]

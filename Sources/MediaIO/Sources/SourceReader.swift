@@ -39,7 +39,7 @@ enum SourceItem {
   }
 }
 
-typealias PictureDemand = (Codec) -> PictureNeed
+typealias PictureDemand = (MediaCodec) -> PictureNeed
 
 /// An open source. One thread at a time uses it.
 protocol SourceReader: AnyObject {
@@ -57,11 +57,11 @@ package struct SourceSummary: Sendable {
     /// Such as the size and rate.
     package var details: String
     /// The codec that it is copied as, or nil if it is encoded.
-    package var copiedAs: Codec?
+    package var copiedAs: MediaCodec?
     package var reason: String
 
     /// One line for a person. The far end may have chosen another codec than the one that could be copied.
-    package func explanation(sentAs sent: Codec) -> String {
+    package func explanation(sentAs sent: MediaCodec) -> String {
       let why = copiedAs == nil || copiedAs == sent ? reason : "the far end does not take \(codec)"
       return "\(kind): \(codec), \(details); \(copiedAs == sent ? "copied" : "encoded as \(sent.name)"): \(why)"
     }

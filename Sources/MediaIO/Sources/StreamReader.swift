@@ -9,7 +9,7 @@ final class StreamReader: SourceReader {
   /// After this long the far end evidently sends no key frames on request, and one is made here.
   private static let waitForKeyFrame = Duration.seconds(3)
   /// While pictures are being encoded, only a key frame can bring copying back.
-  private static let longestEncodedGroup = Duration.seconds(10)
+  private static let maxEncodedGroup = Duration.seconds(10)
 
   private(set) var summary = SourceSummary(tracks: [], isLive: true)
   private let name: String
@@ -17,7 +17,7 @@ final class StreamReader: SourceReader {
   private let interrupter: Interrupter
   private let inbox: StreamInbox
   private var audio: AudioInput?
-  private var video: (codec: Codec, size: VideoSize?, input: VideoInput)?
+  private var video: (codec: MediaCodec, size: VideoSize?, input: VideoInput)?
   private var items = Queue<SourceItem>()
   private var lastKeyFrame = Instant.now
   private var wantsKeyFrameSince: Instant?
@@ -33,7 +33,7 @@ final class StreamReader: SourceReader {
     }
     guard let (since, codecs, _) = try wait(for: { $0.connection }) else { throw .stalled(name: name) }
     let picture = try codecs[.video] == nil ? nil : wait(until: since + Self.waitForPicture) { $0.frames.first }
-    if let codec = picture?.codec ?? codecs[.video] {
+    if let codec = picture?.mediaCodec ?? codecs[.video] {
       var track = try prepareVideo(codec, size: picture?.pictureSize).track
       track.details = picture?.pictureSize?.description ?? "no picture yet"
       summary.tracks.append(track)
@@ -53,16 +53,18 @@ final class StreamReader: SourceReader {
     while items.isEmpty {
       guard let frame = try wait(for: { $0.takeFrame() }) else { return nil }
       let packet = Packet(frame.data, time: frame.captureTime)
-      if frame.codec == .opus {
+      if frame.mediaCodec == .opus {
         for item in audio?.items(from: packet, demand) ?? [] { items.append(item) }
         continue
       }
       if frame.isKeyFrame {
         (lastKeyFrame, wantsKeyFrameSince) = (.now, nil)
         let size = frame.pictureSize ?? video?.size
-        if frame.codec != video?.codec || size != video?.size { _ = try prepareVideo(frame.codec, size: size) }
+        if frame.mediaCodec != video?.codec || size != video?.size {
+          _ = try prepareVideo(frame.mediaCodec, size: size)
+        }
       }
-      let need = need(for: demand(frame.codec), isKeyFrame: frame.isKeyFrame)
+      let need = need(for: demand(frame.mediaCodec), isKeyFrame: frame.isKeyFrame)
       for item in video?.input.items(from: packet, { _ in need }) ?? [] { items.append(item) }
     }
     return items.popFirst()
@@ -71,12 +73,12 @@ final class StreamReader: SourceReader {
   /// The sender is asked for a little less, since copying resumes only on a path that has room to spare.
   func keep(under limit: Int?) { inbox.state.read { $0.connection }?.sender.limitRate(limit.map { $0 / 20 * 17 }) }
 
-  private static var timeline: TrackTimeline { TrackTimeline(longestPause: .seconds(600)) }
+  private static var timeline: TrackTimeline { TrackTimeline(maxPause: .seconds(600)) }
 
   private func need(for demand: PictureNeed, isKeyFrame: Bool) -> PictureNeed {
     let now = Instant.now
     if demand == .always {
-      if now - max(lastKeyFrame, lastRequest) > Self.longestEncodedGroup { askForKeyFrame() }
+      if now - max(lastKeyFrame, lastRequest) > Self.maxEncodedGroup { askForKeyFrame() }
       return .always
     }
     guard demand == .untilKeyFrame, !isKeyFrame else {
@@ -94,7 +96,7 @@ final class StreamReader: SourceReader {
     inbox.state.read { $0.connection }?.sender.askForKeyFrame()
   }
 
-  private func prepareVideo(_ codec: Codec, size: VideoSize?) throws(SourceError) -> VideoInput {
+  private func prepareVideo(_ codec: MediaCodec, size: VideoSize?) throws(SourceError) -> VideoInput {
     let parameters = CodecParameters(video: codec == .h264 ? AV_CODEC_ID_H264 : AV_CODEC_ID_VP8, size: size)
     let input = withExtendedLifetime(parameters) {
       VideoInput(

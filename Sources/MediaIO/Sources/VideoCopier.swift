@@ -11,29 +11,29 @@ final class VideoCopier {
   }
 
   /// A longer group of pictures is decoded as it goes, so that catching up stays short.
-  private static let mostHeldPackets = 320
-  private static let mostHeldBytes = 16 << 20
+  private static let maxHeldPackets = 320
+  private static let maxHeldBytes = 16 << 20
   /// Catching up is spread over several pictures, so that the sound does not stall.
   private static let catchUpSlice = Duration.milliseconds(25)
   /// The source's next key frame is waited for if it is this near, or if they come this often anyway.
-  private static let patience = Duration.milliseconds(250)
+  private static let maxWait = Duration.milliseconds(250)
   private static let shortInterval = Duration.milliseconds(2010)
 
   let size: VideoSize
   let isForced: Bool
-  private let codec: Codec
+  private let codec: MediaCodec
   private var h264: H264Normalizer
   private var undecoded = Queue<Packet>()
   private var undecodedBytes = 0
   private var lastKeyFrame: Instant?
   private var keyFrameInterval: Duration?
 
-  init(codec: Codec, size: VideoSize, setup: [UInt8], isForced: Bool) {
+  init(codec: MediaCodec, size: VideoSize, setup: [UInt8], isForced: Bool) {
     (self.codec, self.size, self.isForced, h264) = (codec, size, isForced, H264Normalizer(setup: setup))
   }
 
   func take(_ packet: Packet) -> Outcome {
-    var frame = EncodedFrame(codec: codec, data: packet.bytes, isKeyFrame: false, captureTime: .zero)
+    var frame = EncodedFrame(codec, data: packet.bytes, isKeyFrame: false, captureTime: .zero)
     var held = packet
     if codec == .h264 {
       guard let picture = h264.normalize(frame.data) else { return .empty }
@@ -60,11 +60,11 @@ final class VideoCopier {
     if frame.isKeyFrame { (keyFrameInterval, lastKeyFrame) = (lastKeyFrame.map { time - $0 }, time) }
     let wait = lastKeyFrame.flatMap { last in keyFrameInterval.map { last + $0 - time } }
     let areFrequent = keyFrameInterval.map { $0 <= Self.shortInterval } == true
-    let isKeyFrameNear = frame.isKeyFrame || wait.map { $0 > .zero && ($0 <= Self.patience || areFrequent) } == true
+    let isKeyFrameNear = frame.isKeyFrame || wait.map { $0 > .zero && ($0 <= Self.maxWait || areFrequent) } == true
     if need == .always || (need == .untilKeyFrame && !isKeyFrameNear) {
       catchUp(with: decoder, within: Self.catchUpSlice, use)
     }
-    while undecoded.count > Self.mostHeldPackets || undecodedBytes > Self.mostHeldBytes {
+    while undecoded.count > Self.maxHeldPackets || undecodedBytes > Self.maxHeldBytes {
       decodeOldest(with: decoder) { _ in }
     }
   }

@@ -50,7 +50,7 @@ final class VideoInput: TrackInput {
     case .frame(var original):
       original.captureTime = timeline.place(stated, lasting: .seconds(1 / frameRate))
       var sample = VideoSample(original: original, size: copier.size, frameRate: frameRate)
-      copier.decode(upTo: original, with: decoder, need: demand(original.codec)) { frame in
+      copier.decode(upTo: original, with: decoder, need: demand(original.mediaCodec)) { frame in
         sample.picture = converter.convert(frame, time: original.captureTime)
         let stored = VideoSize(width: Int(frame.pointee.width), height: Int(frame.pointee.height))
         guard sample.picture?.size != stored else { return }

@@ -2,7 +2,7 @@ import Basics
 
 /// The DATA_CHANNEL_OPEN message (RFC 8832 §5.1).
 package struct ChannelOpening: Sendable, Equatable {
-  static let longestName = 1024
+  static let maxName = 1024
   static let messageType: UInt8 = 3
   static let acknowledgement: [UInt8] = [2]
   private static let headerLength = 12
@@ -13,8 +13,8 @@ package struct ChannelOpening: Sendable, Equatable {
   package let options: DataChannel.Options
 
   package init(label: String, options: DataChannel.Options) throws(DataChannelError) {
-    guard max(label.utf8.count, options.subprotocol.utf8.count) <= Self.longestName else {
-      throw .nameTooLong(limit: Self.longestName)
+    guard max(label.utf8.count, options.subprotocol.utf8.count) <= Self.maxName else {
+      throw .nameTooLong(limit: Self.maxName)
     }
     (self.label, self.options) = (label, options)
   }

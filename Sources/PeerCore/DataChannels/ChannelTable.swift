@@ -27,8 +27,8 @@ package struct ChannelTable {
     let released = Promise<Void>()
   }
 
-  private static let mostUnreadBytes = 1 << 20
-  private static let mostWaiting = (messages: 4096, bytes: 16 << 20)
+  private static let maxUnreadBytes = 1 << 20
+  private static let maxWaiting = (messages: 4096, bytes: 16 << 20)
 
   private let isDTLSClient: Bool
   package let largestMessage: Int
@@ -38,7 +38,7 @@ package struct ChannelTable {
   private var streams: [UInt16: Stream] = [:]
   private var outbox = Queue<Outgoing>()
   private var (unreadBytes, waitingBytes, lastKey, nextPair) = (0, 0, 0, 0)
-  private var hasEnded = false
+  package private(set) var hasEnded = false
 
   package init(isDTLSClient: Bool, remoteLimit: Int) {
     self.isDTLSClient = isDTLSClient
@@ -46,13 +46,13 @@ package struct ChannelTable {
   }
 
   /// False while the readers are behind, or the far end asks for replies and does not take them.
-  package var wantsInput: Bool { unreadBytes < Self.mostUnreadBytes && outbox.count < 2 * Self.mostWaiting.messages }
+  package var wantsInput: Bool { unreadBytes < Self.maxUnreadBytes && outbox.count < 2 * Self.maxWaiting.messages }
 
   // MARK: This side's calls
 
   package mutating func open(_ opening: ChannelOpening) throws(DataChannelError) -> Key {
     guard !hasEnded else { throw .closed }
-    guard outbox.count < Self.mostWaiting.messages else { throw .tooManyWaiting }
+    guard outbox.count < Self.maxWaiting.messages else { throw .tooManyWaiting }
     // The DTLS client has the even streams (RFC 8832 §6). Taking them in turn lets a closed one settle before reuse.
     let (pairs, parity) = (DataSection.streamCount / 2, isDTLSClient ? 0 : 1)
     let inTurn = (nextPair..<nextPair + pairs).lazy.map { UInt16($0 % pairs * 2 + parity) }
@@ -71,7 +71,7 @@ package struct ChannelTable {
     guard message.bytes.count <= largestMessage else {
       throw .messageTooLarge(bytes: message.bytes.count, limit: largestMessage)
     }
-    guard outbox.count < Self.mostWaiting.messages, waitingBytes + message.bytes.count <= Self.mostWaiting.bytes else {
+    guard outbox.count < Self.maxWaiting.messages, waitingBytes + message.bytes.count <= Self.maxWaiting.bytes else {
       throw .tooManyWaiting
     }
     // Until the far end knows the channel, a message must not overtake its opening (RFC 8832 §6).

@@ -1,8 +1,9 @@
 import Basics
+import SDP
 
 /// Joins the channel table to the SCTP socket, and that to DTLS. A connection that negotiated no channels has neither.
 extension PeerConnection {
-  private static let longestClose = Duration.seconds(5)
+  private static let maxClose = Duration.seconds(5)
 
   package func openChannel(_ label: String, options: DataChannel.Options) throws(DataChannelError) -> DataChannel {
     let opening = try ChannelOpening(label: label, options: options)
@@ -40,12 +41,18 @@ extension PeerConnection {
 
   func closeChannelAndWait(_ key: ChannelTable.Key) async {
     guard let released = closeChannel(key) else { return }
-    _ = try? await within(Self.longestClose) { try await released.value }
+    _ = try? await within(Self.maxClose) { try await released.value }
   }
 
-  func startChannels() {
-    guard let remote = agreement?.data, let local = local?.data else { return }
-    sctp = SCTPSocket(localPort: local.port, remotePort: remote.port) { [weak self, loop] in
+  /// Either side may add the data section with any exchange. Once it has ended, it stays so.
+  func followDataSection() {
+    guard let agreement = connection.negotiator.agreement, !state.isFinal else { return }
+    guard let remote = agreement.data else { return endChannels() }
+    if channels == nil {
+      channels = ChannelTable(isDTLSClient: agreement.isDTLSClient, remoteLimit: remote.largestMessage)
+    }
+    guard state != .connecting, sctp == nil, channels?.hasEnded == false else { return }
+    sctp = SCTPSocket(localPort: DataSection.defaultPort, remotePort: remote.port) { [weak self, loop] in
       loop.post { [weak self] in self?.assumeIsolated { $0.driveChannels() } }
     }
     if sctp == nil { channels?.end() } else { exchangeWithSCTP() }
@@ -57,7 +64,7 @@ extension PeerConnection {
     repeat {
       writeToSCTP(sctp)
     } while channels?.wantsInput == true && readFromSCTP(sctp)
-    if self.sctp != nil { for packet in sctp.takePackets() { transport?.sendData(packet) } }
+    if self.sctp != nil { for packet in sctp.takePackets() { connection.sendData(packet) } }
   }
 
   func endChannels() {
@@ -68,11 +75,11 @@ extension PeerConnection {
 
   private func driveChannels() {
     exchangeWithSCTP()
-    setTimer()
+    flush()
   }
 
   private func closeSCTP() {
-    for packet in sctp.take()?.close() ?? [] { transport?.sendData(packet) }
+    for packet in sctp.take()?.close() ?? [] { connection.sendData(packet) }
     channels?.end()
   }
 
@@ -82,7 +89,7 @@ extension PeerConnection {
     case .established: isSCTPEstablished = true
     case .message(let message):
       if let (key, opening) = channels?.receive(message) {
-        eventSink.yield(.dataChannel(handle(for: opening, key: key)))
+        onEvent(.dataChannel(handle(for: opening, key: key)))
       }
     case .streamsReset(let streams): for stream in streams { channels?.receiveReset(of: stream) }
     case .ended:

@@ -18,7 +18,7 @@ final class SCTPSocket {
   /// A message of half this size or more is delivered in parts, so one that comes in parts is over the limit.
   private static let receiveBuffer: Int32 = 1 << 20
   /// What a datagram of 1,200 bytes leaves, after the costliest DTLS cipher and SCTP's common header.
-  private static let largestChunks: UInt32 = 1092
+  private static let maxChunks: UInt32 = 1092
 
   private let stack = SCTPStack.shared
   private let address: UnsafeMutableRawPointer?
@@ -127,7 +127,7 @@ final class SCTPSocket {
     // connection, so that the association outlasts an ICE restart.
     var path = sctp_paddrparams()
     path.spp_flags = UInt32(SPP_HB_ENABLE | SPP_PMTUD_DISABLE)
-    (path.spp_hbinterval, path.spp_pathmtu, path.spp_pathmaxrxt) = (1000, Self.largestChunks, .max)
+    (path.spp_hbinterval, path.spp_pathmtu, path.spp_pathmaxrxt) = (1000, Self.maxChunks, .max)
     var association = sctp_assocparams()
     association.sasoc_asocmaxrxt = .max
     let handshake = sctp_initmsg(

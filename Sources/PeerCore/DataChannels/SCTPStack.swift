@@ -12,7 +12,7 @@ final class SCTPStack: Sendable {
   private static let tick = Duration.milliseconds(20)
   /// Timers free what a closed socket leaves behind.
   private static let ticksAfterLastClose = 100
-  private static let mostWaitingPackets = 4096
+  private static let maxWaitingPackets = 4096
 
   private struct Links {
     var lastID = 0
@@ -70,7 +70,7 @@ final class SCTPStack: Sendable {
 
   private func keep(_ packet: [UInt8], for id: Int) {
     links.withLock { links in
-      guard links.wakers[id] != nil, links.outgoing[id]?.count ?? 0 < Self.mostWaitingPackets else { return }
+      guard links.wakers[id] != nil, links.outgoing[id]?.count ?? 0 < Self.maxWaitingPackets else { return }
       links.outgoing[id, default: []].append(packet)
     }
   }

@@ -9,7 +9,7 @@ final class DTLSTransport {
     case closedByPeer
   }
 
-  private static let largestDatagram = 1200
+  private static let maxDatagram = 1200
 
   private let ssl: OpaquePointer?
   private let datagrams = DatagramBIO()
@@ -27,7 +27,7 @@ final class DTLSTransport {
     let handle = datagrams.makeHandle()
     SSL_set_bio(ssl, handle, handle)
     SSL_set_ex_data(ssl, 0, Unmanaged.passUnretained(self).toOpaque())
-    shim_dtls_set_mtu(ssl, Self.largestDatagram)
+    shim_dtls_set_mtu(ssl, Self.maxDatagram)
     if allowsDTLS10 { shim_dtls_allow_version_1(ssl) }
     // OpenSSL would wait a full second to repeat a lost flight.
     DTLS_set_timer_cb(ssl) { _, microseconds in min(max(microseconds * 2, 100_000), 1_500_000) }

@@ -32,8 +32,9 @@ struct SRTPKeys {
 
 /// Encrypts and decrypts RTP and RTCP in place.
 final class SRTPSession {
-  /// libsrtp keeps state for every source that authenticates, so the far end is allowed only so many.
-  private static let mostRemoteSources = 32
+  /// libsrtp keeps state for every source that authenticates, so beyond this many the one that has been silent
+  /// for longest is forgotten. It is room for media, retransmissions and reports in every section.
+  private static let maxRemoteSources = 256
   /// `SRTP_MAX_TRAILER_LEN`, and RTCP's index.
   private static let trailer = [UInt8](repeating: 0, count: 148)
   static let isLibraryReady: Bool = {
@@ -45,7 +46,8 @@ final class SRTPSession {
   let profile: SRTPProfile
   private var outbound: srtp_t?
   private var inbound: srtp_t?
-  private var remoteSources: [UInt32] = []
+  private var remoteSources: [(ssrc: UInt32, lastPacket: UInt64)] = []
+  private var packetsReceived: UInt64 = 0
 
   init(_ keys: SRTPKeys) throws(ConnectionError) {
     profile = keys.profile
@@ -72,23 +74,41 @@ final class SRTPSession {
   func unprotect(_ packet: inout [UInt8]) -> Bool {
     let isControl = isRTCP(packet.span)
     guard let source = packet.span.bigEndian(UInt32.self, at: isControl ? 4 : 8) else { return false }
-    let isKnown = remoteSources.contains(source)
-    guard isKnown || remoteSources.count < Self.mostRemoteSources else { return false }
     var length = Int32(packet.count)
     let status = isControl ? srtp_unprotect_rtcp(inbound, &packet, &length) : srtp_unprotect(inbound, &packet, &length)
     guard status == srtp_err_status_ok else { return false }
-    if !isKnown { remoteSources.append(source) }
+    notePacket(from: source)
     packet.removeLast(packet.count - Int(length))
     return true
+  }
+
+  /// Only for SSRCs that will never be sent again, since their numbering would start afresh under the same key.
+  func forgetLocal(_ ssrcs: [UInt32]) {
+    for ssrc in ssrcs { srtp_remove_stream(outbound, ssrc.bigEndian) }
+  }
+
+  private func notePacket(from ssrc: UInt32) {
+    packetsReceived += 1
+    if let known = remoteSources.firstIndex(where: { $0.ssrc == ssrc }) {
+      remoteSources[known].lastPacket = packetsReceived
+      return
+    }
+    remoteSources.append((ssrc, packetsReceived))
+    guard remoteSources.count > Self.maxRemoteSources,
+      let oldest = remoteSources.indices.min(by: { remoteSources[$0].lastPacket < remoteSources[$1].lastPacket })
+    else { return }
+    srtp_remove_stream(inbound, remoteSources.remove(at: oldest).ssrc.bigEndian)
   }
 
   private static func makeContext(_ profile: SRTPProfile, master: [UInt8], direction: srtp_ssrc_type_t) -> srtp_t? {
     var policy = srtp_policy_t()
     srtp_crypto_policy_set_from_profile_for_rtp(&policy.rtp, profile.native)
     srtp_crypto_policy_set_from_profile_for_rtcp(&policy.rtcp, profile.native)
-    (policy.ssrc.type, policy.window_size) = (direction, 1024)
+    policy.ssrc.type = direction
+    policy.window_size = 1024
     policy.allow_repeat_tx = 1  // For a far end without RTX, which gets the same packet again.
-    var (master, context) = (master, srtp_t?.none)
+    var master = master
+    var context: srtp_t?
     return master.withUnsafeMutableBufferPointer { key in
       policy.key = key.baseAddress
       return srtp_create(&context, &policy) == srtp_err_status_ok ? context : nil

@@ -5,7 +5,7 @@ import Basics
 /// Kurento drops its REMB to 300 kbit/s for about 10 s when a connection starts, and whenever a viewer joins. That says
 /// nothing about the path. A real shortage lasts, or comes with loss.
 struct DipFilter {
-  static let longestDip = Duration.seconds(20)
+  static let maxDip = Duration.seconds(20)
   /// From here on Kurento takes loss for congestion.
   private static let congestionLoss = 0.05
 
@@ -14,11 +14,11 @@ struct DipFilter {
 
   init(at start: Instant) { peaks = [(.max, start)] }
 
-  /// The highest estimate since the last loss, within `longestDip`. Nil is no limit.
+  /// The highest estimate since the last loss, within `maxDip`. Nil is no limit.
   mutating func lasting(_ estimate: Int?, loss: Double, at now: Instant) -> Int? {
     let rate = estimate ?? .max
     let isCongested = loss >= Self.congestionLoss
-    peaks.removeAll { isCongested || $0.rate <= rate || now - $0.lastSeen > Self.longestDip }
+    peaks.removeAll { isCongested || $0.rate <= rate || now - $0.lastSeen > Self.maxDip }
     peaks.append((rate, now))
     return peaks[0].rate == .max ? nil : peaks[0].rate
   }

@@ -8,7 +8,7 @@ struct Pacer {
 
   /// What the path carries, if that is known. Packets leave faster, so that a frame need not wait for the next.
   var pathRate: Int?
-  /// The source sends more than the path carries. Haste would then only fill the path's queue, and cost the sound too.
+  /// While video exceeds the estimate, it is paced at the estimate. Faster would only grow the queue and delay audio.
   var isOverloaded = false
   /// When everything sent so far will have drained.
   private var drained = Instant.zero
@@ -20,7 +20,7 @@ struct Pacer {
   mutating func sent(bytes: Int, at now: Instant) {
     let rate =
       pathRate.map { min(isOverloaded ? $0 : max($0 / 2 * 5, 150_000), Self.unlimitedRate) } ?? Self.unlimitedRate
-    // Sound never waits, so the debt that it can run up is bounded.
+    // Audio never waits, so the debt that it can run up is bounded.
     drained = min(
       max(drained, now) + Duration(nanoseconds: Int64(bytes) * 8_000_000_000 / Int64(rate)), now + .milliseconds(200))
   }

@@ -6,21 +6,21 @@ struct ReceiveControl {
   private static let unlimited = 100_000_000
   private static let interval = Duration.milliseconds(500)
 
-  /// The most that whoever gets this stream from here can take.
+  /// The most that whoever gets the video from here can take.
   var onwardLimit: Int?
   private var log = ArrivalLog()
   private var estimator = BandwidthEstimator()
   private var sendClock: (stamp: UInt32, seconds: Double)?
-  private var packetsLost = 0
   private var nextEstimate: Instant?
 
   var deadline: Instant? { earliest(log.due, nextEstimate).map { $0 + RTPSession.reportLeeway } }
 
-  mutating func arrived(
-    _ stamp: HeaderExtensions.Stamp, from ssrc: UInt32, bytes: Int, isVideo: Bool, packetsLost: Int, at now: Instant
-  ) {
+  mutating func arrived(_ stamp: HeaderExtensions.Stamp, from ssrc: UInt32, at now: Instant) {
     if let sequence = stamp.transportSequence { log.arrived(sequence, from: ssrc, at: now) }
-    guard isVideo else { return }
+  }
+
+  /// `newlyLost` is negative when a packet that was missing has come after all.
+  mutating func videoArrived(_ stamp: HeaderExtensions.Stamp, bytes: Int, newlyLost: Int, at now: Instant) {
     nextEstimate = nextEstimate ?? now + Self.interval
     guard stamp.transportSequence == nil else { return }
     let sent = stamp.sendTime.map { time in
@@ -30,8 +30,7 @@ struct ReceiveControl {
     }
     sendClock = sent ?? sendClock
     estimator.received(bytes: bytes, delay: sent.map { (now - .zero).inSeconds - $0.seconds }, arrival: now)
-    estimator.lost(packetsLost - self.packetsLost)
-    self.packetsLost = packetsLost
+    estimator.lost(newlyLost)
     estimator.update(arrival: now, at: now)
   }
 

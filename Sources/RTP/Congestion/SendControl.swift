@@ -10,16 +10,21 @@ public enum BitrateLimit: String, Sendable {
   case description
 }
 
+/// The most video payload that may be sent, in bits per second, and why.
+typealias VideoLimit = (rate: Int, reason: BitrateLimit)
+
 /// The sending side of congestion control: learns from the far end's feedback how much may be sent.
 struct SendControl {
+  typealias VideoPacket = (ssrc: UInt32, sequence: UInt16)
+
   /// IP, UDP and SRTP.
   static let overhead = 44
-  private static let mostUnreported = 8192
+  private static let maxUnreported = 8192
 
   /// For a far end whose REMB dips without cause.
   var dipFilter: DipFilter?
   private var estimator = BandwidthEstimator()
-  private var unreported = Queue<(time: Instant, bytes: Int32, videoSequence: UInt16?)>()
+  private var unreported = Queue<(time: Instant, bytes: Int32, video: VideoPacket?)>()
   private var nextSequence: UInt16 = 1
   private var lastArrival: (ticks: Int64, time: Instant)?
   private var hasTransportFeedback = false
@@ -34,13 +39,13 @@ struct SendControl {
   /// What the path is known or believed to carry.
   func pathRate(at now: Instant) -> Int { estimate ?? sending.perSecond(at: now) ?? 1_000_000 }
 
-  /// `videoBytes` is the new video in the packet. The rest is sound, repairs and headers, which all come first.
-  mutating func sent(bytes: Int, videoBytes: Int, videoSequence: UInt16?, isNumbered: Bool, at now: Instant) {
+  /// `videoBytes` is the new video in the packet. The rest is audio, repairs and headers, which all come first.
+  mutating func sent(bytes: Int, videoBytes: Int, video: VideoPacket?, isNumbered: Bool, at now: Instant) {
     sending.add(8 * (bytes + Self.overhead), at: now)
     sendingBesidesVideo.add(8 * (bytes + Self.overhead - videoBytes), at: now)
     guard isNumbered else { return }
-    if unreported.count == Self.mostUnreported { unreported.popFirst() }
-    unreported.append((now, Int32(clamping: bytes + Self.overhead), videoSequence))
+    if unreported.count == Self.maxUnreported { unreported.popFirst() }
+    unreported.append((now, Int32(clamping: bytes + Self.overhead), video))
     nextSequence &+= 1
   }
 
@@ -56,7 +61,9 @@ struct SendControl {
       guard let packet = unreported.popFirst() else { break }
       guard let arrival else {
         estimator.lost(1)
-        if let sequence = packet.videoSequence { lost.append(SentVideo(sequence: sequence, time: packet.time)) }
+        if let (ssrc, sequence) = packet.video {
+          lost.append(SentVideo(ssrc: ssrc, sequence: sequence, time: packet.time))
+        }
         continue
       }
       let step =
@@ -74,7 +81,7 @@ struct SendControl {
   /// Reports can come many times a second, so loss is taken from their running totals.
   mutating func receive(_ block: ReportBlock, at now: Instant) {
     guard !hasTransportFeedback else { return }
-    guard let (earlier, time) = lastReport else {
+    guard let (earlier, time) = lastReport, earlier.ssrc == block.ssrc else {
       lastReport = (block, now)
       return
     }
@@ -87,24 +94,18 @@ struct SendControl {
     if expected > 0 { estimator.reported(loss: loss.clamped(to: 0...1), sending: rate, at: now) }
   }
 
-  /// The most video payload that may be sent, and why. Nil if nothing limits it.
-  func videoLimit(described: Int?, at now: Instant) -> (rate: Int, reason: BitrateLimit)? {
-    videoLimit(remoteEstimate: remoteEstimate, described: described, at: now)
-  }
+  /// For all video together. Nil if nothing limits it.
+  func videoLimit(at now: Instant) -> VideoLimit? { videoLimit(remoteEstimate: remoteEstimate, at: now) }
 
   /// `videoLimit` without the dips of the far end's REMB. `loss` is the video's.
-  mutating func lastingVideoLimit(described: Int?, loss: Double, at now: Instant) -> Int? {
+  mutating func lastingVideoLimit(loss: Double, at now: Instant) -> Int? {
     let lasting = dipFilter == nil ? remoteEstimate : dipFilter?.lasting(remoteEstimate, loss: loss, at: now)
-    return videoLimit(remoteEstimate: lasting, described: described, at: now)?.rate
+    return videoLimit(remoteEstimate: lasting, at: now)?.rate
   }
 
-  private func videoLimit(remoteEstimate: Int?, described: Int?, at now: Instant) -> (rate: Int, reason: BitrateLimit)?
-  {
-    var least = estimate.map {
-      (rate: $0 - (sendingBesidesVideo.perSecond(at: now) ?? 0), reason: BitrateLimit.network)
-    }
+  private func videoLimit(remoteEstimate: Int?, at now: Instant) -> VideoLimit? {
+    var least: VideoLimit? = estimate.map { ($0 - (sendingBesidesVideo.perSecond(at: now) ?? 0), .network) }
     if let remoteEstimate, remoteEstimate < least?.rate ?? .max { least = (remoteEstimate, .server) }
-    if let described, described < least?.rate ?? .max { least = (described, .description) }
     return least.map { (max($0.rate, 0), $0.reason) }
   }
 }

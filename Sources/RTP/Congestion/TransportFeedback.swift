@@ -4,8 +4,8 @@ import Basics
 package struct TransportFeedback: Equatable, Sendable {
   /// Arrival times count in these, on the receiver's own clock.
   static let ticksPerSecond = 4000
-  static let mostPackets = 400
-  private static let longestRun = 4096
+  static let maxPackets = 400
+  private static let maxRun = 4096
 
   package var media: UInt32
   package var firstSequence: UInt16
@@ -19,7 +19,7 @@ package struct TransportFeedback: Equatable, Sendable {
 
   init?(body: Span<UInt8>) {
     guard let media = body.bigEndian(UInt32.self, at: 4), let first = body.bigEndian(UInt16.self, at: 8),
-      let count = body.bigEndian(UInt16.self, at: 10).map(Int.init), count <= Self.longestRun,
+      let count = body.bigEndian(UInt16.self, at: 10).map(Int.init), count <= Self.maxRun,
       let reference = body.bigEndian(UInt32.self, at: 12)
     else { return nil }
     var (symbols, offset) = ([UInt16](), 16)
@@ -85,7 +85,7 @@ struct ArrivalLog {
 
   mutating func arrived(_ wrapped: UInt16, from ssrc: UInt32, at now: Instant) {
     let sequence = sequences.unwrap(wrapped)
-    if first == nil || sequence - (first ?? 0) > 8 * TransportFeedback.mostPackets {
+    if first == nil || sequence - (first ?? 0) > 8 * TransportFeedback.maxPackets {
       (first, arrivals) = (sequence, [])
     }
     guard let index = first.map({ Int(sequence - $0) }), index >= 0 else { return }
@@ -99,11 +99,11 @@ struct ArrivalLog {
     // A gap among the newest packets may be only reordering, so it waits for the next report.
     let recent = (now - .milliseconds(25)).ticksSinceZero(rate: TransportFeedback.ticksPerSecond)
     let settled = (arrivals.lastIndex { $0.map { $0 <= recent } == true } ?? -1) + 1
-    let count = min(arrivals[settled...].firstIndex(of: nil) ?? arrivals.count, TransportFeedback.mostPackets)
+    let count = min(arrivals[settled...].firstIndex(of: nil) ?? arrivals.count, TransportFeedback.maxPackets)
     let reported = Array(arrivals.prefix(count))
     arrivals.removeFirst(count)
     first = start + Int64(count)
-    due = arrivals.isEmpty ? nil : count == TransportFeedback.mostPackets ? now : now + Self.interval
+    due = arrivals.isEmpty ? nil : count == TransportFeedback.maxPackets ? now : now + Self.interval
     guard reported.contains(where: { $0 != nil }) else { return nil }
     serial &+= 1
     return TransportFeedback(

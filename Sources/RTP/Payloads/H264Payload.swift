@@ -37,11 +37,11 @@ enum H264Payload {
 
   static func packetize(_ picture: [UInt8], into batch: inout PacketBatch) {
     for unit in H264.units(in: picture) where H264.isWorthSending(unit) {
-      guard unit.count > Packetizer.largestPayload, let header = unit.first else {
+      guard unit.count > Packetizer.maxPayload, let header = unit.first else {
         batch.addFragments(of: unit, largest: .max) { _, _, _ in }
         continue
       }
-      batch.addFragments(of: unit.dropFirst(), largest: Packetizer.largestPayload - 2) { bytes, isFirst, isLast in
+      batch.addFragments(of: unit.dropFirst(), largest: Packetizer.maxPayload - 2) { bytes, isFirst, isLast in
         bytes.append(header & 0xE0 | fragment)
         bytes.append((isFirst ? 0x80 : 0) | (isLast ? 0x40 : 0) | header & 0x1F)
       }

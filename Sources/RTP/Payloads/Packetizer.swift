@@ -3,7 +3,7 @@ import Basics
 /// Cuts the frames of one stream into RTP payloads. Its timestamps run on whatever happens to the source.
 package struct Packetizer {
   /// Leaves room under 1232 bytes, what a VPN over IPv6 lets through, for RTP, SRTP and TURN.
-  package static let largestPayload = 1150
+  package static let maxPayload = 1150
 
   private let origin: ClockReference
   private var lastTime: Instant?
@@ -18,9 +18,10 @@ package struct Packetizer {
     let time = max(frame.captureTime, lastTime.map { $0 + .milliseconds(1) } ?? frame.captureTime)
     lastTime = time
     var batch = PacketBatch(
-      codec: frame.codec, clock: ClockReference(timestamp: origin.timestamp(at: time), time: time, rate: origin.rate))
+      codec: frame.mediaCodec,
+      clock: ClockReference(timestamp: origin.timestamp(at: time), time: time, rate: origin.rate))
     batch.bytes.reserveCapacity(frame.data.count + frame.data.count / 128 + 16)
-    switch frame.codec {
+    switch frame.mediaCodec {
     case .opus:
       batch.addFragments(of: frame.data[...], largest: .max) { _, _, _ in }
     case .vp8:
@@ -30,8 +31,8 @@ package struct Packetizer {
       H264Payload.packetize(frame.data, into: &batch)
     }
     guard !batch.packets.isEmpty else { return batch }
-    batch.packets[0].startsKeyFrame = frame.isKeyFrame || frame.codec == .opus
-    batch.packets[batch.packets.count - 1].isMarked = frame.codec.kind == .video
+    batch.packets[0].startsKeyFrame = frame.isKeyFrame || frame.mediaCodec == .opus
+    batch.packets[batch.packets.count - 1].isMarked = frame.mediaCodec.kind == .video
     return batch
   }
 }

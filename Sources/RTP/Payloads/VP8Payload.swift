@@ -4,7 +4,7 @@ import Basics
 enum VP8Payload {
   /// Every packet says partition 0, which is all that some servers forward.
   static func packetize(_ frame: [UInt8], pictureID: UInt16, into batch: inout PacketBatch) {
-    batch.addFragments(of: frame[...], largest: Packetizer.largestPayload - 4) { bytes, isFirst, _ in
+    batch.addFragments(of: frame[...], largest: Packetizer.maxPayload - 4) { bytes, isFirst, _ in
       bytes.append(bigEndian: (isFirst ? 0x9080_8000 : 0x8080_8000) | UInt32(pictureID))
     }
   }

@@ -33,25 +33,25 @@ package struct SenderInfo: Equatable, Sendable {
 package struct RTCPPacket: Equatable, Sendable {
   package enum Content: Equatable, Sendable {
     case report(SenderInfo?, [ReportBlock])
-    case name(String)
-    case goodbye
-    case negativeAcknowledgement(media: UInt32, sequences: [UInt16])
+    case sdes(String)
+    case bye
+    case nack(media: UInt32, sequences: [UInt16])
     case transportFeedback(TransportFeedback)
     /// REMB: the most that the sources should send, in bits per second.
-    case estimate(Int, sources: [UInt32])
-    case pictureLoss(media: UInt32)
-    case fullIntraRequest(media: UInt32, serial: UInt8)
+    case remb(Int, sources: [UInt32])
+    case pli(media: UInt32)
+    case fir(media: UInt32, serial: UInt8)
   }
 
   enum Kind {
     static let senderReport: UInt8 = 200
     static let receiverReport: UInt8 = 201
-    static let description: UInt8 = 202
-    static let goodbye: UInt8 = 203
+    static let sdes: UInt8 = 202
+    static let bye: UInt8 = 203
     static let transportFeedback: UInt8 = 205
     static let payloadFeedback: UInt8 = 206
     /// "REMB"
-    static let estimateName: UInt32 = 0x5245_4D42
+    static let rembIdentifier: UInt32 = 0x5245_4D42
   }
 
   package var sender: UInt32

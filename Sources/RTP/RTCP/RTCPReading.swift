@@ -32,31 +32,31 @@ extension RTCPPacket {
       return [.report(info, (0..<count).compactMap { ReportBlock(body, at: 24 + 24 * $0) })]
     case (Kind.receiverReport, _):
       return [.report(nil, (0..<count).compactMap { ReportBlock(body, at: 4 + 24 * $0) })]
-    case (Kind.goodbye, _):
-      return [.goodbye]
+    case (Kind.bye, _):
+      return [.bye]
     case (Kind.transportFeedback, 1):
       // Each entry is a sequence number, and a mask of the 16 after it (RFC 4585 §6.2.1).
       let sequences = stride(from: 8, to: min(body.count, 1200), by: 4).flatMap { offset -> [UInt16] in
         guard let entry = body.bigEndian(UInt32.self, at: offset) else { return [] }
         return (0...16).filter { (entry << 1 | 1) >> $0 & 1 == 1 }.map { UInt16(entry >> 16) &+ $0 }
       }
-      return body.bigEndian(UInt32.self, at: 4).map { [.negativeAcknowledgement(media: $0, sequences: sequences)] }
+      return body.bigEndian(UInt32.self, at: 4).map { [.nack(media: $0, sequences: sequences)] }
         ?? []
     case (Kind.transportFeedback, 15):
       return TransportFeedback(body: body).map { [.transportFeedback($0)] } ?? []
     case (Kind.payloadFeedback, 15):
-      guard body.bigEndian(UInt32.self, at: 8) == Kind.estimateName, let word = body.bigEndian(UInt32.self, at: 12)
+      guard body.bigEndian(UInt32.self, at: 8) == Kind.rembIdentifier, let word = body.bigEndian(UInt32.self, at: 12)
       else { return [] }
       let sources = (0..<Int(word >> 24)).compactMap { body.bigEndian(UInt32.self, at: 16 + 4 * $0) }
-      return [.estimate(Int(word & 0x3_FFFF) << min(Int(word >> 18 & 0x3F), 20), sources: sources)]
+      return [.remb(Int(word & 0x3_FFFF) << min(Int(word >> 18 & 0x3F), 20), sources: sources)]
     case (Kind.payloadFeedback, 1):
-      return body.bigEndian(UInt32.self, at: 4).map { [.pictureLoss(media: $0)] } ?? []
+      return body.bigEndian(UInt32.self, at: 4).map { [.pli(media: $0)] } ?? []
     case (Kind.payloadFeedback, 4):
       return stride(from: 8, to: body.count, by: 8).compactMap { offset in
         guard let media = body.bigEndian(UInt32.self, at: offset), let serial = body.byte(at: offset + 4) else {
           return nil
         }
-        return .fullIntraRequest(media: media, serial: serial)
+        return .fir(media: media, serial: serial)
       }
     default:
       return []

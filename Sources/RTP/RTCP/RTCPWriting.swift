@@ -20,13 +20,13 @@ extension RTCPPacket {
       }
       for block in blocks.prefix(31) { block.write(to: &packet) }
       return (info == nil ? Kind.receiverReport : Kind.senderReport, min(blocks.count, 31))
-    case .name(let name):
+    case .sdes(let name):
       let text = name.utf8.prefix(255)
       packet += [1, UInt8(text.count)] + text + [0]
-      return (Kind.description, 1)
-    case .goodbye:
-      return (Kind.goodbye, 1)
-    case .negativeAcknowledgement(let media, let sequences):
+      return (Kind.sdes, 1)
+    case .bye:
+      return (Kind.bye, 1)
+    case .nack(let media, let sequences):
       var entries: [(first: UInt16, mask: UInt16)] = []
       for sequence in sequences {
         if let step = entries.last.map({ sequence &- $0.first }), (1...16).contains(step) {
@@ -41,15 +41,15 @@ extension RTCPPacket {
     case .transportFeedback(let feedback):
       feedback.write(to: &packet)
       return (Kind.transportFeedback, 15)
-    case .estimate(let rate, let sources):
+    case .remb(let rate, let sources):
       let exponent = max(0, Int.bitWidth - max(rate, 0).leadingZeroBitCount - 18)
       let word = UInt32(truncatingIfNeeded: sources.count << 24 | exponent << 18 | max(rate, 0) >> exponent)
-      for word in [0, Kind.estimateName, word] + sources { packet.append(bigEndian: word) }
+      for word in [0, Kind.rembIdentifier, word] + sources { packet.append(bigEndian: word) }
       return (Kind.payloadFeedback, 15)
-    case .pictureLoss(let media):
+    case .pli(let media):
       packet.append(bigEndian: media)
       return (Kind.payloadFeedback, 1)
-    case .fullIntraRequest(let media, let serial):
+    case .fir(let media, let serial):
       for word in [0, media, UInt32(serial) << 24] { packet.append(bigEndian: word) }
       return (Kind.payloadFeedback, 4)
     }

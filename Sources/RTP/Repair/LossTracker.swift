@@ -11,12 +11,12 @@ struct LossTracker {
     var tries = 0
   }
 
-  private static let mostMissing = 512
-  private static let mostTries = 10
+  private static let maxMissing = 512
+  private static let maxTries = 10
   /// Once a request has failed, the next few overlap. A sender may forget the packet soon: aiortc keeps only 128.
   private static let hastyTries = 1...4
   /// Half of the wait is over by then. Chance seldom fails this often, so the sender has probably forgotten the packet.
-  private static let hopelessTry = 7
+  private static let triesBeforeKeyFrame = 7
 
   /// Whether the far end resends on request.
   let canAsk: Bool
@@ -34,24 +34,24 @@ struct LossTracker {
   }
 
   /// How long packets behind a gap are held: the jitter buffer's depth. With no gap nothing is held at all.
-  var patience: Duration {
+  var maxWait: Duration {
     let reordering = (lateness * 1.5 + .milliseconds(10)).clamped(
       to: .milliseconds(canAsk ? 20 : 60) ... .milliseconds(300))
     return canAsk
       ? (reordering + retryInterval * 8).clamped(to: .milliseconds(250) ... .milliseconds(1200)) : reordering
   }
 
-  var deadline: Instant? { canAsk ? missing.lazy.filter { $0.tries < Self.mostTries }.map(\.due).min() : nil }
+  var deadline: Instant? { canAsk ? missing.lazy.filter { $0.tries < Self.maxTries }.map(\.due).min() : nil }
 
   /// Returns whether the packet had been asked for.
   mutating func arrived(_ sequence: Int64, after highest: Int64?, isRepair: Bool, at now: Instant) -> Bool {
     if now - lastFade > .seconds(1) { (lateness, lastFade) = (lateness * 0.9, now) }
     if let highest, sequence > highest + 1 {
       let wait = min(lateness, .milliseconds(40))
-      missing += (max(highest + 1, sequence - Int64(Self.mostMissing))..<sequence).map {
+      missing += (max(highest + 1, sequence - Int64(Self.maxMissing))..<sequence).map {
         Missing(sequence: $0, since: now, due: now + wait)
       }
-      missing.removeFirst(max(0, missing.count - Self.mostMissing))
+      missing.removeFirst(max(0, missing.count - Self.maxMissing))
     }
     guard sequence < highest ?? .min, let index = missing.lastIndex(where: { $0.sequence == sequence }) else {
       return false
@@ -71,17 +71,17 @@ struct LossTracker {
   mutating func takeRequests(at now: Instant, losingHope: () -> Void) -> [UInt16] {
     guard let first = missing.first else { return [] }
     // A packet that is not asked for is remembered for longer, to learn how late such packets come.
-    let memory = canAsk ? patience : .milliseconds(400)
+    let memory = canAsk ? maxWait : .milliseconds(400)
     if now - first.since > memory { missing.removeAll { now - $0.since > memory } }
     guard canAsk else { return [] }
     var requests: [UInt16] = []
     for index in missing.indices
-    where missing[index].due <= now + .milliseconds(3) && missing[index].tries < Self.mostTries {
+    where missing[index].due <= now + .milliseconds(3) && missing[index].tries < Self.maxTries {
       let wait =
         Self.hastyTries.contains(missing[index].tries) ? max(retryInterval / 2, .milliseconds(20)) : retryInterval
       (missing[index].asked, missing[index].due) = (missing[index].asked ?? now, now + wait)
       missing[index].tries += 1
-      if missing[index].tries == Self.hopelessTry { losingHope() }
+      if missing[index].tries == Self.triesBeforeKeyFrame { losingHope() }
       requests.append(UInt16(truncatingIfNeeded: missing[index].sequence))
       if requests.count == 128 { break }
     }

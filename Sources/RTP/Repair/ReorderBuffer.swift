@@ -18,7 +18,7 @@ struct ReorderBuffer {
 
   var isEmpty: Bool { held.isEmpty }
 
-  func deadline(waiting patience: Duration) -> Instant? { oldestArrival.map { $0 + patience } }
+  func deadline(waiting maxWait: Duration) -> Instant? { oldestArrival.map { $0 + maxWait } }
 
   /// Whether the packet is the next in order, in which case the caller uses it in place.
   mutating func takeIfNext(_ sequence: Int64) -> Bool {
@@ -37,8 +37,8 @@ struct ReorderBuffer {
     oldestArrival = oldestArrival ?? packet.arrival
   }
 
-  mutating func release(at now: Instant, waiting patience: Duration) -> (packet: Held, lostBefore: Int)? {
-    guard let first = held.first, let next, let deadline = deadline(waiting: patience),
+  mutating func release(at now: Instant, waiting maxWait: Duration) -> (packet: Held, lostBefore: Int)? {
+    guard let first = held.first, let next, let deadline = deadline(waiting: maxWait),
       first.sequence == next || now >= deadline || held.count > Self.capacity
     else { return nil }
     held.removeFirst()

@@ -2,6 +2,7 @@ import Basics
 
 /// One sending of a video packet, which may have been a repair.
 struct SentVideo {
+  let ssrc: UInt32
   let sequence: UInt16
   let time: Instant
 }
@@ -35,7 +36,7 @@ struct SendHistory {
   private static let lifetime = Duration.milliseconds(1500)
   /// Repairs may take this share of what the path carries. Unbudgeted, they are what sinks a narrow link.
   private static let share = 0.4
-  private static let largestSaving = 0.5
+  private static let maxSaving = 0.5
 
   private var entries = Queue<Entry>()
   private var requests = Queue<UInt16>()
@@ -52,7 +53,7 @@ struct SendHistory {
 
   /// Returns false if the budget ran out, in which case only a key frame can help the receiver.
   mutating func request(_ sequences: [UInt16], pathRate: Int, roundTrip: Duration?, at now: Instant) -> Bool {
-    let mostSaved = refill(pathRate: pathRate, at: now)
+    let maxSaved = refill(pathRate: pathRate, at: now)
     for sequence in sequences {
       guard let index = index(of: sequence), case let entry = entries[index], !entry.isQueued,
         entry.resent == .zero || now - entry.resent >= min((roundTrip ?? .zero) * 0.7, .milliseconds(100))
@@ -60,15 +61,15 @@ struct SendHistory {
       guard savedBits > 0 else { return false }
       queue(at: index)
       // A repair was lost too. Each further round holds the picture up, so a second copy goes if the budget is easy.
-      if entry.resent != .zero, savedBits > mostSaved / 2 { queue(at: index) }
+      if entry.resent != .zero, savedBits > maxSaved / 2 { queue(at: index) }
     }
     return true
   }
 
   /// Sends a packet again unasked, unless a later copy is on its way. Half of the budget is left for requests.
   mutating func replace(_ lost: SentVideo, pathRate: Int, at now: Instant) {
-    let mostSaved = refill(pathRate: pathRate, at: now)
-    guard savedBits > mostSaved / 2, let index = index(of: lost.sequence), !entries[index].isQueued,
+    let maxSaved = refill(pathRate: pathRate, at: now)
+    guard savedBits > maxSaved / 2, let index = index(of: lost.sequence), !entries[index].isQueued,
       entries[index].resent <= lost.time
     else { return }
     queue(at: index)
@@ -86,9 +87,9 @@ struct SendHistory {
   /// Returns the most that can be saved.
   private mutating func refill(pathRate: Int, at now: Instant) -> Double {
     let allowance = Self.share * Double(max(pathRate, 100_000))
-    let mostSaved = max(allowance * Self.largestSaving, 100_000)
-    (savedBits, lastRefill) = (min(savedBits + allowance * (now - (lastRefill ?? now)).inSeconds, mostSaved), now)
-    return mostSaved
+    let maxSaved = max(allowance * Self.maxSaving, 100_000)
+    (savedBits, lastRefill) = (min(savedBits + allowance * (now - (lastRefill ?? now)).inSeconds, maxSaved), now)
+    return maxSaved
   }
 
   private mutating func queue(at index: Int) {

@@ -1,7 +1,7 @@
 import Basics
 import Console
 import Daemon
-import Jobs
+import PeerJobs
 
 extension Command {
   private static let spec = Setting(

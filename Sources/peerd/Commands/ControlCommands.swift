@@ -1,9 +1,9 @@
 import Basics
 import Daemon
-import EventLoop
 import Interfaces
-import Jobs
-import RPC
+import PeerJobs
+import PeerRPC
+import PeerRuntime
 
 extension Command {
   static let ctl = Command(

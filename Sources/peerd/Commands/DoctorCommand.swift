@@ -1,5 +1,5 @@
 import Basics
-import Jobs
+import PeerJobs
 
 extension Command {
   static let doctor = Command(

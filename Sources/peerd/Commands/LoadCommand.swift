@@ -1,7 +1,7 @@
 import Basics
 import FoundationEssentials
 import Glibc
-import Jobs
+import PeerJobs
 
 extension Command {
   private static let junit = Setting("junit", "PATH", "Write the checks to this file, as JUnit XML")

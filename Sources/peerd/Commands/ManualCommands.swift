@@ -1,6 +1,6 @@
 import Basics
 import Daemon
-import Jobs
+import PeerJobs
 
 // Both are made from the commands' own declarations, so neither can fall behind.
 

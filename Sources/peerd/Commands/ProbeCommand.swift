@@ -1,6 +1,6 @@
 import Basics
-import Jobs
 import MediaIO
+import PeerJobs
 
 extension Command {
   static let probe = Command(
@@ -12,7 +12,7 @@ extension Command {
     let job = try ProbeJob(settings)
     return {
       let (summary, encodedVideo) = try await job.run()
-      func codec(_ track: SourceSummary.Track) -> Codec {
+      func codec(_ track: SourceSummary.Track) -> MediaCodec {
         track.copiedAs ?? (track.kind == .audio ? .opus : encodedVideo)
       }
       let tracks = summary.tracks.map { track -> JSONValue in

@@ -1,5 +1,5 @@
 import Basics
-import Jobs
+import PeerJobs
 import RTP
 
 extension Command {

@@ -1,7 +1,8 @@
 import Basics
 import Interfaces
-import Jobs
-import RPC
+import PeerJobs
+import PeerNet
+import PeerRPC
 
 extension Command {
   static let rooms = Command(

@@ -1,6 +1,6 @@
 import Basics
 import Daemon
-import Jobs
+import PeerJobs
 
 extension Command {
   private static let configFile = Setting("config", "FILE", "The jobs and settings, in YAML. SIGHUP reads it again")

@@ -1,0 +1,52 @@
+/// One picture of a source: decoded, as the source stored it, or both.
+package struct VideoSample: Sendable {
+  package var size: VideoSize
+  package var frameRate: Double
+  package var captureTime: Instant
+  package var picture: VideoFrame?
+  /// The picture at the size of `original`, where `picture` was shrunk for the encoder.
+  package var unscaledPicture: VideoFrame?
+  /// Present when the source's own bytes are fit to send.
+  package var original: EncodedFrame?
+  /// Whether the source's frame before this one was not passed on, so that `original` cannot follow the last.
+  package var followsGap = false
+
+  package init(picture: VideoFrame, frameRate: Double) {
+    (size, self.frameRate, captureTime, self.picture) = (picture.size, frameRate, picture.captureTime, picture)
+  }
+
+  package init(original: EncodedFrame, size: VideoSize, frameRate: Double) {
+    (self.size, self.frameRate, captureTime, self.original) = (size, frameRate, original.captureTime, original)
+  }
+
+  package func at(_ time: Instant) -> VideoSample {
+    var moved = self
+    moved.captureTime = time
+    moved.picture?.captureTime = time
+    moved.unscaledPicture?.captureTime = time
+    moved.original?.captureTime = time
+    return moved
+  }
+}
+
+/// Whether a source that could be copied has to be decoded as well.
+package enum PictureNeed: Comparable, Sendable {
+  case none
+  /// Someone waits for a key frame, so decode unless the source's own is about to come.
+  case untilKeyFrame
+  case always
+}
+
+/// Where a source puts its media, in real time. No call blocks for long.
+package protocol MediaOutlet: Sendable {
+  func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed
+  func send(_ sample: VideoSample)
+  func send(_ sound: AudioFrame)
+  func send(opus packet: EncodedFrame)
+  /// The most video that can be passed on, in bits per second, for a source that can slow down. Nil for no limit.
+  var videoLimit: Int? { get }
+}
+
+extension MediaOutlet {
+  package var videoLimit: Int? { nil }
+}

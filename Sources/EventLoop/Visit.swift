@@ -1,7 +1,0 @@
-/// Work that a loop does once for a connection, however many things ask for it in one wake-up.
-package final class Visit {
-  let work: () -> Void
-  var isDue = false
-
-  package init(_ work: @escaping () -> Void) { self.work = work }
-}

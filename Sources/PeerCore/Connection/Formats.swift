@@ -1,0 +1,75 @@
+import Basics
+import PeerTracks
+import RTP
+import SDP
+
+// Between peerd's codecs and the way that SDP spells them.
+
+extension MediaCodec {
+  private static let videoFeedback = ["nack", "nack pli", "ccm fir", "goog-remb", "transport-cc"]
+
+  /// Its format, and for video the one that carries its retransmissions.
+  var payloadFormats: [PayloadFormat] {
+    let format = payloadFormat
+    return kind == .audio ? [format] : [format, format.retransmission(as: format.type + 1)]
+  }
+
+  private var payloadFormat: PayloadFormat {
+    switch self {
+    case .opus:
+      PayloadFormat(
+        type: 111, name: name, clockRate: clockRate, channels: 2,
+        parameters: "minptime=10;useinbandfec=1;stereo=1;sprop-stereo=1", feedback: ["transport-cc"])
+    case .vp8:
+      PayloadFormat(type: 96, name: name, clockRate: clockRate, feedback: Self.videoFeedback)
+    case .h264:
+      PayloadFormat(
+        type: 102, name: name, clockRate: clockRate,
+        parameters: "level-asymmetry-allowed=1;packetization-mode=1;profile-level-id=42e01f",
+        feedback: Self.videoFeedback)
+    }
+  }
+}
+
+extension OutgoingTrack {
+  /// The main stream goes by the connection's CNAME.
+  package init(_ track: Track, cname: String) {
+    self.init(
+      id: track.id, streamID: track.streamName.map { StreamNames.prefix + $0 } ?? cname, kind: track.kind.rawValue,
+      formats: track.source.codecs.flatMap(\.payloadFormats))
+  }
+}
+
+extension StreamParameters {
+  init(_ agreed: Transceiver, id: StreamID, kind: MediaKind) {
+    let formats = agreed.formats.compactMap { format in
+      MediaCodec(rawValue: format.name.lowercased()).map { codec in
+        Format(
+          codec: codec, payloadType: format.type,
+          rtxPayloadType: agreed.formats.first { $0.repairedType == format.type }?.type,
+          parameterSets: format.parameter("sprop-parameter-sets"))
+      }
+    }.filter { $0.codec.kind == kind }
+    // An idle section may name any codec. It still needs a stream, which keeps its SSRC's place in the numbering.
+    let format = formats.first ?? Format(codec: kind == .audio ? .opus : .vp8, payloadType: 0)
+    // The layers of a simulcast have no declared SSRC, and the first of them carries what this side sends.
+    let isLayer = id.rid != nil
+    self.init(
+      id: id, localSSRC: agreed.ssrc, remoteSSRC: isLayer ? nil : agreed.remote.ssrc, format: format,
+      sends: agreed.direction.sends && id.rid == agreed.remote.rids.first, receives: agreed.direction.receives)
+    alternatives = Array(formats.dropFirst())
+    rtxSSRC = agreed.rtxSSRC
+    remoteRTXSSRC = isLayer ? nil : agreed.remote.rtxSSRC
+    bandwidthLimit = agreed.remote.bandwidthLimit
+    extensions = HeaderExtensions(ids: agreed.headerExtensions, sendingMID: id.mid)
+    keepsTrueTimes = agreed.headerExtensions[Self.trueTimesURI] != nil
+    if let track = agreed.track {
+      sentTrack = TrackLabel(id: track.id, streamName: StreamNames.name(inStreamID: track.streamID))
+    }
+
+    let feedback = agreed.formats.first?.feedback ?? []
+    hasNACK = feedback.contains("nack")
+    hasREMB = feedback.contains("goog-remb")
+    asksByFIR = feedback.contains("ccm fir") && !feedback.contains("nack pli")
+  }
+}

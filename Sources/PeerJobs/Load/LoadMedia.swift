@@ -1,0 +1,114 @@
+import Basics
+import MediaIO
+import PeerTracks
+import Synchronization
+
+/// The one source and encode that every publisher sends, marked for the subscribers that verify.
+final class LoadMedia: MediaOutlet {
+  private struct State {
+    var player: Player?
+    var isStopped = false
+    var marker = SoundMarker()
+    var count = 0
+    var captureTimes: [Int: Instant] = [:]
+    var references = Queue<VideoFrame>()
+  }
+
+  /// One picture in this many is kept, to compare with what is decoded.
+  private static let referenceInterval = 16
+  private static let maxReferences = 8
+
+  let stream: LocalStream
+  let isMarked: Bool
+  /// Nil without video.
+  let ledger: FrameLedger?
+  /// Settles when a source that cannot loop ends, or any fails.
+  let finished = Promise<Void>()
+  private let programme: Programme
+  private let alwaysCopies: Bool
+  private let state = Mutex(State())
+
+  init(_ job: LoadJob) async throws {
+    let programme = try await Programme([job.source], soundFrom: job.microphone, options: job.encoding.sourceOptions)
+    do {
+      if let absence = programme.absences.first { throw absence }
+      stream = try job.encoding.makeStream(for: programme)
+    } catch {
+      await programme.close()
+      throw error
+    }
+    self.programme = programme
+    isMarked = job.drawsMarks
+    alwaysCopies = job.encoding.copy == .always
+    ledger = programme.kinds.contains(.video) ? FrameLedger() : nil
+  }
+
+  var kinds: Set<MediaKind> { programme.kinds }
+
+  var feeds: [MediaKind: any TrackSource] {
+    var feeds = stream.feeds
+    if let ledger { feeds[.video] = feeds[.video].map { LedgeredSource(feed: $0, ledger: ledger) } }
+    return feeds
+  }
+
+  /// A client of a load test connects only once, so H.264 cannot go from copied to encoded on the way.
+  func suitKurento() {
+    guard !alwaysCopies else { return }
+    var profile = KurentoProfile()
+    profile.encodesH264 = true
+    stream.follow(profile)
+  }
+
+  /// Starts the source, unless that has been done.
+  func play() {
+    state.withLock { state in
+      guard state.player == nil, !state.isStopped else { return }
+      let player = Player(programme, into: self, kinds: kinds, loops: true, limit: nil)
+      state.player = player
+      Task { finished.settle(await Result { try await player.finished.value(unless: [stream.failure]) }) }
+    }
+  }
+
+  func close() async {
+    let player = state.withLock { state in
+      state.isStopped = true
+      return state.player.take()
+    }
+    player?.stop()
+    await programme.close()
+  }
+
+  /// When the picture with this mark was captured, and the picture itself if it was kept.
+  func original(marked number: Int) -> (captureTime: Instant, picture: VideoFrame?)? {
+    state.withLock { state in
+      let kept = state.references
+      return state.captureTimes[number].map { time in
+        (time, (0..<kept.count).first { kept[$0].captureTime == time }.map { kept[$0] })
+      }
+    }
+  }
+
+  func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed {
+    isMarked ? .always : stream.pictureNeed(whenOffered: codec)
+  }
+
+  func send(opus packet: EncodedFrame) { stream.send(opus: packet) }
+
+  func send(_ sample: VideoSample) {
+    guard isMarked, let picture = sample.picture else { return stream.send(sample) }
+    let number = state.withLock { $0.count % (1 << PictureMark.bits) }
+    let marked = PictureMark.draw(number, on: picture)
+    state.withLock { state in
+      (state.captureTimes[number], state.count) = (marked.captureTime, state.count + 1)
+      if number.isMultiple(of: Self.referenceInterval) { state.references.append(marked) }
+      if state.references.count > Self.maxReferences { state.references.popFirst() }
+    }
+    stream.send(VideoSample(picture: marked, frameRate: sample.frameRate))
+  }
+
+  func send(_ sound: AudioFrame) {
+    var sound = sound
+    if isMarked { _ = state.withLock { $0.marker.mark(&sound) } }
+    stream.send(sound)
+  }
+}

@@ -1,0 +1,55 @@
+import Basics
+import MediaIO
+import PeerNet
+import RoomServer
+
+/// What to publish, and where. A `Publication` runs it.
+public struct PublishJob: Sendable {
+  /// Played one after another.
+  public var sources: [Source]
+  /// Replaces the sources' own sound.
+  public var audioFrom: Source?
+  /// The URLs of Room, Tree or WHIP servers. With none, the job hosts the room itself.
+  public var destinations: [String]
+  public var seat: Seat
+  public var encoding = Encoding()
+  public var loops = false
+  /// Whether to keep trying if the first contact with a server fails. A connection that once worked is always retried.
+  public var waits = false
+  public var duration: Duration?
+  /// For the room that the job hosts.
+  public var hosting = RoomServer.Configuration()
+
+  public init(sources: [Source], to destinations: [String] = [], seat: Seat = Seat()) {
+    (self.sources, self.destinations, self.seat) = (sources, destinations, seat)
+  }
+
+  var playlist: Playlist {
+    Playlist(sources: sources, audioFrom: audioFrom, options: encoding.sourceOptions, loops: loops)
+  }
+
+  private static let loop = Setting("loop", "Start again at the end")
+
+  package static let settings =
+    [.to] + Seat.settings + [.wait, loop, .duration, .audioFrom, .rtspTransport] + Setting.relaying + [.copy]
+    + Encoding.settings
+    + RoomServer.Configuration.hostingSettings
+
+  package init(_ settings: Settings) throws {
+    guard !settings.operands.isEmpty else { throw UsageError.required("A source, such as a file or 'test',") }
+    self.init(sources: try settings.sources(), to: settings.all(.to), seat: try Seat(settings))
+    (audioFrom, waits) = (try settings.microphone(), try settings.isOn(.wait))
+    let isRelay = sources.contains(where: \.isRemote)
+    try Endpoint.check(destinations, as: seat, publishing: true, needsTree: !isRelay)
+    if !isRelay, let unused = Setting.relaying.first(where: { settings.text($0) != nil }) {
+      throw UsageError.required("A WHEP, Room or Tree source, which --\(unused.name) is for,")
+    }
+    if !destinations.isEmpty,
+      let hostingOnly = RoomServer.Configuration.hostingSettings.first(where: { settings.text($0) != nil })
+    {
+      throw UsageError.conflict("--to", "--\(hostingOnly.name)")
+    }
+    (encoding, hosting) = (try Encoding(settings), try RoomServer.Configuration(settings))
+    (loops, duration) = (try settings.isOn(Self.loop), try settings.duration(.duration))
+  }
+}

@@ -1,0 +1,102 @@
+import Basics
+import Glibc
+import ICEAgent
+import PeerNet
+import PeerRPC
+import PeerRuntime
+import RoomServer
+import RoomSignaling
+
+/// Who a job is at a server, and how it gets there.
+public struct Seat: Sendable {
+  public var room: String
+  public var user: String
+  /// With this, a WebSocket whose path does not end in `/room` is a Kurento Tree server's.
+  public var tree: String?
+  public var trust = TLSTrust.system
+  public var token: String?
+  /// Further hosts that may have the token, when a WHIP or WHEP server leads there.
+  public var tokenHosts: [HostPattern] = []
+  public var network = NetworkConfiguration()
+  package var presence: Presence?
+
+  /// The user defaults to this host's name.
+  public init(room: String = "lobby", user: String? = nil) { (self.room, self.user) = (room, user ?? Self.hostName) }
+
+  package static let settings: [Setting] =
+    [.room, .user, .tree, .token, .tokenFile, .tokenHost, .caFile, .insecure] + NetworkConfiguration.settings
+
+  /// `role` tells this job's default name from that of a publisher on the same host.
+  package init(_ settings: Settings, role: String? = nil) throws {
+    try self.init(unchecked: settings, role: role)
+    try RoomClient.check(room: room, user: user)
+  }
+
+  init(unchecked settings: Settings, role: String?) throws(UsageError) {
+    self.init(
+      room: settings.text(.room) ?? "lobby", user: settings.text(.user) ?? role.map { "\(Self.hostName)-\($0)" })
+    tree = settings.text(.tree)
+    if tree?.isEmpty == true { throw .missingValue(setting: Setting.tree.name, example: "ID") }
+    switch (settings.text(.caFile), try settings.isOn(.insecure)) {
+    case (nil, let isInsecure): trust = isInsecure ? .insecure : .system
+    case (let path?, false): trust = .caFile(path)
+    case (_?, true): throw UsageError.conflict("--ca-file", "--insecure")
+    }
+    (token, network) = (try settings.token(), try NetworkConfiguration(settings))
+    network.trust = trust
+    tokenHosts = try settings.tokenHosts()
+  }
+
+  /// Runs `body` as a member of the room at `url`, and leaves whatever happens.
+  func whileJoined<Result>(at url: String, resumes: Bool = false, _ body: (RoomClient) async throws -> Result)
+    async throws -> Result
+  {
+    var configuration = RoomClient.Configuration()
+    (configuration.trust, configuration.token, configuration.resumesAutomatically) = (trust, token, resumes)
+    let client = try await RoomClient(url: url, room: room, user: user, configuration: configuration)
+    let leave: @Sendable () async -> Void = {
+      await presence?.leave(with: client)
+      await client.leave()
+    }
+    return try await withCleanUp(leave) {
+      try await client.join()
+      await presence?.enter(with: client)
+      return try await body(client)
+    }
+  }
+
+  private static var hostName: String {
+    var bytes = [CChar](repeating: 0, count: 256)
+    gethostname(&bytes, bytes.count - 1)
+    let name = bytes.prefix { $0 != 0 && $0 != 0x2E }.map { Character(Unicode.Scalar(UInt8(bitPattern: $0))) }
+    return name.isEmpty ? "peerd" : String(name.map { $0.isASCII && ($0.isLetter || $0.isNumber) ? $0 : "-" })
+  }
+}
+
+extension RoomServer.Configuration {
+  private static let certificate = Setting(
+    "tls-cert", "PEM", "Serve the embedded room over TLS, with this certificate chain")
+  private static let key = Setting("tls-key", "PEM", "The certificate's private key")
+
+  /// Those that mean nothing to a client.
+  static let hostingSettings = [.listen, .allowOrigin, certificate, key]
+  package static let settings = hostingSettings + [.token, .tokenFile] + NetworkConfiguration.settings
+
+  package init(_ settings: Settings) throws {
+    self.init()
+    (listen, allowedOrigins) = (settings.text(.listen) ?? listen, settings.all(.allowOrigin))
+    _ = (try HostAndPort(parsing: listen), try OriginPolicy(allowing: allowedOrigins))
+    (token, network) = (try settings.token(), try NetworkConfiguration(settings))
+    switch (settings.text(Self.certificate), settings.text(Self.key)) {
+    case (let certificate?, let key): tls = (certificate, key ?? certificate)
+    case (nil, _?): throw UsageError.required("--tls-cert, which --tls-key goes with,")
+    case (nil, nil): break
+    }
+  }
+
+  /// Runs `body` while a server listens.
+  package func whileServing<Result>(_ body: (RoomServer) async throws -> Result) async throws -> Result {
+    let server = try await RoomServer(configuration: self)
+    return try await withCleanUp(server.stop) { try await body(server) }
+  }
+}

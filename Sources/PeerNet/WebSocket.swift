@@ -1,0 +1,115 @@
+import Basics
+import PeerRuntime
+
+/// An open WebSocket that carries text, with a bound on each direction.
+@ControlActor
+package final class WebSocket {
+  package enum Ending: Sendable, Equatable, CustomStringConvertible {
+    case closedHere
+    case closedByPeer(code: UInt16?)
+    case broken(reason: String)
+
+    package var description: String {
+      switch self {
+      case .closedHere: "this side closed it"
+      case .closedByPeer(1009): "the other side found a message too large"
+      case .closedByPeer(let code): "the other side closed it" + (code.map { " with code \($0)" } ?? "")
+      case .broken(let reason): reason
+      }
+    }
+  }
+
+  /// A peer that leaves this much unread is disconnected.
+  private static let maxBacklog = 4 << 20
+  /// A peer that is quiet for a whole interval is pinged, and has another interval to answer.
+  private static let quietInterval = Duration.seconds(20)
+
+  private let stream: ByteStream
+  private var framing: WebSocketFraming
+  private var unread: [UInt8]
+  private var backlog: [UInt8] = []
+  private var writer: Task<Void, Never>?
+  private var quietIntervals = 0
+  private var ending: Ending?
+
+  init(_ stream: ByteStream, isClient: Bool, largestMessage: Int, unread: [UInt8] = []) {
+    (self.stream, self.unread) = (stream, unread)
+    framing = WebSocketFraming(isClient: isClient, largestMessage: largestMessage)
+  }
+
+  /// Hands over each message as it comes, and returns when the socket has ended. Call it once.
+  package func read(_ receive: (String) -> Void) async -> Ending {
+    let keepAlive = Task { try await watchForSilence() }
+    defer { keepAlive.cancel() }
+    do {
+      var bytes = unread
+      repeat {
+        quietIntervals = 0
+        for message in framing.receive(bytes) where ending == nil {
+          switch message {
+          case .text(let text): receive(text)
+          case .ping(let payload): send(.pong(payload))
+          case .pong: break
+          case .close(let code): end(.closedByPeer(code: code), code: 1000)
+          }
+        }
+        if let violation = framing.violation { throw violation }
+        bytes = ending == nil ? try await stream.read() : []
+      } while !bytes.isEmpty
+    } catch let violation as WebSocketFraming.Violation {
+      let reason = violation == .tooLarge ? "a message was too large" : "the other side broke the WebSocket protocol"
+      end(.broken(reason: reason), code: violation.rawValue)
+    } catch {
+      end(.broken(reason: (error as? GLibError)?.cause ?? "\(error)"), code: nil)
+    }
+    let dropped = Ending.broken(reason: "the connection dropped")
+    end(dropped, code: nil)
+    await writer?.value
+    return ending ?? dropped
+  }
+
+  package func send(_ text: String) { send(.text(text)) }
+
+  /// What was sent before still goes out, for up to a second.
+  package func close(code: UInt16 = 1000) { end(.closedHere, code: code) }
+
+  private func send(_ message: WebSocketFraming.Message) {
+    guard ending == nil else { return }
+    guard backlog.count < Self.maxBacklog else {
+      return end(.broken(reason: "the other side stopped reading"), code: nil)
+    }
+    backlog += framing.encode(message)
+    writer = writer ?? Task { await writeBacklog() }
+  }
+
+  private func writeBacklog() async {
+    while !backlog.isEmpty {
+      let bytes = backlog
+      backlog = []
+      do { try await stream.write(bytes) } catch { end(.broken(reason: "the connection dropped"), code: nil) }
+    }
+    writer = nil
+    if ending != nil { stream.shutDown() }
+  }
+
+  /// With no code, the socket is cut without a close frame.
+  private func end(_ ending: Ending, code: UInt16?) {
+    guard self.ending == nil else { return }
+    if let code { send(.close(code: code)) }
+    self.ending = ending
+    guard code != nil else { return stream.shutDown() }
+    Task { [weak stream] in
+      try await Task.sleep(for: .seconds(1))
+      stream?.shutDown()
+    }
+  }
+
+  private func watchForSilence() async throws {
+    while quietIntervals < 3 {
+      try await Task.sleep(for: Self.quietInterval)
+      quietIntervals += 1
+      if quietIntervals == 2 { send(.ping([])) }
+    }
+    end(.broken(reason: "the other side went silent"), code: nil)
+  }
+}

@@ -1,0 +1,130 @@
+import Basics
+import CMedia
+import Glibc
+import Synchronization
+
+/// A thread around epoll, on which connections live. It is also the executor of their actors.
+///
+/// Only `post` and `enqueue` may be called from other threads. A loop runs for the life of the process.
+package final class MediaLoop: SerialExecutor, @unchecked Sendable {
+  private enum Work: Sendable {
+    case job(UnownedJob)
+    case closure(@Sendable () -> Void)
+  }
+
+  package static let pool = (0..<(processorCount / 2).clamped(to: 1...8)).map { MediaLoop(name: "media-\($0)") }
+  private static let turn = Atomic(0)
+
+  /// The loop for a new connection.
+  package static func next() -> MediaLoop { pool[turn.wrappingAdd(1, ordering: .relaxed).oldValue % pool.count] }
+
+  private let epoll = epoll_create1(Int32(EPOLL_CLOEXEC))
+  private let doorbell = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
+  private let inbox = Mutex<(work: [Work], isAsleep: Bool)>(([], false))
+  private let thread = Atomic<pthread_t>(0)
+  /// By descriptor.
+  private var watchers: [GuestContext?] = []
+  private var watcherCount = 0
+  private var visits = Queue<EndOfTurnTask>()
+  var timers = TimerHeap()
+  package private(set) lazy var beat = AudioAlignedBatcher(on: self)
+  /// For whoever is running on the loop. Nothing stays in it from one piece of work to the next.
+  package let scratch = UnsafeMutableRawBufferPointer.allocate(byteCount: 64 << 10, alignment: 16)
+  /// The same, for the packet that is being read or written. One that all share stays in the processor's cache.
+  package var packet: [UInt8] = []
+
+  /// Whether it has more than a few connections, each of which has a socket and a wake-up descriptor at least.
+  package var isCrowded: Bool { watcherCount > 16 }
+
+  private init(name: String) {
+    precondition(epoll >= 0 && doorbell >= 0, "No event loop could be made. Raise the limit on open files.")
+    shim_epoll_watch(epoll, EPOLL_CTL_ADD, doorbell, EPOLLIN.rawValue)
+    startEssentialThread(named: name) { self.run() }
+  }
+
+  package func post(_ work: @escaping @Sendable () -> Void) { submit(.closure(work)) }
+  package func enqueue(_ job: consuming ExecutorJob) { submit(.job(UnownedJob(job))) }
+
+  /// Makes the visit, once, when everything else that this wake-up brought has run.
+  package func schedule(_ visit: EndOfTurnTask) {
+    guard !visit.isDue else { return }
+    visit.isDue = true
+    visits.append(visit)
+  }
+
+  package func checkIsolated() {
+    precondition(thread.load(ordering: .relaxed) == pthread_self(), "Used off its media loop")
+  }
+
+  private func submit(_ work: Work) {
+    let wasAsleep = inbox.withLock { inbox in
+      inbox.work.append(work)
+      defer { inbox.isAsleep = false }
+      return inbox.isAsleep
+    }
+    if wasAsleep { eventfd_write(doorbell, 1) }
+  }
+
+  func watch(_ descriptor: Int32, events: UInt32, for guest: GuestContext) {
+    guard descriptor >= 0 else { return }  // As for poll(2), this means none.
+    watchers += repeatElement(nil, count: max(0, Int(descriptor) + 1 - watchers.count))
+    if watchers[Int(descriptor)] == nil { watcherCount += 1 }
+    watchers[Int(descriptor)] = guest
+    if shim_epoll_watch(epoll, EPOLL_CTL_MOD, descriptor, events) != 0 {
+      shim_epoll_watch(epoll, EPOLL_CTL_ADD, descriptor, events)
+    }
+  }
+
+  /// A closed descriptor's number may already belong to another guest, whose watch has to stay.
+  func unwatch(_ descriptor: Int32, for guest: GuestContext) {
+    guard descriptor >= 0, watchers[Int(descriptor)] === guest else { return }
+    (watchers[Int(descriptor)], watcherCount) = (nil, watcherCount - 1)
+    shim_epoll_watch(epoll, EPOLL_CTL_DEL, descriptor, 0)
+  }
+
+  private func run() {
+    thread.store(pthread_self(), ordering: .relaxed)
+    var ready = [ShimReadiness](repeating: ShimReadiness(), count: Int(SHIM_EPOLL_BATCH))
+    var work: [Work] = []
+    var woken: [GuestContext] = []
+    while true {
+      let isIdle = inbox.withLock { inbox in
+        inbox.isAsleep = inbox.work.isEmpty
+        return inbox.isAsleep
+      }
+      let count = shim_epoll_wait(epoll, &ready, isIdle ? millisecondsToNextTimer : 0)
+      inbox.withLock { inbox in
+        inbox.isAsleep = false
+        swap(&inbox.work, &work)
+      }
+      for event in ready.prefix(max(0, Int(count))) {
+        if event.descriptor == doorbell {
+          var rings: eventfd_t = 0
+          eventfd_read(doorbell, &rings)
+        } else if let guest = watchers[Int(event.descriptor)], guest.note(event) {
+          woken.append(guest)
+        }
+      }
+      for guest in woken { guest.dispatch() }
+      woken.removeAll(keepingCapacity: true)
+      for item in work {
+        switch item {
+        case .job(let job): job.runSynchronously(on: asUnownedSerialExecutor())
+        case .closure(let closure): closure()
+        }
+      }
+      work.removeAll(keepingCapacity: true)
+      for timer in timers.takeDue(at: .now) { timer.fire() }
+      while let visit = visits.popFirst() {
+        visit.isDue = false
+        visit.work()
+      }
+    }
+  }
+
+  private var millisecondsToNextTimer: Int32 {
+    guard let deadline = timers.nextDeadline else { return -1 }
+    let now = Instant.now
+    return deadline <= now ? 0 : Int32(clamping: ((deadline - now).inNanoseconds + 999_999) / 1_000_000)
+  }
+}

@@ -1,0 +1,73 @@
+/// An RTP payload type, with its `rtpmap`, `fmtp` and `rtcp-fb` lines.
+package struct PayloadFormat: Sendable, Equatable {
+  package var type: UInt8
+  package var name: String
+  package var clockRate: Int
+  package var channels: Int?
+  package var parameters: String
+  package var feedback: [String]
+
+  package init(
+    type: UInt8, name: String, clockRate: Int, channels: Int? = nil, parameters: String = "", feedback: [String] = []
+  ) {
+    (self.type, self.name, self.clockRate, self.channels) = (type, name, clockRate, channels)
+    (self.parameters, self.feedback) = (parameters, feedback)
+  }
+
+  package func parameter(_ name: String) -> String? {
+    for pair in parameters.split(separator: ";") {
+      let parts = pair.split(separator: "=", maxSplits: 1).map { $0.words.joined() }
+      if parts.count == 2, parts[0].lowercased() == name { return parts[1] }
+    }
+    return nil
+  }
+
+  fileprivate var isH264: Bool { name.uppercased() == "H264" }
+  fileprivate var packetizationMode: String? { isH264 ? parameter("packetization-mode") : nil }
+
+  /// Whether one side's packets mean the same to the other.
+  ///
+  /// H.264 that states no mode is mode 0 by RFC 6184, but GStreamer means any by it, and takes and sends mode 1.
+  func isCompatible(with other: PayloadFormat) -> Bool {
+    guard name.lowercased() == other.name.lowercased(), clockRate == other.clockRate else { return false }
+    guard let ours = packetizationMode, let theirs = other.packetizationMode else { return true }
+    return ours == theirs
+  }
+
+  /// This side's version of a format that the other side listed. H.264's profile has to be echoed (RFC 6184 §8.2.2).
+  func agreeing(to remote: PayloadFormat) -> PayloadFormat {
+    var agreed = self
+    agreed.type = remote.type
+    agreed.feedback = feedback.filter(remote.feedback.contains)
+    if isH264 { agreed.parameters = remote.parameters }
+    return agreed
+  }
+
+  var attributes: [String] {
+    ["rtpmap:\(type) \(name)/\(clockRate)" + (channels.map { "/\($0)" } ?? "")]
+      + feedback.map { "rtcp-fb:\(type) \($0)" } + (parameters.isEmpty ? [] : ["fmtp:\(type) \(parameters)"])
+  }
+}
+
+extension [PayloadFormat] {
+  /// A side that lists H.264 in mode 1, as Firefox does, means mode 0 where it states none.
+  var preferringStatedPacketization: [PayloadFormat] {
+    contains { $0.packetizationMode == "1" } ? filter { !$0.isH264 || $0.packetizationMode != nil } : self
+  }
+}
+
+extension PayloadFormat {
+  package var isRetransmission: Bool { name.lowercased() == "rtx" }
+
+  /// The payload type that a retransmission format repairs (RFC 4588 §8.1).
+  package var repairedType: UInt8? { isRetransmission ? parameter("apt").flatMap { UInt8($0) } : nil }
+
+  /// The format that carries this one's retransmissions.
+  package func retransmission(as rtxType: UInt8) -> PayloadFormat {
+    PayloadFormat(type: rtxType, name: "rtx", clockRate: clockRate, parameters: "apt=\(type)")
+  }
+
+  var withoutFeedback: PayloadFormat {
+    PayloadFormat(type: type, name: name, clockRate: clockRate, channels: channels, parameters: parameters)
+  }
+}
