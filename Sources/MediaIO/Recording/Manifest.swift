@@ -11,6 +11,7 @@ package struct Manifest: Sendable {
 
   package var file: String
   package var user: String
+  package var streamName: String?
   var room: String
   /// Since 1970.
   var start: Duration
@@ -23,8 +24,13 @@ package struct Manifest: Sendable {
   private var sizes: [JSONValue] = []
   private var unlisted = 0
 
-  init(file: String, room: String, user: String, start: Duration, layout: FileLayout) {
-    (self.file, self.room, self.user, self.start, self.layout) = (file, room, user, start, layout)
+  init(file: String, options: RecordingOptions, start: Duration, layout: FileLayout) {
+    self.file = file
+    user = options.user
+    streamName = options.streamName
+    room = options.room
+    self.start = start
+    self.layout = layout
   }
 
   mutating func addGap(in kind: MediaKind, from start: Duration, to end: Duration) {
@@ -47,7 +53,8 @@ package struct Manifest: Sendable {
     [
       "recorder": .string(Self.maker), "version": JSONValue(Self.formatVersion), "file": .string(file),
       "room": .string(room),
-      "user": .string(user), "start": .string(utcText(start)), "complete": .bool(byteCount != nil),
+      "user": .string(user), "stream": JSONValue(streamName), "start": .string(utcText(start)),
+      "complete": .bool(byteCount != nil),
       "seconds": Self.seconds(duration),
       "bytes": JSONValue(byteCount), "video": JSONValue(layout.video?.codec.rawValue),
       "audio": layout.hasAudio ? (file.hasSuffix(".wav") ? "pcm" : "opus") : .null, "gaps": .array(gaps),

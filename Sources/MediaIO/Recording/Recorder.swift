@@ -24,7 +24,8 @@ package final class Recorder: Sendable {
 
   package init(_ options: RecordingOptions, report: @escaping @Sendable (RecordingWriter.Event) -> Void) {
     folder = options.folder
-    warnings = Monitor(DropWarnings(outcome: "of \(options.user.quoted) is not recorded"))
+    let stream = options.streamName.map { " (stream \($0.quoted))" } ?? ""
+    warnings = Monitor(DropWarnings(outcome: "of \(options.user.quoted)\(stream) is not recorded"))
     do {
       try startThread(named: "recorder") { [self] in
         finished.settle(Result { try run(options, report: report) })

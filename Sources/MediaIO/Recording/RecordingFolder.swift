@@ -33,10 +33,6 @@ package struct RecordingFolder: Sendable {
     return stem.isEmpty ? "_" : stem
   }
 
-  static func stem(for user: String, start: Duration) -> String {
-    stem(for: user) + "-" + utcText(start).prefix(19).filter { $0 != "-" && $0 != ":" } + "Z"
-  }
-
   /// Creates a new file, and an empty manifest that reserves its name too.
   func createRecording(stem base: String, extension ending: String) throws(RecordingError) -> (
     name: String, descriptor: Int32

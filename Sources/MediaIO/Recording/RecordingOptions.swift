@@ -18,6 +18,8 @@ package struct RecordingOptions: Sendable {
   package var folder: String
   package var room: String
   package var user: String
+  /// Which of the user's streams this is. Nil is the main one.
+  package var streamName: String?
   /// The tracks that were negotiated. Any of them may be late or never come, and video may come in another codec.
   package var codecs: [MediaCodec]
   package var wave: WaveFormat?
@@ -34,6 +36,14 @@ package struct RecordingOptions: Sendable {
 
   /// WebM cannot hold H.264. Until there is video, the negotiated codec is the best guess.
   func isWebM(for layout: FileLayout) -> Bool { (layout.video?.codec ?? codecs.first { $0.kind == .video }) != .h264 }
+
+  /// As in `ana+rear-20261225T101500Z`. A name never keeps a plus sign, so no user can pass for another's stream.
+  func fileStem(start: Duration) -> String {
+    let stream = streamName.map { "+" + RecordingFolder.stem(for: $0) } ?? ""
+    if let fileName { return fileName.stem + stream }
+    let time = utcText(start).prefix(while: { $0 != "." }).filter { $0 != "-" && $0 != ":" }
+    return "\(RecordingFolder.stem(for: user))\(stream)-\(time)Z"
+  }
 
   func fileExtension(for layout: FileLayout) -> String {
     fileName?.extension ?? (wave != nil ? "wav" : isWebM(for: layout) ? "webm" : "mkv")

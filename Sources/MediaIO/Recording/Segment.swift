@@ -35,9 +35,9 @@ final class Segment {
   ) throws(RecordingError) {
     let start = options.wallTime(origin)
     let (name, descriptor) = try folder.createRecording(
-      stem: options.fileName?.stem ?? RecordingFolder.stem(for: options.user, start: start),
+      stem: options.fileStem(start: start),
       extension: options.fileExtension(for: layout))
-    let manifest = Manifest(file: name, room: options.room, user: options.user, start: start, layout: layout)
+    let manifest = Manifest(file: name, options: options, start: start, layout: layout)
     let file: any MediaFile
     do throws(RecordingError) {
       if let wave = options.wave {
@@ -92,7 +92,7 @@ final class Segment {
     let advance = max(.zero, origin - (entries.map(\.time).min() ?? origin))
     try folder.replace(old.file) { descriptor throws(RecordingError) in
       file = try MatroskaFile(descriptor: descriptor, path: folder.path(of: old.file), layout: layout, isWebM: isWebM)
-      manifest = Manifest(file: old.file, room: old.room, user: old.user, start: old.start - advance, layout: layout)
+      manifest = Manifest(file: old.file, options: options, start: old.start - advance, layout: layout)
       origin = origin - advance
       audioEnd = .zero
       lastHeard = .zero
