@@ -4,11 +4,33 @@ import Basics
 package let embeddedServerName = "peerd"
 
 extension RoomStream {
-  /// A participant's one stream.
+  /// A participant's main stream, and at Kurento the only one.
   package static let webcam = RoomStream(id: "webcam")
+
+  /// The id of a further stream that is itself named "webcam". No stream's name has a dot.
+  private static let namedWebcamID = "webcam.named"
+
+  /// Nil is the main stream.
+  package init(streamName: String?) {
+    self.init(id: streamName == Self.webcam.id ? Self.namedWebcamID : streamName ?? Self.webcam.id)
+  }
+
+  /// Nil for the main stream.
+  package var streamName: String? {
+    switch id {
+    case Self.webcam.id: nil
+    case Self.namedWebcamID: Self.webcam.id
+    default: id
+    }
+  }
 
   /// How a subscriber names this stream of a user.
   package func sender(_ user: String) -> String { "\(user)_\(id)" }
+
+  /// How candidates name the connection that carries this stream of a user. Kurento knows only the main stream's form.
+  ///
+  /// It is not `sender`, since `cam_2` may also be a user.
+  package func endpointName(_ user: String) -> String { id == Self.webcam.id ? user : "\(user)/\(id)" }
 }
 
 extension RoomMember {
