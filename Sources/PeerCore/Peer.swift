@@ -131,7 +131,7 @@ public actor Peer {
     for id in connectionIDs { await close(connectionID: id) }
   }
 
-  func connection(_ id: String) throws(ConnectionError) -> PeerConnection {
+  package func connection(_ id: String) throws(ConnectionError) -> PeerConnection {
     guard let connection = connections[id]?.connection else { throw .unknownConnection(id: id) }
     return connection
   }
