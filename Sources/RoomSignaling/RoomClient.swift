@@ -80,10 +80,12 @@ public final class RoomClient {
       guard let joined = try? RoomAPIJoinRoomResult(decoding: result) else {
         throw RoomError.malformedReply(method: "joinRoom")
       }
-      guard joined.value.count <= Roster.capacity else { throw RoomError.tooManyParticipants(limit: Roster.capacity) }
+      guard joined.value.count <= Roster.maxParticipants else {
+        throw RoomError.tooManyParticipants(limit: Roster.maxParticipants)
+      }
       (roster, sessionID, negotiatedEndpoints) = (Roster(), joined.sessionId, [])
       isKurento = joined.server != embeddedServerName
-      for member in joined.value { roster.set(member.id, isPublishing: !member.streams.isEmpty) }
+      for member in joined.value { roster.set(member.id, streams: member.streams.isEmpty ? [] : [nil]) }
     }
     _ = try await RoomAPI(transport: joining).joinRoom(user: user, room: room)
     startPinging()

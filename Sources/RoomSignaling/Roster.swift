@@ -1,11 +1,14 @@
-/// Who else is in a room, in the order of joining, kept from the server's notifications.
+import PeerTracks
+
+/// Who else is in a room and what they publish, in the order of joining, kept from the server's notifications.
 struct Roster {
-  static let capacity = 10_000
-  private static let maxName = 1024
+  static let maxParticipants = 10_000
+  private static let maxNameLength = 1024
+  private static let maxStreamsPerUser = 32
 
   private struct Member {
     let arrival: Int
-    var isPublishing = false
+    var streams: [String?] = []
     var hasPublished = false
   }
 
@@ -14,35 +17,55 @@ struct Roster {
   private var arrivals = 0
 
   var participants: [Participant] {
-    members.sorted { $0.value.arrival < $1.value.arrival }
-      .map { Participant(name: $0.key, isPublishing: $0.value.isPublishing) }
+    inOrder(members).map { Participant(name: $0.key, isPublishing: !$0.value.streams.isEmpty) }
   }
+
+  var streams: [PublishedStream] {
+    inOrder(members.filter { !$0.value.streams.isEmpty }).flatMap { user, member in
+      member.streams.map { PublishedStream(user: user, name: $0) }
+    }
+  }
+
+  func streamNames(of user: String) -> [String?] { members[user]?.streams ?? [] }
 
   /// Whether this event, not yet applied, is all that a subscriber would see of a publisher whose offer failed.
   func hintsAtDeadPipeline(_ event: RoomEvent) -> Bool {
     guard case .participantLeft(let name) = event, members[name]?.hasPublished == false else { return false }
-    return !members.values.contains(where: \.isPublishing)
+    return members.values.allSatisfy(\.streams.isEmpty)
   }
 
-  mutating func apply(_ event: RoomEvent) {
+  mutating func apply(_ event: RoomEvent, streams: [String?] = [nil]) {
     switch event {
-    case .participantJoined(let name): set(name, isPublishing: nil)
-    case .participantPublished(let name): set(name, isPublishing: true)
-    case .participantUnpublished(let name): members[name]?.isPublishing = false
+    // Kurento can announce a stream before its publisher, so joining leaves a known participant as it is.
+    case .participantJoined(let name): add(name)
+    case .participantPublished(let name): set(name, streams: streams)
+    case .participantUnpublished(let name): members[name]?.streams = []
     case .participantLeft(let name): members[name] = nil
     case .evicted, .roomClosed: members = [:]
     default: break
     }
   }
 
-  /// Kurento can announce a stream before its publisher, so joining leaves a known participant as it is.
-  mutating func set(_ name: String, isPublishing: Bool?) {
-    if members[name] == nil, members.count < Self.capacity, name.utf8.count <= Self.maxName {
-      arrivals += 1
-      members[name] = Member(arrival: arrivals)
+  /// A stream's name ends up in the names of files, so one that is not valid is left out.
+  mutating func set(_ user: String, streams: [String?]) {
+    add(user)
+    var seen: Set<String?> = []
+    let usable = streams.prefix(Self.maxStreamsPerUser).filter { name in
+      name.map(Track.isValid(streamName:)) != false && seen.insert(name).inserted
     }
-    guard let isPublishing else { return }
-    members[name]?.isPublishing = isPublishing
-    if isPublishing { members[name]?.hasPublished = true }
+    members[user]?.streams = usable
+    if !usable.isEmpty { members[user]?.hasPublished = true }
+  }
+
+  private mutating func add(_ user: String) {
+    guard members[user] == nil, members.count < Self.maxParticipants, user.utf8.count <= Self.maxNameLength else {
+      return
+    }
+    arrivals += 1
+    members[user] = Member(arrival: arrivals)
+  }
+
+  private func inOrder(_ members: [String: Member]) -> [(key: String, value: Member)] {
+    members.sorted { $0.value.arrival < $1.value.arrival }
   }
 }

@@ -1,0 +1,19 @@
+import Basics
+
+package enum SessionError: Error, CustomStringConvertible {
+  case noMedia(for: Duration)
+  case goneAtServer
+  case oneStreamOnly(refused: String)
+  case unsupported(String)
+
+  package var description: String {
+    switch self {
+    case .noMedia(let wait): "No media has come for \(wait.spoken). Check that the stream's source is still sending."
+    case .goneAtServer: "The server no longer has this session. Check its log, and whether it was restarted."
+    case .oneStreamOnly(let name):
+      "Kurento takes one audio and one video track from each publisher, so the stream \(name.quoted) cannot be sent. "
+        + "Leave out \(option("also", swift: "PublishJob.furtherStreams")), and publish that source under another name."
+    case .unsupported(let feature): "This server takes no \(feature). Use a Room server that does."
+    }
+  }
+}
