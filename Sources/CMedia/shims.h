@@ -4,6 +4,7 @@
 #include <gio/gio.h>
 #include <ifaddrs.h>
 #include <libsoup/soup.h>
+#include <libyuv/scale.h>
 #include <net/if.h>
 #include <netinet/udp.h>
 #include <nice/agent.h>
@@ -15,7 +16,9 @@
 #include <srtp2/srtp.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 #include <stdbool.h>
+#include <unistd.h>
 #include <vpx/vp8cx.h>
 #include <vpx/vp8dx.h>
 #include <vpx/vpx_decoder.h>
@@ -32,6 +35,16 @@ static inline void shim_object_set_string(gpointer object, const char *name, con
 }
 
 static inline SoupServer *shim_soup_server_new(void) { return soup_server_new("server-header", "peerd", NULL); }
+
+// The processors that this thread may run on, or 0 if the kernel does not say. glibc's wrapper needs _GNU_SOURCE.
+
+static inline int shim_affinity_count(void) {
+  unsigned long mask[128] = {0};
+  long bytes = syscall(SYS_sched_getaffinity, 0, sizeof mask, mask);
+  int count = 0;
+  for (long word = 0; word < bytes / (long)sizeof *mask; word++) count += __builtin_popcountl(mask[word]);
+  return count;
+}
 
 // epoll_event is a packed struct around a union on some architectures.
 

@@ -42,7 +42,7 @@ enum CodecPool {
 
   private static let startOtherThreads: Void = Log.$job.withValue(nil) {
     do {
-      for index in 1..<max(2, processorCount) { try startThread(named: "codec-\(index)", work) }
+      for index in 1..<max(2, ProcessorLimit.count) { try startThread(named: "codec-\(index)", work) }
     } catch {
       Log.warning("Fewer threads than usual will encode and decode. \(error)")
     }

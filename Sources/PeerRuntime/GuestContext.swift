@@ -46,7 +46,8 @@ package final class GuestContext {
   package func close() {
     guard let timer = timer.take() else { return }
     timer.cancel()
-    (afterDispatch, onBypass) = (nil, nil)
+    afterDispatch = nil
+    onBypass = nil
     for entry in watched { loop.unwatch(entry.fd, for: self) }
     g_main_context_release(context)
     g_main_context_unref(context)
@@ -56,7 +57,7 @@ package final class GuestContext {
   package func skipBypassOnce() { skipsBypass = true }
 
   /// Records what epoll reported, and returns true for the first event since the last dispatch.
-  func note(_ event: ShimReadiness) -> Bool {
+  func record(_ event: ShimReadiness) -> Bool {
     let isFirst = !due.glib && !due.bypass
     if event.descriptor == bypassed {
       due.bypass = event.events == EPOLLIN.rawValue && !skipsBypass
@@ -100,13 +101,14 @@ package final class GuestContext {
     }
     timer?.set(to: timeout < 0 ? nil : .now + .milliseconds(timeout))
 
-    // A socket can be closed and its number reused between two looks. GLib rings its wake-up descriptor whenever a
+    // A socket can be closed and its number reused between two polls. GLib signals its wake-up descriptor whenever a
     // source comes or goes, so that is when every watch is renewed.
     guard sourcesChanged || !polled.elementsEqual(watched, by: { $0.fd == $1.fd && $0.events == $1.events }) else {
       return
     }
     for old in watched where !polled.contains(where: { $0.fd == old.fd }) { loop.unwatch(old.fd, for: self) }
     for entry in polled { loop.watch(entry.fd, events: UInt32(entry.events), for: self) }
-    (watched, sourcesChanged) = (polled, false)
+    watched = polled
+    sourcesChanged = false
   }
 }

@@ -7,7 +7,10 @@ package final class LoopTimer {
   fileprivate var deadline = Instant.zero
   fileprivate var position: Int?
 
-  package init(on loop: MediaLoop, action: @escaping () -> Void) { (self.loop, self.action) = (loop, action) }
+  package init(on loop: MediaLoop, action: @escaping () -> Void) {
+    self.loop = loop
+    self.action = action
+  }
 
   /// Nil stops the timer until it is set again.
   package func set(to deadline: Instant?) {
@@ -44,17 +47,17 @@ struct TimerHeap {
   fileprivate mutating func insert(_ timer: LoopTimer) {
     timer.position = timers.count
     timers.append(timer)
-    settle(timers.count - 1)
+    restoreOrder(from: timers.count - 1)
   }
 
   fileprivate mutating func remove(_ timer: LoopTimer) {
     guard let position = timer.position else { return }
     exchange(position, timers.count - 1)
     timers.removeLast().position = nil
-    if position < timers.count { settle(position) }
+    if position < timers.count { restoreOrder(from: position) }
   }
 
-  private mutating func settle(_ start: Int) {
+  private mutating func restoreOrder(from start: Int) {
     var index = start
     while index > 0, timers[index].deadline < timers[(index - 1) / 2].deadline {
       exchange(index, (index - 1) / 2)
@@ -71,6 +74,7 @@ struct TimerHeap {
 
   private mutating func exchange(_ first: Int, _ second: Int) {
     timers.swapAt(first, second)
-    (timers[first].position, timers[second].position) = (first, second)
+    timers[first].position = first
+    timers[second].position = second
   }
 }

@@ -5,29 +5,25 @@ import Synchronization
 
 /// A thread around epoll, on which connections live. It is also the executor of their actors.
 ///
-/// Only `post` and `enqueue` may be called from other threads. A loop runs for the life of the process.
+/// Only `post` and `enqueue` may be called from other threads. A loop with a thread runs for the life of the process.
 package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   private enum Work: Sendable {
     case job(UnownedJob)
     case closure(@Sendable () -> Void)
   }
 
-  package static let pool = (0..<(processorCount / 2).clamped(to: 1...8)).map { MediaLoop(name: "media-\($0)") }
-  private static let turn = Atomic(0)
-
-  /// The loop for a new connection.
-  package static func next() -> MediaLoop { pool[turn.wrappingAdd(1, ordering: .relaxed).oldValue % pool.count] }
-
   private let epoll = epoll_create1(Int32(EPOLL_CLOEXEC))
-  private let doorbell = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
+  private let wakeUpEvent = eventfd(0, Int32(EFD_CLOEXEC | EFD_NONBLOCK))
   private let inbox = Mutex<(work: [Work], isAsleep: Bool)>(([], false))
   private let thread = Atomic<pthread_t>(0)
   /// By descriptor.
   private var watchers: [GuestContext?] = []
   private var watcherCount = 0
-  private var visits = Queue<EndOfTurnTask>()
+  private var endOfTurnTasks = Queue<EndOfTurnTask>()
+  /// Set only for a loop that is turned by hand.
+  private var manualTime: Instant?
   var timers = TimerHeap()
-  package private(set) lazy var beat = AudioAlignedBatcher(on: self)
+  package private(set) lazy var batcher = AudioAlignedBatcher(on: self)
   /// For whoever is running on the loop. Nothing stays in it from one piece of work to the next.
   package let scratch = UnsafeMutableRawBufferPointer.allocate(byteCount: 64 << 10, alignment: 16)
   /// The same, for the packet that is being read or written. One that all share stays in the processor's cache.
@@ -36,20 +32,48 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   /// Whether it has more than a few connections, each of which has a socket and a wake-up descriptor at least.
   package var isCrowded: Bool { watcherCount > 16 }
 
-  private init(name: String) {
-    precondition(epoll >= 0 && doorbell >= 0, "No event loop could be made. Raise the limit on open files.")
-    shim_epoll_watch(epoll, EPOLL_CTL_ADD, doorbell, EPOLLIN.rawValue)
-    startEssentialThread(named: name) { self.run() }
+  /// The time that the loop's timers go by.
+  package var now: Instant { manualTime ?? .now }
+
+  init(threadName: String) {
+    precondition(epoll >= 0 && wakeUpEvent >= 0, "No event loop could be made. Raise the limit on open files.")
+    shim_epoll_watch(epoll, EPOLL_CTL_ADD, wakeUpEvent, EPOLLIN.rawValue)
+    startEssentialThread(named: threadName) { self.run() }
+  }
+
+  /// A loop with no thread, whose clock stands still. Nothing runs on it until `turn(until:)` is called.
+  package init(manualFrom start: Instant) { manualTime = start }
+
+  deinit {
+    close(epoll)
+    close(wakeUpEvent)
+    scratch.deallocate()
+  }
+
+  /// Runs a manual loop's work and timers on the caller's thread, up to `end` or until nothing is due. It reads no socket.
+  package func turn(until end: Instant? = nil) {
+    precondition(manualTime != nil, "A loop with a thread turns by itself")
+    thread.store(pthread_self(), ordering: .relaxed)
+    let end = max(end ?? now, now)
+    var work: [Work] = []
+    while true {
+      takeInbox(into: &work)
+      finishTurn(running: &work)
+      guard inbox.withLock({ $0.work.isEmpty }) else { continue }
+      guard let deadline = timers.nextDeadline, deadline <= end else { break }
+      manualTime = max(now, deadline)
+    }
+    manualTime = end
   }
 
   package func post(_ work: @escaping @Sendable () -> Void) { submit(.closure(work)) }
   package func enqueue(_ job: consuming ExecutorJob) { submit(.job(UnownedJob(job))) }
 
-  /// Makes the visit, once, when everything else that this wake-up brought has run.
-  package func schedule(_ visit: EndOfTurnTask) {
-    guard !visit.isDue else { return }
-    visit.isDue = true
-    visits.append(visit)
+  /// Runs the task, once, when everything else that this wake-up brought has run.
+  package func schedule(_ task: EndOfTurnTask) {
+    guard !task.isDue else { return }
+    task.isDue = true
+    endOfTurnTasks.append(task)
   }
 
   package func checkIsolated() {
@@ -62,7 +86,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
       defer { inbox.isAsleep = false }
       return inbox.isAsleep
     }
-    if wasAsleep { eventfd_write(doorbell, 1) }
+    if wasAsleep { eventfd_write(wakeUpEvent, 1) }
   }
 
   func watch(_ descriptor: Int32, events: UInt32, for guest: GuestContext) {
@@ -78,7 +102,8 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   /// A closed descriptor's number may already belong to another guest, whose watch has to stay.
   func unwatch(_ descriptor: Int32, for guest: GuestContext) {
     guard descriptor >= 0, watchers[Int(descriptor)] === guest else { return }
-    (watchers[Int(descriptor)], watcherCount) = (nil, watcherCount - 1)
+    watchers[Int(descriptor)] = nil
+    watcherCount -= 1
     shim_epoll_watch(epoll, EPOLL_CTL_DEL, descriptor, 0)
   }
 
@@ -93,32 +118,41 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
         return inbox.isAsleep
       }
       let count = shim_epoll_wait(epoll, &ready, isIdle ? millisecondsToNextTimer : 0)
-      inbox.withLock { inbox in
-        inbox.isAsleep = false
-        swap(&inbox.work, &work)
-      }
+      takeInbox(into: &work)
       for event in ready.prefix(max(0, Int(count))) {
-        if event.descriptor == doorbell {
-          var rings: eventfd_t = 0
-          eventfd_read(doorbell, &rings)
-        } else if let guest = watchers[Int(event.descriptor)], guest.note(event) {
+        if event.descriptor == wakeUpEvent {
+          var wakeUps: eventfd_t = 0
+          eventfd_read(wakeUpEvent, &wakeUps)
+        } else if let guest = watchers[Int(event.descriptor)], guest.record(event) {
           woken.append(guest)
         }
       }
       for guest in woken { guest.dispatch() }
       woken.removeAll(keepingCapacity: true)
-      for item in work {
-        switch item {
-        case .job(let job): job.runSynchronously(on: asUnownedSerialExecutor())
-        case .closure(let closure): closure()
-        }
+      finishTurn(running: &work)
+    }
+  }
+
+  /// `work` is empty. Swapping it in lets both arrays keep their storage.
+  private func takeInbox(into work: inout [Work]) {
+    inbox.withLock { inbox in
+      inbox.isAsleep = false
+      swap(&inbox.work, &work)
+    }
+  }
+
+  private func finishTurn(running work: inout [Work]) {
+    for item in work {
+      switch item {
+      case .job(let job): job.runSynchronously(on: asUnownedSerialExecutor())
+      case .closure(let closure): closure()
       }
-      work.removeAll(keepingCapacity: true)
-      for timer in timers.takeDue(at: .now) { timer.fire() }
-      while let visit = visits.popFirst() {
-        visit.isDue = false
-        visit.work()
-      }
+    }
+    work.removeAll(keepingCapacity: true)
+    for timer in timers.takeDue(at: now) { timer.fire() }
+    while let task = endOfTurnTasks.popFirst() {
+      task.isDue = false
+      task.work()
     }
   }
 

@@ -3,30 +3,6 @@ import PeerRuntime
 import RTP
 import Synchronization
 
-/// Something that connections can send: a local stream's track, or another connection's.
-package protocol TrackSource: Sendable {
-  /// What it can be had in, best first.
-  var codecs: [MediaCodec] { get }
-  func subscribe(to codec: MediaCodec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
-    -> Subscription
-  func requestKeyFrame(in codec: MediaCodec)
-  func encoderStatus(of codec: MediaCodec) -> EncoderStatus?
-}
-
-extension TrackSource {
-  package func encoderStatus(of codec: MediaCodec) -> EncoderStatus? { nil }
-}
-
-package struct Subscription: Sendable {
-  package var report: @Sendable (PathReport) -> Void
-  package let cancel: @Sendable () -> Void
-
-  package init(report: @escaping @Sendable (PathReport) -> Void = { _ in }, cancel: @escaping @Sendable () -> Void) {
-    self.report = report
-    self.cancel = cancel
-  }
-}
-
 /// Hands each batch to many connections, crossing to each loop once.
 final class Fanout: Sendable {
   /// A loop that is this many batches behind misses some, and its video resumes at a key frame.
@@ -123,9 +99,9 @@ final class Fanout: Sendable {
     }
     guard group.isOnBeat else { return group.loop.post(deliver) }
     group.loop.post {
-      guard batch.codec.kind == .audio else { return group.loop.beat.wait(deliver) }
+      guard batch.codec.kind == .audio else { return group.loop.batcher.add(deliver) }
       deliver()
-      group.loop.beat.strike()
+      group.loop.batcher.flush()
     }
   }
 }

@@ -145,7 +145,7 @@ final class VideoPipeline: Sendable {
 
     let isQueued = worker.submit(limit: Self.maxWaitingPictures) { [plan] encoding in
       encoding.encoder?.discardBudget(plan.rest)
-      let picture = format == nil ? picture.shrunk(toQuarters: plan.quarters) : picture
+      let picture = format == nil ? picture.scaledDown(by: Double(plan.quarters) / 4) : picture
       let settings =
         format?.settings(bitrate: plan.bitrate, actualFrameRate: frameRate)
         ?? VideoEncoderSettings(size: picture.size, frameRate: frameRate, bitrate: plan.bitrate)

@@ -1,0 +1,48 @@
+import Basics
+import Synchronization
+
+/// The loops that the process's connections share.
+extension MediaLoop {
+  package static let threadRange = 1...64
+
+  /// The other half of the processors is left for codecs and the kernel.
+  package static var defaultThreadCount: Int { (ProcessorLimit.count / 2).clamped(to: 1...8) }
+
+  /// Fixed by `useThreads`, or else by the first use of the pool.
+  private static let threadCount = Mutex<Int?>(nil)
+  private static let nextIndex = Atomic(0)
+
+  package static let pool = (0..<fixThreadCount(defaultThreadCount)).map { MediaLoop(threadName: "media-\($0)") }
+
+  /// Sets the size of the pool. Call it before the first connection is made.
+  package static func useThreads(_ count: Int) throws(MediaThreadsError) {
+    guard threadRange.contains(count) else { throw .outOfRange(count) }
+    let fixed = fixThreadCount(count)
+    guard fixed == count else { throw .alreadyFixed(fixed) }
+  }
+
+  /// The loop for a new connection.
+  package static func next() -> MediaLoop { pool[nextIndex.wrappingAdd(1, ordering: .relaxed).oldValue % pool.count] }
+
+  private static func fixThreadCount(_ wanted: Int) -> Int {
+    threadCount.withLock { count in
+      count = count ?? wanted
+      return count ?? wanted
+    }
+  }
+}
+
+package enum MediaThreadsError: Error, Equatable, CustomStringConvertible {
+  case outOfRange(Int)
+  case alreadyFixed(Int)
+
+  package var description: String {
+    switch self {
+    case .outOfRange(let count):
+      "Media cannot run on \(count) threads. Use \(MediaLoop.threadRange.lowerBound) to "
+        + "\(MediaLoop.threadRange.upperBound)."
+    case .alreadyFixed(let count):
+      "The number of media threads is already \(count). Restart the process to change it."
+    }
+  }
+}
