@@ -22,18 +22,13 @@ struct StreamNames {
   private var entries: [Entry] = []
 
   mutating func streams(of agreement: Agreement) -> [StreamParameters] {
-    let incoming = agreement.media.filter(\.transceiver.direction.receives)
-    entries.removeAll { entry in
-      !incoming.contains { $0.mid == entry.mid && $0.transceiver.remote.msid == entry.msid }
-    }
-    return agreement.media.flatMap { mid, transceiver in
+    nameTracks(in: agreement.media.filter(\.transceiver.direction.receives))
+    return agreement.media.flatMap { mid, transceiver -> [StreamParameters] in
+      guard let kind = MediaKind(rawValue: transceiver.kind) else { return [] }
       let rids: [String?] = transceiver.remote.rids.isEmpty ? [nil] : transceiver.remote.rids
-      return rids.compactMap { rid -> StreamParameters? in
-        guard let kind = MediaKind(rawValue: transceiver.kind) else { return nil }
+      return rids.map { rid in
         var stream = StreamParameters(transceiver, id: StreamID(mid: mid, rid: rid), kind: kind)
-        if stream.receives {
-          stream.receivedTrack = label(mid: mid, of: transceiver, among: incoming.map(\.transceiver))
-        }
+        if let entry = entries.first(where: { $0.mid == mid }) { stream.receivedTrack = entry.label }
         return stream
       }
     }
@@ -44,12 +39,20 @@ struct StreamNames {
     return Track.isValid(streamName: name) ? name : nil
   }
 
-  private mutating func label(mid: String, of transceiver: Transceiver, among all: [Transceiver]) -> TrackLabel {
-    if let known = entries.first(where: { $0.mid == mid }) { return known.label }
-    let msid = transceiver.remote.msid
-    let label = TrackLabel(id: msid.trackID ?? mid, streamName: streamName(of: transceiver, among: all))
-    entries.append(Entry(mid: mid, kind: transceiver.kind, msid: msid, label: label))
-    return label
+  private mutating func nameTracks(in sections: [(mid: String, transceiver: Transceiver)]) {
+    entries.removeAll { entry in !sections.contains { $0.mid == entry.mid && $0.transceiver.remote.msid == entry.msid }
+    }
+    // Each video is named together with its own audio, so the first video is the main stream's.
+    let videosWithAudio = sections.filter { $0.transceiver.kind == MediaKind.video.rawValue }.flatMap { video in
+      let streamID = video.transceiver.remote.msid.streamID
+      return [video] + sections.filter { streamID != nil && $0.transceiver.remote.msid.streamID == streamID }
+    }
+    for (mid, transceiver) in videosWithAudio + sections where !entries.contains(where: { $0.mid == mid }) {
+      let msid = transceiver.remote.msid
+      let name = streamName(of: transceiver, among: sections.map(\.transceiver))
+      let label = TrackLabel(id: msid.trackID ?? mid, streamName: name)
+      entries.append(Entry(mid: mid, kind: transceiver.kind, msid: msid, label: label))
+    }
   }
 
   private func streamName(of transceiver: Transceiver, among all: [Transceiver]) -> String? {

@@ -44,7 +44,9 @@ package struct SessionDescription: Sendable, Equatable, CustomStringConvertible 
 
   func bundle(with section: MediaSection) -> [String]? { bundles.first { $0.contains(section.mid ?? "") } }
 
-  func direction(of section: MediaSection) -> Direction { section.lines.direction ?? lines.direction ?? .sendrecv }
+  package func direction(of section: MediaSection) -> Direction {
+    section.lines.direction ?? lines.direction ?? .sendrecv
+  }
 
   /// A section's attribute, or else the session's. Kurento copies the offer's session attributes into its answer,
   /// so the section has to win.
