@@ -5,6 +5,7 @@ actor EngineCommands {
   private let peer: Peer
   private let stream = LocalStream()
   private let channels = ChannelCommands()
+  private let tracks = TrackCommands()
   private var pattern: Task<Void, any Error>?
   private var videoTracks: [String: RemoteTrack] = [:]
   private var wantsEncoded: Set<String> = []
@@ -12,12 +13,14 @@ actor EngineCommands {
   init() {
     var configuration = MediaConfiguration()
     configuration.h264 = .ffmpeg()
+    configuration.receivesSimulcast = true
     peer = Peer(configuration: configuration)
     Task { for await event in peer.events { await report(event) } }
   }
 
   func run(_ name: String, _ command: JSONValue) async throws -> JSONValue {
     if name.hasPrefix("peer.channel.") { return try await channels.run(name, command, on: peer) }
+    if name.hasPrefix("peer.track.") { return try await tracks.run(name, command, on: peer) }
     let id = command.text("connection")
     let mode: DataChannelMode = ["on": .on, "legacy": .legacy][command.text("channels")] ?? .off
     let sent = command["send"] == true ? stream : nil
@@ -32,6 +35,8 @@ actor EngineCommands {
       return .string(
         try await peer.processOffer(
           command.text("sdp"), connectionID: id, sending: sent, receiving: kinds, dataChannels: mode))
+    case "peer.open": try await peer.open(connectionID: id, sending: sent, receiving: kinds, dataChannels: mode)
+    case "peer.makeOffer": return .string(try await peer.makeOffer(connectionID: id))
     case "peer.restartICE": return .string(try await peer.restartICE(connectionID: id))
     case "peer.processAnswer": try await peer.processAnswer(command.text("sdp"), connectionID: id)
     case "peer.addCandidate": try await peer.addICECandidate(command.candidate, connectionID: id)
@@ -66,7 +71,10 @@ actor EngineCommands {
       if wantsEncoded.contains(id) {
         Task { [frames = track.encodedFrames()] in for await frame in frames { emit(describe(frame, on: id)) } }
       } else {
-        Task { [frames = track.decodedFrames()] in for await frame in frames { emit(describe(frame, on: id)) } }
+        Task { [frames = track.decodedFrames()] in
+          for await frame in frames { emit(describe(frame, of: track, on: id)) }
+          emit(["event": "trackEnded", "connection": .string(id), "track": .string(track.id)])
+        }
       }
     }
   }

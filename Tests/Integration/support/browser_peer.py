@@ -10,13 +10,15 @@ from support.marks import BITS, Tally, number_in
 
 
 class BrowserPeer:
+    script = Path(__file__).with_suffix(".js")
+
     def __init__(self, browser):
         self.browser = browser
         browser.get("data:text/html,<body>")
         # Firefox would run it in a sandbox of its own, unless it is the page's script.
         browser.execute_script(
             "document.body.append(Object.assign(document.createElement('script'), { text: arguments[0] }))",
-            f"const BITS = {BITS};" + Path(__file__).with_suffix(".js").read_text(),
+            f"const BITS = {BITS};" + self.script.read_text(),
         )
 
     async def call(self, name, *arguments):
