@@ -124,14 +124,13 @@ extension PeerConnection {
       throw state.isFinal ? ConnectionError.closed : .outOfDescriptors(limit: Descriptors.limit)
     }
     serverFailures = servers.failures
-    attachToLoop()
+    if isAttachedToLoop { localCandidates.restart() } else { attachToLoop() }
     let network = plan.network
     let onActivity = { self.drive() }
     let transport =
       plan.makeTransport?(loop, onActivity)
       ?? ICEAgent(on: loop, isControlling: isControlling, network: network, servers: servers, onActivity: onActivity)
     path.add(transport)
-    localCandidates.restart()
 
     if network.isRelayOnly, serverFailures.count == network.servers.count, let failure = serverFailures.first {
       throw failure

@@ -86,9 +86,11 @@ package actor PeerConnection {
     flush()
   }
 
+  /// From its first transport on.
+  var isAttachedToLoop: Bool { timer != nil }
+
   /// The timer and the task hold the actor, and so keep it alive until it is closed.
   func attachToLoop() {
-    guard timer == nil else { return }
     timer = LoopTimer(on: loop) { self.drive() }
     flushing = EndOfTurnTask { self.flush() }
   }

@@ -67,7 +67,12 @@ extension PayloadFormat {
     PayloadFormat(type: rtxType, name: "rtx", clockRate: clockRate, parameters: "apt=\(type)")
   }
 
-  var withoutFeedback: PayloadFormat {
-    PayloadFormat(type: type, name: name, clockRate: clockRate, channels: channels, parameters: parameters)
+  /// Enough to tell it from others, in a size that a connection can keep for all that a description lists.
+  var bare: PayloadFormat {
+    let maxName = 32
+    let maxParameters = 256
+    return PayloadFormat(
+      type: type, name: String(name.unicodeScalars.prefix(maxName)), clockRate: clockRate, channels: channels,
+      parameters: parameters.utf8.count <= maxParameters ? parameters : "")
   }
 }

@@ -15,7 +15,9 @@ extension Negotiator {
     }
 
     let accepted = try acceptedSections(slots, of: offer)
-    for index in slots.indices where !accepted.contains(index) { slots[index].use = .rejected(offer.sections[index]) }
+    for index in slots.indices where !accepted.contains(index) {
+      slots[index].use = .rejected(Slot.Remnant(of: offer.sections[index]))
+    }
     let remote = try RemoteTransport(offer, sections: accepted.map { offer.sections[$0] })
     // The DTLS association lives on, so later answers keep its roles.
     let isClient = agreement?.isDTLSClient ?? (remote.setup == "actpass" || remote.setup == "passive")
@@ -40,7 +42,7 @@ extension Negotiator {
   }
 
   private mutating func slot(for section: MediaSection, after earlier: [Slot]) -> Slot {
-    var slot = Slot(mid: section.mid, transport: section.transport, use: .rejected(section))
+    var slot = Slot(mid: section.mid, transport: section.transport, use: .rejected(Slot.Remnant(of: section)))
     guard !section.isRejected else { return slot }
     if var local = data, let remote = DataSection(section) {
       local.isLegacy = remote.isLegacy

@@ -53,7 +53,7 @@ extension Negotiator {
     case .rejected:
       return slot
     }
-    slot.use = .rejected(mediaSection(for: offered, setup: "actpass"))
+    slot.use = .rejected(Slot.Remnant(of: mediaSection(for: offered, setup: "actpass")))
     return slot
   }
 
@@ -64,7 +64,7 @@ extension Negotiator {
       guard let transceiver = slots[index].transceiver, transceiver.hasSent, transceiver.track == nil,
         !transceiver.direction.receives
       else { continue }
-      slots[index].use = .rejected(mediaSection(for: slots[index], setup: "actpass"))
+      slots[index].use = .rejected(Slot.Remnant(of: mediaSection(for: slots[index], setup: "actpass")))
     }
   }
 

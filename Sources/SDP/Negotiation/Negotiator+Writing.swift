@@ -29,14 +29,12 @@ extension Negotiator {
     case .data(let data):
       section.formats = [data.format]
       attributes += data.attributes
-    case .rejected(let last):
+    case .rejected(let remnant):
       // Browsers want a format, a `c=` line and the mid even here, GStreamer the transport, and aiortc `rtcp-mux`.
       section.port = 0
-      section.formats = [last.formats.first ?? "0"]
+      section.formats = [remnant.format]
       attributes.append(Direction.inactive.rawValue)
-      if let format = last.payloadFormats.first, String(format.type) == last.formats.first {
-        attributes += ["rtcp-mux"] + format.withoutFeedback.attributes
-      }
+      if let format = remnant.payloadFormat { attributes += ["rtcp-mux"] + format.attributes }
     }
     for attribute in attributes { section.lines.add(attribute) }
     return section

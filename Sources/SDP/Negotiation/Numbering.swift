@@ -5,6 +5,8 @@
 struct Numbering: Sendable {
   /// The dynamic ones, and then those that RFC 5761 §4 leaves free.
   private static let payloadTypes: [UInt8] = Array(96...127) + Array(35...63)
+  /// Longer than any that this side knows.
+  private static let maxURILength = 128
 
   private var formats: [PayloadFormat] = []
   private var extensionURIs: [UInt8: String] = [:]
@@ -17,8 +19,11 @@ struct Numbering: Sendable {
   mutating func remember(_ description: SessionDescription) {
     for section in description.sections {
       if let mid = section.mid { reserve(mid: mid) }
-      for format in section.payloadFormats where !isTaken(format.type) { formats.append(format) }
-      for (uri, id) in section.headerExtensions where extensionURIs[id] == nil { extensionURIs[id] = uri }
+      for format in section.payloadFormats where !isTaken(format.type) { formats.append(format.bare) }
+      for (uri, id) in section.headerExtensions where extensionURIs[id] == nil && Transceiver.extensionIDs.contains(id)
+      {
+        extensionURIs[id] = String(uri.unicodeScalars.prefix(Self.maxURILength))
+      }
     }
   }
 

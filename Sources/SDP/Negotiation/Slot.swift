@@ -3,8 +3,20 @@ struct Slot: Sendable {
   enum Use: Sendable {
     case media(Transceiver)
     case data(DataSection)
-    /// With the section that it last was, since even a rejected one has to name a format.
-    case rejected(MediaSection)
+    case rejected(Remnant)
+  }
+
+  /// What is kept of a rejected section, since even that has to name its media and a format.
+  struct Remnant: Sendable {
+    let media: String
+    let format: String
+    let payloadFormat: PayloadFormat?
+
+    init(of section: MediaSection) {
+      media = section.media
+      format = section.formats.first ?? "0"
+      payloadFormat = section.payloadFormats.first.flatMap { String($0.type) == section.formats.first ? $0.bare : nil }
+    }
   }
 
   static let mediaTransport = "UDP/TLS/RTP/SAVPF"
@@ -29,7 +41,7 @@ struct Slot: Sendable {
     switch use {
     case .media(let transceiver): transceiver.kind
     case .data: DataSection.media
-    case .rejected(let section): section.media
+    case .rejected(let remnant): remnant.media
     }
   }
 }

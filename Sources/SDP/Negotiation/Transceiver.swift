@@ -48,7 +48,7 @@ package struct Transceiver: Sendable {
     let usable = direction.sends ? sendable : receivable
     if usable.isEmpty {
       // Even an idle section has to list a format.
-      formats = Array(section.payloadFormats.filter { !$0.isRetransmission }.prefix(1))
+      formats = Array(section.payloadFormats.filter { !$0.isRetransmission }.prefix(1).map(\.bare))
     } else {
       formats = answering ? [choice(among: usable)] : Array(usable.prefix(Self.maxFormats))
       if local.usesRTX { formats += formats.compactMap(section.retransmissionFormat) }
