@@ -3,6 +3,9 @@ import Basics
 /// How the embedded server names itself. A client takes any other Room or Tree server for Kurento.
 package let embeddedServerName = "peerd"
 
+/// On the embedded server's answer to a WHEP offer: how many streams the publisher has.
+package let streamCountHeader = "Peerd-Streams"
+
 extension RoomStream {
   /// A participant's main stream, and at Kurento the only one.
   package static let webcam = RoomStream(id: "webcam")
@@ -34,7 +37,9 @@ extension RoomStream {
 }
 
 extension RoomMember {
-  package init(id: String, isPublishing: Bool) { self.init(id: id, streams: isPublishing ? [.webcam] : []) }
+  package init(id: String, streamNames: [String?]) {
+    self.init(id: id, streams: streamNames.map(RoomStream.init(streamName:)))
+  }
 }
 
 extension RoomCandidate {

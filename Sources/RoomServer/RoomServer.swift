@@ -1,5 +1,6 @@
 import Basics
 import ICEAgent
+import Interfaces
 import PeerNet
 import PeerRuntime
 
@@ -20,12 +21,23 @@ public final class RoomServer {
     public init() {}
   }
 
-  private static let largestMessage = 256 << 10
+  package nonisolated static let roomPath = "/room"
+  package nonisolated static let treePath = "/kurento-tree/websocket"
+  private static let maxMessageBytes = 256 << 10
 
+  /// This process's servers, from the moment that they listen until they begin to stop.
+  package static var listening: [RoomServer] { registry.compactMap(\.server) }
+  private static var registry: [Entry] = []
+
+  private struct Entry {
+    weak var server: RoomServer?
+  }
+
+  package let hub = Hub()
+  package let trees: Trees
   private let configuration: Configuration
-  private let rooms: Rooms
-  private let sessions: Sessions
-  private let trees: Trees
+  private let connections: ServedConnections
+  private let sessions = Sessions()
   private let whip: WHIPService
   private let origins: OriginPolicy
   private var http: HTTPServer!
@@ -48,13 +60,16 @@ public final class RoomServer {
   }
 
   private init(_ configuration: Configuration, identity: TLSIdentity?) throws(NetworkError) {
-    (self.configuration, rooms) = (configuration, Rooms(network: configuration.network))
-    (sessions, trees, whip) = (Sessions(rooms: rooms), Trees(rooms: rooms), WHIPService(rooms: rooms))
+    self.configuration = configuration
+    connections = ServedConnections(network: configuration.network)
+    trees = Trees(hub: hub)
+    whip = WHIPService(hub: hub, connections: connections)
     origins = try OriginPolicy(allowing: configuration.allowedOrigins)
     http = try HTTPServer(listeningOn: HostAndPort(parsing: configuration.listen), tls: identity) {
       [weak self] request in
-      self?.respond(to: request) ?? .text(status: 503, "The server has stopped.")
+      self?.respond(to: request) ?? WHIPRefusal(HubError.closed).response
     }
+    Self.registry.append(Entry(server: self))
     if !http.address.isLoopback, configuration.token == nil {
       Log.warning(
         "Anyone who can reach \(http.address) can watch, publish and chat. Set \(option("token", swift: "the token")).")
@@ -62,18 +77,24 @@ public final class RoomServer {
   }
 
   /// The address of the Room protocol, for clients on this machine.
-  public var url: String { "ws\(configuration.tls == nil ? "" : "s")://\(localAddress)/room" }
+  public var url: String { "\(isSecure ? "wss" : "ws")://\(localAddress)\(Self.roomPath)" }
 
+  /// As it is bound, so its host may be a wildcard.
+  package var address: HostAndPort { http.address }
+  package var isSecure: Bool { configuration.tls != nil }
   package var needsToken: Bool { configuration.token != nil }
 
   public func pageURL(room: String? = nil) -> String {
-    "http\(configuration.tls == nil ? "" : "s")://\(localAddress)/" + (room.map { "?room=" + percentEncoded($0) } ?? "")
+    "\(isSecure ? "https" : "http")://\(localAddress)/" + (room.map { "?room=" + percentEncoded($0) } ?? "")
   }
 
   /// Tells everyone that their room has closed, and closes every connection.
   public func stop() async {
+    Self.registry.removeAll { $0.server === self || $0.server == nil }
     await http.close()
+    hub.close()
     await sessions.endAll()
+    await connections.closeAll()
   }
 
   private var localAddress: HostAndPort {
@@ -81,10 +102,10 @@ public final class RoomServer {
       host: ["0.0.0.0": "127.0.0.1", "::": "::1"][http.address.host] ?? http.address.host, port: http.address.port)
   }
 
-  /// Takes the same time wherever a wrong token differs.
-  private func isAuthorized(_ request: HTTPRequest) -> Bool {
+  /// Whether a client with this token may come in. It takes the same time wherever a wrong one differs.
+  package func admits(token given: String?) -> Bool {
     guard let token = configuration.token else { return true }
-    let given = request.bearerToken ?? ""
+    let given = given ?? ""
     return zip(token.utf8, given.utf8).reduce(token.utf8.count ^ given.utf8.count) { $0 | Int($1.0 ^ $1.1) } == 0
   }
 
@@ -97,32 +118,32 @@ public final class RoomServer {
     }
     guard let origin else { return route(request) }
     return route(request).adding([
-      "Access-Control-Allow-Origin": origin, "Access-Control-Expose-Headers": "Location, ETag, Accept-Patch, Link",
+      "Access-Control-Allow-Origin": origin,
+      "Access-Control-Expose-Headers": "Location, ETag, Accept-Patch, Link, \(streamCountHeader)",
       "Vary": "Origin",
     ])
   }
 
   private func route(_ request: HTTPRequest) -> HTTPResponse {
-    let stream = WHIPRoute(path: request.path)
-    guard stream != nil || request.method == "GET" || request.method == "HEAD" else {
+    let whipRoute = WHIPRoute(path: request.path)
+    guard whipRoute != nil || request.method == "GET" || request.method == "HEAD" else {
       return .text(status: 405, "Only GET is allowed here. WHIP is at /NAME/whip, and WHEP at /NAME/whep.")
     }
     if request.method == "OPTIONS", request.headers["Access-Control-Request-Method"] != nil {
       return WHIPService.options
     }
     if let file = Page.file(at: request.path) { return file }
-    guard isAuthorized(request) else {
-      return .text(
-        status: 401, "This server needs its token. Send it as a bearer token, or add ?token=… to the address."
-      )
-      .adding(["WWW-Authenticate": "Bearer"])
+    guard admits(token: request.bearerToken) else {
+      return WHIPRefusal.unauthorized.response.adding(["WWW-Authenticate": "Bearer"])
     }
-    if let stream { return .later { [whip] in await whip.respond(to: request, at: stream) } }
+    if let whipRoute { return .later { [whip] in await whip.respond(to: request, at: whipRoute) } }
     switch request.path {
-    case "/room": return socket { [rooms] in RoomMethods(rooms: rooms, client: $0) }
-    case "/kurento-tree/websocket": return socket { [trees] in TreeMethods(trees: trees, client: $0) }
+    case Self.roomPath:
+      return socket { [hub, connections] in RoomMethods(hub: hub, connections: connections, client: $0) }
+    case Self.treePath:
+      return socket { [trees, connections] in TreeMethods(trees: trees, connections: connections, client: $0) }
     case "/getAllRooms":
-      let names = JSONValue.array(rooms.names.map(JSONValue.string))
+      let names = JSONValue.array(hub.roomNames.map(JSONValue.string))
       return .content(
         type: "application/json", body: Array(names.description.utf8), headers: ["Cache-Control": "no-store"])
     default:
@@ -132,6 +153,6 @@ public final class RoomServer {
   }
 
   private func socket(speaking service: @escaping @ControlActor (ClientSession) -> any SessionMethods) -> HTTPResponse {
-    .webSocket(largestMessage: Self.largestMessage) { [sessions] in sessions.serve($0, speaking: service) }
+    .webSocket(largestMessage: Self.maxMessageBytes) { [sessions] in sessions.serve($0, speaking: service) }
   }
 }

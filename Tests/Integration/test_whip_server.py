@@ -1,10 +1,12 @@
-"""WHIP into the embedded server and WHEP out of it, with aiortc at the other end."""
+"""WHIP into the embedded server and WHEP out of it, with aiortc or Chromium at the other end."""
 
 import asyncio
 import re
 from pathlib import Path
 
-from support import whip
+from support import in_step, marks, whip
+from support.hosts import Host
+from support.page import BROWSER_CLIENT, BROWSER_PEER, MARKED_CAMERA, open_page, shown, texts
 from support.processes import until
 from support.whip import FRAGMENT, SDP
 
@@ -65,7 +67,7 @@ async def test_the_http_rules(server, http, aiortc, small_clip):
         (400, url, "nonsense", SDP),
         (400, url, b"\xff\0", SDP),
         (413, url, "x" * 70_000, SDP),
-        (422, url, re.sub("VP8|H264", "AV1", offer), SDP),
+        (422, url, re.sub("VP8|H264", "H263", offer), SDP),
         (403, url, offer, SDP | {"Origin": "https://other.example"}),
         (404, server.page + "cam/whep", offer, SDP),
         (400, server.page + "x" * 300 + "/whip", offer, SDP),
@@ -101,3 +103,67 @@ async def test_a_silent_publisher_makes_way_even_for_a_client_that_hangs_up(serv
     impatient.cancel()
     await until(lambda: len(ben.notified("participantPublished")) == 2)
     assert (await http.get(server.page + first.headers["Location"][1:])).status == 404
+
+
+async def test_each_track_reaches_the_page_and_whep(server, http, enter, aiortc, browser, media):
+    (cameras := aiortc()).play(whip.light_clip(media))
+    for track in (rear := in_step.looped_tracks(media("rear.mp4", size="224x160", fps=10, seconds=20))):
+        if track.kind == "video":
+            cameras.connection.addTrack(track)
+    session = await whip.post_offer(http, server.page + "lab/car/whip", cameras)
+    ben = await enter(server.url, "ben")
+    assert ben.joined["value"] == [{"id": "car", "streams": [{"id": "webcam"}, {"id": "2"}]}]
+
+    await asyncio.to_thread(open_page, browser, server.page + "?room=lab")
+    for tile, size in [("car", "320x240"), ("car · 2", "224x160")]:
+        await until(lambda tile=tile: len(shown(browser, tile).frames) >= 10)
+        summary = shown(browser, tile).summary()
+        assert (summary["sizes"], summary["unreadable"], summary["wentBack"]) == ([size], 0, 0)
+
+    both, main = aiortc(), aiortc()
+    both.connection.addTransceiver("video", "recvonly")
+    wide, narrow = [await whip.watch(http, server.page + "lab/whep", each) for each in (both, main)]
+    assert "msid:peerd.2" in wide.answer and "msid:peerd.2" not in narrow.answer
+    assert narrow.headers["Peerd-Streams"] == "2"
+
+    def numbers(viewer, width):
+        return [marks.frame_number(frame) for frame in viewer.pictures if frame.width == width]
+
+    for viewer, width in [(both, 320), (both, 224), (main, 320)]:
+        await until(lambda viewer=viewer, width=width: len(numbers(viewer, width)) >= 5)
+        assert numbers(viewer, width) == sorted(set(numbers(viewer, width)))
+    assert main.tally.sizes == ["320x240"]
+    await until(lambda: main.tally.beeps and both.tally.beeps)
+
+    await http.delete(session.url)
+    await until(lambda: not texts(browser, ".tile"))
+    for track in rear:
+        track.stop()
+
+
+async def test_too_many_streams_are_refused(server, http, aiortc):
+    peer = aiortc()
+    for _ in range(9):
+        peer.connection.addTransceiver("video", "sendonly")
+    response = await http.post(server.page + "cam/whip", data=await peer.offer(), headers=SDP)
+    assert (response.status, "9 streams, and the limit is 8" in await response.text()) == (422, True)
+
+
+async def test_chromium_restarts_ice_when_its_path_is_cut(server, browser, http, aiortc, request):
+    await asyncio.to_thread(open_page, browser, server.page + "getAllRooms")
+    browser.execute_script(BROWSER_PEER + MARKED_CAMERA + BROWSER_CLIENT)
+    browser.execute_script("return start(arguments[0], true)", server.page + "cam/whip")
+    await whip.watch(http, server.page + "cam/whep", viewer := aiortc())
+    await until(lambda: len(viewer.pictures) > 10)
+
+    first = browser.execute_script("return peer.remoteDescription.sdp")
+    for port in set(re.findall(r"a=candidate:.* (\d+) typ", first)):
+        Host().rule("filter", "input", f"udp dport {port} drop")
+    request.addfinalizer(lambda: Host().sh("nft delete table inet t"))
+    await asyncio.to_thread(browser.execute_script, "return restart()")
+    second = browser.execute_script("return peer.remoteDescription.sdp")
+    assert whip.attribute(first, "ice-ufrag") != whip.attribute(second, "ice-ufrag")
+
+    count = len(viewer.pictures)
+    await until(lambda: len(viewer.pictures) > count + 25)
+    assert [viewer.tally.summary()[name] for name in ("unreadable", "wentBack")] == [0, 0]

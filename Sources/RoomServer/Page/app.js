@@ -1,10 +1,11 @@
-// The page: joins a room, plays every publisher, shares the camera, and shows the chat and the list of rooms.
+// The page: joins a room, plays every stream, shares the camera, and shows the chat and the list of rooms.
 
 import { Room } from "./room.js";
 import { Tile, element } from "./tile.js";
 
-const MOST_MESSAGES = 500;
+const MAX_MESSAGES = 500;
 const NAME_TAKEN = 104;
+const MAIN_STREAM = "webcam";
 
 const byId = (id) => document.getElementById(id);
 const query = new URLSearchParams(location.search);
@@ -12,7 +13,9 @@ const access = query.has("token") ? { token: query.get("token") } : {};
 const withAccess = (address) => (access.token ? `${address}?token=${encodeURIComponent(access.token)}` : address);
 const socketURL = new URL("room", location.href.replace(/^http/, "ws")).href;
 const guestName = (base) => `${base}-${Math.random().toString(36).slice(2, 6)}`;
+const endpointName = (publisher, streamID) => (streamID === MAIN_STREAM ? publisher : `${publisher}/${streamID}`);
 const roomName = query.get("room") || (await listRooms())[0] || "lobby";
+// By the name of their endpoint.
 const tiles = new Map();
 const people = new Set();
 let user = query.get("user") || guestName("guest");
@@ -45,7 +48,7 @@ function showPeople() {
 function showMessage({ user: sender, message }) {
   const list = byId("messages");
   list.append(element("li", {}, element("bdi", {}, sender), message));
-  if (list.children.length > MOST_MESSAGES) list.firstChild.remove();
+  if (list.children.length > MAX_MESSAGES) list.firstChild.remove();
   list.scrollTop = list.scrollHeight;
 }
 
@@ -53,36 +56,53 @@ function complain(text) {
   Object.assign(byId("notice"), { textContent: text, hidden: !text });
 }
 
-function addTile(name, tile) {
-  tiles.get(name)?.element.remove();
-  tiles.set(name, tile);
-  byId("grid").append(tile.element);
+function addTile(endpoint, tile) {
+  const earlier = tiles.get(endpoint);
+  if (earlier) earlier.element.replaceWith(tile.element);
+  else byId("grid").append(tile.element);
+  tiles.set(endpoint, tile);
 }
 
-function removeTile(name) {
-  room.release(name);
-  tiles.get(name)?.element.remove();
-  tiles.delete(name);
+function removeTile(endpoint) {
+  room.release(endpoint);
+  tiles.get(endpoint)?.element.remove();
+  tiles.delete(endpoint);
 }
 
-async function watch(name) {
-  const connection = room.connect(name);
+function removeTilesOf(publisher) {
+  for (const [endpoint, tile] of tiles) if (tile.user === publisher) removeTile(endpoint);
+}
+
+function watchAll({ id, streams }) {
+  for (const stream of streams ?? []) watch(id, stream.id);
+}
+
+// The server leaves out video that the browser has no codec for, and the page cannot tell that from no video.
+function noVideoNote() {
+  const hasH264 = RTCRtpReceiver.getCapabilities("video").codecs.some(({ mimeType }) => mimeType === "video/H264");
+  return hasH264 ? "Sound only" : "Sound only. If there is a picture, it is H.264, which this browser lacks.";
+}
+
+async function watch(publisher, streamID) {
+  const endpoint = endpointName(publisher, streamID);
+  const connection = room.connect(endpoint);
   const stream = new MediaStream();
-  const tile = new Tile(name, connection, stream);
-  const sender = `${name}_webcam`;
-  addTile(name, tile);
+  // What follows a dot in an id only tells it from the main stream's.
+  const streamName = streamID === MAIN_STREAM ? undefined : streamID.split(".")[0];
+  const tile = new Tile(publisher, connection, stream, { streamName });
+  const sender = `${publisher}_${streamID}`;
+  addTile(endpoint, tile);
   for (const kind of ["audio", "video"]) connection.addTransceiver(kind, { direction: "recvonly" });
   connection.addEventListener("track", ({ track }) => stream.addTrack(track));
   connection.addEventListener("connectionstatechange", async () => {
     if (connection.connectionState !== "failed") return;
     tile.say("No media path. Check that UDP is not blocked. Trying again…");
     await room.request("unsubscribeFromVideo", { sender }).catch(() => {});
-    setTimeout(() => tiles.get(name) === tile && watch(name), 1000);
+    setTimeout(() => tiles.get(endpoint) === tile && watch(publisher, streamID), 1000);
   });
   try {
     await room.negotiate(connection, "receiveVideoFrom", { sender });
-    const hasH264 = RTCRtpReceiver.getCapabilities("video").codecs.some(({ mimeType }) => mimeType === "video/H264");
-    if (!stream.getVideoTracks().length) tile.say(hasH264 ? "Sound only" : "Sound only. If there is a picture, it is H.264, which this browser lacks.");
+    if (!stream.getVideoTracks().length) tile.say(noVideoNote());
   } catch (error) {
     tile.say(error.message);
   }
@@ -131,13 +151,13 @@ async function join() {
     participantLeft: ({ name }) => {
       people.delete(name);
       showPeople();
-      removeTile(name);
+      removeTilesOf(name);
     },
-    participantPublished: ({ id }) => watch(id),
-    participantUnpublished: ({ name }) => removeTile(name),
+    participantPublished: watchAll,
+    participantUnpublished: ({ name }) => removeTilesOf(name),
     sendMessage: showMessage,
     closed: () => {
-      for (const name of [...tiles.keys()]) removeTile(name);
+      for (const endpoint of tiles.keys()) removeTile(endpoint);
       people.clear();
       byId("camera").disabled = true;
       byId("status").textContent = "The server is away. Trying again…";
@@ -147,9 +167,9 @@ async function join() {
   await room.opened;
   try {
     const { value: members } = await room.request("joinRoom", { user, room: roomName, dataChannels: false });
-    for (const { id, streams } of members) {
-      people.add(id);
-      if (streams?.length) watch(id);
+    for (const member of members) {
+      people.add(member.id);
+      watchAll(member);
     }
     showPeople();
     complain("");

@@ -39,7 +39,7 @@ export class Room {
     });
   }
 
-  // An endpoint is named after its publisher.
+  // An endpoint is named after its publisher, and for a further stream after that too: see `endpointName` in app.js.
   connect(endpointName) {
     this.release(endpointName);
     const connection = new RTCPeerConnection({ bundlePolicy: "max-bundle" });

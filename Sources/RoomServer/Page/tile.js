@@ -1,4 +1,4 @@
-// One participant's picture, name and live figures. Text from others is only ever set as text.
+// One stream's video, name and live figures. Text from others is only ever set as text.
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -10,18 +10,21 @@ export class Tile {
   #video = element("video", { autoplay: true, muted: true, playsInline: true });
   #figures = element("span", { className: "figures" });
   #note = element("p", { className: "note" }, "Connecting…");
-  #sound = element("button", { className: "sound", type: "button" }, "Unmute");
+  #muteButton = element("button", { className: "sound", type: "button" }, "Unmute");
   #previous;
 
-  constructor(name, connection, stream, { isOwn = false } = {}) {
+  // `streamName` is left out for a main stream.
+  constructor(user, connection, stream, { streamName, isOwn = false } = {}) {
+    this.user = user;
     this.connection = connection;
     this.#video.srcObject = stream;
-    const caption = element("figcaption", {}, element("bdi", { className: "name" }, isOwn ? `${name} (you)` : name), this.#figures);
-    this.element = element("figure", { className: "tile" }, this.#video, this.#note, this.#sound, caption);
-    this.element.dataset.user = name;
+    const label = streamName ? `${user} · ${streamName}` : user;
+    const caption = element("figcaption", {}, element("bdi", { className: "name" }, isOwn ? `${user} (you)` : label), this.#figures);
+    this.element = element("figure", { className: "tile" }, this.#video, this.#note, this.#muteButton, caption);
+    this.element.dataset.user = user;
     this.#video.addEventListener("resize", () => this.#video.videoWidth && this.say(""));
-    this.#sound.hidden = isOwn;
-    if (!isOwn) for (const control of [this.#video, this.#sound]) control.addEventListener("click", () => this.#toggleSound());
+    this.#muteButton.hidden = isOwn;
+    if (!isOwn) for (const control of [this.#video, this.#muteButton]) control.addEventListener("click", () => this.#toggleMute());
   }
 
   say(text) {
@@ -52,9 +55,9 @@ export class Tile {
     this.#figures.textContent = figures.join(" · ");
   }
 
-  #toggleSound() {
+  #toggleMute() {
     this.#video.muted = !this.#video.muted;
-    this.#sound.textContent = this.#video.muted ? "Unmute" : "Mute";
+    this.#muteButton.textContent = this.#video.muted ? "Unmute" : "Mute";
     this.#video.play().catch(() => {});
   }
 }

@@ -15,6 +15,7 @@ window.RTCPeerConnection = class extends RTCPeerConnection {
 };
 const canvas = new OffscreenCanvas(BITS * 4, 40).getContext("2d", { willReadFrequently: true });
 document.addEventListener("loadstart", ({ target: video }) => {
+  const label = video.closest(".tile")?.querySelector(".name").textContent;
   let hasBegun = false;
   const sample = () => {
     canvas.drawImage(video, 0, 0, BITS * 4, 40);
@@ -23,7 +24,7 @@ document.addEventListener("loadstart", ({ target: video }) => {
     // Drawing in an element's first callbacks can give plain black. The picture counts only from after those.
     const size = `${video.videoWidth}x${video.videoHeight}`;
     hasBegun ||= rows.flat().some(Boolean);
-    if (hasBegun) shown.push([performance.now() / 1000, size, rows]);
+    if (hasBegun) shown.push([performance.now() / 1000, size, rows, label]);
     video.requestVideoFrameCallback(sample);
   };
   video.requestVideoFrameCallback(sample);
@@ -79,17 +80,41 @@ window.describe = async (type, sdp) => {
 };"""
 
 
+# What a WHIP or WHEP client in a page does, from another origin than the server's.
+BROWSER_CLIENT = """
+window.start = async (url, sends) => {
+  const tracks = sends ? (await navigator.mediaDevices.getUserMedia()).getTracks() : ["audio", "video"];
+  for (const track of tracks) peer.addTransceiver(track, { direction: sends ? "sendonly" : "recvonly" });
+  const headers = { "Content-Type": "application/sdp" };
+  const response = await fetch(url, { method: "POST", headers, body: await describe() });
+  window.session = new URL(response.headers.get("Location"), url);
+  await describe("answer", await response.text());
+};
+window.restart = async () => {
+  peer.restartIce();
+  const body = (await describe()).match(/^(m=|a=(mid|ice-ufrag|ice-pwd|candidate):).*\\r\\n/gm).join("");
+  const headers = { "Content-Type": "application/trickle-ice-sdpfrag", "If-Match": "*" };
+  const fragment = await (await fetch(session, { method: "PATCH", headers, body })).text();
+  let answer = peer.remoteDescription.sdp;
+  for (const line of [/a=ice-ufrag:.*/g, /a=ice-pwd:.*/g, /a=candidate:.*/g]) {
+    answer = answer.replace(line, fragment.match(line)[0]);
+  }
+  await describe("answer", answer);
+};"""
+
+
 def open_page(browser, url):
     script = browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": WATCHER})
     browser.get(url)
     browser.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
 
 
-def shown(browser):
-    """The pictures presented so far, timed from the start of navigation."""
+def shown(browser, tile=None):
+    """The frames presented so far, timed from the start of navigation. `tile` picks one by its caption."""
     tally = Tally()
-    for time, size, rows in browser.execute_script("return shown"):
-        tally.add_picture(number_in(np.array(rows)), size, time)
+    for time, size, rows, label in browser.execute_script("return shown"):
+        if tile in (None, label):
+            tally.add_picture(number_in(np.array(rows)), size, time)
     return tally
 
 

@@ -28,7 +28,12 @@ final class ClientSession {
   private static let gracePeriod = Duration.seconds(10)
   private static let maxQueuedRequests = 512
   private static let maxQueuedBytes = 2 << 20
-  private static let rememberedReplies = 64
+  private static let maxRememberedReplies = 64
+  /// Enough to tell the methods apart, however long a name a client sends.
+  private static let maxRememberedMethodLength = 32
+  /// In milliseconds.
+  private static let pingIntervals: ClosedRange<Int64> = 100...600_000
+  private static let maxMissedPings = 3
 
   let id = randomToken(length: 26)
   private let onEnd: (String) -> Void
@@ -51,7 +56,9 @@ final class ClientSession {
 
   func attach(to socket: WebSocket) {
     self.socket?.close()
-    (self.socket, replies, pingInterval) = (socket, [], nil)
+    self.socket = socket
+    replies = []
+    pingInterval = nil
     timer.take()?.cancel()
   }
 
@@ -82,8 +89,8 @@ final class ClientSession {
     case "ping":
       // The first ping arms the watchdog. A client that never pings is never expected to.
       let ping = (try? SessionAPIPingParams(decoding: params)) ?? SessionAPIPingParams()
-      pingInterval = pingInterval ?? .milliseconds(ping.interval.clamped(to: 100...600_000))
-      end(after: (pingInterval ?? .zero) * 3 + Self.gracePeriod)
+      pingInterval = pingInterval ?? .milliseconds(ping.interval.clamped(to: Self.pingIntervals))
+      end(after: (pingInterval ?? .zero) * Self.maxMissedPings + Self.gracePeriod)
       reply(to: request, .success(["value": "pong"]))
     case "connect":
       guard let wanted = params["sessionId"]?.string else {
@@ -109,8 +116,8 @@ final class ClientSession {
         to: request, .failure(JSONRPCError(.other, "Too many requests are waiting. Wait for their replies.")))
     }
     if let id = request.id.integer, !request.method.hasSuffix("IceCandidate") {
-      replies =
-        replies.suffix(Self.rememberedReplies - 1) + [(id, String(request.method.unicodeScalars.prefix(32)), nil)]
+      let method = String(request.method.unicodeScalars.prefix(Self.maxRememberedMethodLength))
+      replies = replies.suffix(Self.maxRememberedReplies - 1) + [(id, method, nil)]
     }
     queue.append(request)
     queuedBytes += request.size
@@ -127,7 +134,7 @@ final class ClientSession {
         reply(to: request, .success(outcome.result.object ?? [:]))
         outcome.afterReply?()
       } catch {
-        reply(to: request, .failure(JSONRPCError(refusing: error)))
+        reply(to: request, .failure(JSONRPCError(roomRefusal: error)))
       }
     }
     isWorking = false

@@ -6,31 +6,33 @@ import PeerRuntime
 
 /// Lets a client send 500 messages a second, after a first burst of 2000.
 private struct RequestAllowance {
+  private static let cost = Duration.milliseconds(2)
+  private static let maxDebt = Duration.seconds(4)
+
   private var usedUntil = Instant.zero
 
   mutating func admits(at now: Instant) -> Bool {
-    usedUntil = max(usedUntil, now) + .milliseconds(2)
-    return usedUntil - now <= .seconds(4)
+    usedUntil = max(usedUntil, now) + Self.cost
+    return usedUntil - now <= Self.maxDebt
   }
 }
 
 /// Matches sockets to sessions, which can outlive them.
 @ControlActor
 final class Sessions {
-  private static let capacity = 16_384
+  private static let maxSessions = 16_384
+  /// RFC 6455 §7.4.1.
+  private static let policyViolation: UInt16 = 1008
 
-  private let rooms: Rooms
   private var sessions: [String: ClientSession] = [:]
   private var readers: [ObjectIdentifier: (socket: WebSocket, task: Task<Void, Never>)] = [:]
-
-  init(rooms: Rooms) { self.rooms = rooms }
 
   func serve(_ socket: WebSocket, speaking service: @escaping @ControlActor (ClientSession) -> any SessionMethods) {
     let task = Task {
       var session = open(on: socket, speaking: service)
       var allowance = RequestAllowance()
       let ending = await socket.read { text in
-        guard allowance.admits(at: .now) else { return socket.close(code: 1008) }
+        guard allowance.admits(at: .now) else { return socket.close(code: Self.policyViolation) }
         do throws(JSONRPCError) {
           guard case .request(let id, let method, let params) = try JSONRPCMessage(parsing: text) else { return }
           if method == "connect", let wanted = params?["sessionId"]?.string, wanted != session.id,
@@ -45,24 +47,23 @@ final class Sessions {
           socket.send(JSONRPCMessage.response(id: .null, .failure(error)).description)
         }
       }
-      session.detach(from: socket, mayReturn: { if case .broken = ending { true } else { false } }())
+      let mayReturn = if case .broken = ending { true } else { false }
+      session.detach(from: socket, mayReturn: mayReturn)
       readers[ObjectIdentifier(socket)] = nil
     }
     readers[ObjectIdentifier(socket)] = (socket, task)
   }
 
   func endAll() async {
-    rooms.announceClosing()
     for session in sessions.values { session.end() }
     for (socket, _) in readers.values { socket.close() }
     for (_, task) in readers.values { await task.value }
-    await rooms.waitForConnectionsToClose()
   }
 
   private func open(on socket: WebSocket, speaking service: (ClientSession) -> any SessionMethods) -> ClientSession {
     let session = ClientSession(speaking: service) { [weak self] in self?.sessions[$0] = nil }
     session.attach(to: socket)
-    if sessions.count < Self.capacity { sessions[session.id] = session } else { session.end() }
+    if sessions.count < Self.maxSessions { sessions[session.id] = session } else { session.end() }
     return session
   }
 }
