@@ -145,14 +145,15 @@ static inline opus_int32 shim_opus_lookahead(OpusEncoder *encoder) {
   return samples;
 }
 
-static inline vpx_codec_err_t shim_vp8_encoder_init(vpx_codec_ctx_t *codec, const vpx_codec_enc_cfg_t *settings) {
-  return vpx_codec_enc_init(codec, vpx_codec_vp8_cx(), settings, 0);
+static inline vpx_codec_err_t shim_vpx_encoder_init(vpx_codec_ctx_t *codec, vpx_codec_iface_t *interface,
+                                                    const vpx_codec_enc_cfg_t *settings) {
+  return vpx_codec_enc_init(codec, interface, settings, 0);
 }
 
 static inline vpx_codec_err_t shim_vp8_decoder_init(vpx_codec_ctx_t *codec) {
   return vpx_codec_dec_init(codec, vpx_codec_vp8_dx(), NULL, 0);
 }
 
-static inline vpx_codec_err_t shim_vp8_set(vpx_codec_ctx_t *codec, enum vp8e_enc_control_id control, int value) {
+static inline vpx_codec_err_t shim_vpx_set(vpx_codec_ctx_t *codec, enum vp8e_enc_control_id control, int value) {
   return vpx_codec_control_(codec, control, value);
 }

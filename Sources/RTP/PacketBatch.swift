@@ -7,7 +7,9 @@ package struct ClockReference: Sendable, Equatable {
   package let rate: Int
 
   package init(timestamp: UInt32, time: Instant, rate: Int) {
-    (self.timestamp, self.time, self.rate) = (timestamp, time, rate)
+    self.timestamp = timestamp
+    self.time = time
+    self.rate = rate
   }
 
   package func time(of other: UInt32) -> Instant {
@@ -40,9 +42,12 @@ package struct PacketBatch: Sendable {
   /// Each packet's own timestamp, in a replay that has moved them together.
   var trueTimestamps: [UInt32]?
 
-  package init(codec: MediaCodec, clock: ClockReference) { (self.codec, self.clock) = (codec, clock) }
+  package init(codec: MediaCodec, clock: ClockReference) {
+    self.codec = codec
+    self.clock = clock
+  }
 
-  mutating func restoreTimestamps() {
+  package mutating func restoreTimestamps() {
     for (index, timestamp) in zip(packets.indices, trueTimestamps.take() ?? []) { packets[index].timestamp = timestamp }
   }
 

@@ -4,17 +4,14 @@ public enum Codec: String, Sendable, CaseIterable {
 
   public var kind: MediaKind { MediaCodec(self).kind }
 
+  /// A codec that has no case here appears as Opus or VP8. Only a program that asks for such a codec meets one.
   package init(_ codec: MediaCodec) {
-    switch codec {
-    case .opus: self = .opus
-    case .vp8: self = .vp8
-    case .h264: self = .h264
-    }
+    self = Codec.allCases.first { MediaCodec($0) == codec } ?? (codec.kind == .audio ? .opus : .vp8)
   }
 }
 
 extension MediaCodec {
-  package init(_ codec: Codec) {
+  public init(_ codec: Codec) {
     switch codec {
     case .opus: self = .opus
     case .vp8: self = .vp8
@@ -24,6 +21,7 @@ extension MediaCodec {
 }
 
 extension EncodedFrame {
+  /// Use `mediaCodec` for a frame that may be in a newer codec.
   public var codec: Codec {
     get { Codec(mediaCodec) }
     set { mediaCodec = MediaCodec(newValue) }

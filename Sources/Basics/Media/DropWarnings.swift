@@ -1,4 +1,4 @@
-/// Words the warnings about media that is dropped, and spaces those for each reason.
+/// Writes the warnings about dropped media, at most one for each reason in ten minutes.
 package struct DropWarnings: Sendable {
   private static let interval = Duration.seconds(600)
 
@@ -15,7 +15,7 @@ package struct DropWarnings: Sendable {
     return "Some \(drop.kind.rawValue) \(outcome) (\(drop.reason.rawValue)). " + Self.explanation(of: drop.reason)
   }
 
-  /// For media that is only passed on. Its viewers ride out a loss, but nothing mends a fault of the sender's.
+  /// For media that is only passed on. Viewers recover from a loss, so only the sender's faults get a warning.
   package mutating func warningsOfSendersFaults(in drops: DropCounts, at now: Instant) -> [String] {
     drops.counts.keys.filter { [.otherSource, .unknownFormat, .noParameterSets].contains($0.reason) }
       .compactMap { warning(for: $0, at: now) }
@@ -29,9 +29,9 @@ package struct DropWarnings: Sendable {
     case .damaged: "A frame was incomplete, malformed or too large. If it recurs, check the network and the sender."
     case .noKeyFrame: "Frames cannot be decoded until a key frame comes, which has been asked for."
     case .noParameterSets:
-      "Its H.264 has come without an SPS and a PPS. Have the encoder send them with each key frame."
+      "It has come without its parameter sets (SPS and PPS). Have the encoder send them with each key frame."
     case .lateTrack: "The track began late, and goes into the next file, which starts at a key frame."
-    case .overlap: "It overlaps sound that is already written, and is left out to stay in step with the picture."
+    case .overlap: "It overlaps audio that is already written, and is left out to stay in step with the video."
     case .slowDisk: "The disk does not keep up. Check it, or record to a faster one."
     }
   }

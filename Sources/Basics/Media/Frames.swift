@@ -2,19 +2,18 @@ public enum MediaKind: String, Sendable, CaseIterable {
   case audio, video
 }
 
-extension MediaKind {
-  package var clockRate: Int { self == .audio ? AudioFrame.sampleRate : 90_000 }
-}
-
 public struct VideoSize: Sendable, Hashable, CustomStringConvertible {
   public var width: Int
   public var height: Int
 
-  public init(width: Int, height: Int) { (self.width, self.height) = (width, height) }
+  public init(width: Int, height: Int) {
+    self.width = width
+    self.height = height
+  }
 
   public var description: String { "\(width)x\(height)" }
 
-  /// No picture with a longer side is encoded or decoded.
+  /// No frame with a longer side is encoded or decoded.
   package static let maxSide = 8192
 
   package var isUsable: Bool { (1...Self.maxSide).contains(width) && (1...Self.maxSide).contains(height) }
@@ -23,26 +22,29 @@ public struct VideoSize: Sendable, Hashable, CustomStringConvertible {
   package var transposed: VideoSize { VideoSize(width: height, height: width) }
 }
 
-/// A picture in I420 (BT.601, limited range): the Y, U and V planes in turn, with no padding.
+/// A frame of video in I420 (BT.601, limited range): the Y, U and V planes in turn, with no padding.
 public struct VideoFrame: Sendable {
   public let size: VideoSize
   public package(set) var pixels: [UInt8]
   public var captureTime: Instant
 
-  /// Returns nil unless `pixels` holds exactly one picture of that size.
+  /// Returns nil unless `pixels` holds exactly one frame of that size.
   public init?(size: VideoSize, pixels: [UInt8], captureTime: Instant) {
     guard size.isUsable, pixels.count == size.area + 2 * size.chroma.area else { return nil }
-    (self.size, self.pixels, self.captureTime) = (size, pixels, captureTime)
+    self.size = size
+    self.pixels = pixels
+    self.captureTime = captureTime
   }
 
-  /// Makes a picture whose planes `fill` writes in full.
+  /// Makes a frame whose planes `fill` writes in full.
   package init(size: VideoSize, captureTime: Instant, fill: (Planes) -> Void) {
     let count = size.area + 2 * size.chroma.area
     pixels = [UInt8](unsafeUninitializedCapacity: count) { buffer, initialized in
       fill(Planes(y: buffer.baseAddress!, size: size))
       initialized = count
     }
-    (self.size, self.captureTime) = (size, captureTime)
+    self.size = size
+    self.captureTime = captureTime
   }
 
   package static func black(size: VideoSize, captureTime: Instant) -> VideoFrame {
@@ -76,7 +78,7 @@ public struct VideoFrame: Sendable {
   }
 }
 
-/// Sound as interleaved stereo at 48 kHz.
+/// Audio as interleaved stereo at 48 kHz.
 public struct AudioFrame: Sendable {
   public static let sampleRate = 48_000
   public static let channels = 2
@@ -85,7 +87,10 @@ public struct AudioFrame: Sendable {
   /// When the first sample was captured.
   public var captureTime: Instant
 
-  public init(samples: [Int16], captureTime: Instant) { (self.samples, self.captureTime) = (samples, captureTime) }
+  public init(samples: [Int16], captureTime: Instant) {
+    self.samples = samples
+    self.captureTime = captureTime
+  }
 
   /// The number of samples in each channel.
   public var length: Int { samples.count / Self.channels }
@@ -96,20 +101,23 @@ public struct AudioFrame: Sendable {
   }
 }
 
-/// One Opus packet, one VP8 frame, or one H.264 picture in Annex B form.
+/// One packet of audio, or one frame of video. H.264 and H.265 are in Annex B form, and AV1 is a temporal unit whose
+/// OBUs state their sizes.
 public struct EncodedFrame: Sendable {
-  package var mediaCodec: MediaCodec
+  public var mediaCodec: MediaCodec
   public var data: [UInt8]
   public var isKeyFrame: Bool
   public var captureTime: Instant
   package var packetsLostBefore = 0
 
-  package init(_ codec: MediaCodec, data: [UInt8], isKeyFrame: Bool, captureTime: Instant) {
+  public init(_ codec: MediaCodec, data: [UInt8], isKeyFrame: Bool, captureTime: Instant) {
     mediaCodec = codec
     self.data = data
     self.isKeyFrame = isKeyFrame
     self.captureTime = captureTime
   }
+
+  public var kind: MediaKind { mediaCodec.kind }
 }
 
 public enum DecodedFrame: Sendable {

@@ -7,7 +7,7 @@ package struct Manifest: Sendable {
   static let formatVersion = 1
   static let suffix = ".json"
   /// Further gaps and size changes are only counted.
-  private static let maxList = 1000
+  private static let maxListLength = 1000
 
   package var file: String
   package var user: String
@@ -34,7 +34,7 @@ package struct Manifest: Sendable {
   }
 
   mutating func addGap(in kind: MediaKind, from start: Duration, to end: Duration) {
-    guard gaps.count < Self.maxList else {
+    guard gaps.count < Self.maxListLength else {
       unlisted += 1
       return
     }
@@ -42,7 +42,7 @@ package struct Manifest: Sendable {
   }
 
   mutating func addSize(_ size: VideoSize, at time: Duration) {
-    guard sizes.count < Self.maxList else {
+    guard sizes.count < Self.maxListLength else {
       unlisted += 1
       return
     }
@@ -57,7 +57,7 @@ package struct Manifest: Sendable {
       "complete": .bool(byteCount != nil),
       "seconds": Self.seconds(duration),
       "bytes": JSONValue(byteCount), "video": JSONValue(layout.video?.codec.rawValue),
-      "audio": layout.hasAudio ? (file.hasSuffix(".wav") ? "pcm" : "opus") : .null, "gaps": .array(gaps),
+      "audio": JSONValue(layout.audio.map { file.hasSuffix(".wav") ? "pcm" : $0.rawValue }), "gaps": .array(gaps),
       "sizes": .array(sizes),
       "unlisted": JSONValue(unlisted), "dropped": .array(dropped),
     ]
@@ -81,7 +81,8 @@ package struct Manifest: Sendable {
 /// As in 2026-12-25T10:15:00.250Z.
 func utcText(_ sinceEpoch: Duration) -> String {
   let milliseconds = max(0, sinceEpoch.ticks(rate: 1000))
-  var (seconds, parts) = (time_t(milliseconds / 1000), tm())
+  var seconds = time_t(milliseconds / 1000)
+  var parts = tm()
   gmtime_r(&seconds, &parts)
   let date = [parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday].map { $0.zeroPadded(to: 2) }.joined(separator: "-")
   let time = [parts.tm_hour, parts.tm_min, parts.tm_sec].map { $0.zeroPadded(to: 2) }.joined(separator: ":")

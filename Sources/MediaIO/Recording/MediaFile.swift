@@ -5,12 +5,14 @@ struct FileLayout: Equatable {
   struct Video: Equatable {
     var codec: MediaCodec
     var size: VideoSize
-    /// H.264's parameter sets.
+    /// Parameter sets, or the like.
     var setup: [UInt8]
   }
 
-  var hasAudio: Bool
+  var audio: MediaCodec?
   var video: Video?
+
+  func codec(of kind: MediaKind) -> MediaCodec? { kind == .audio ? audio : video?.codec }
 }
 
 /// A frame on its way into a file.
@@ -19,7 +21,7 @@ struct RecordedFrame {
   /// Set for a key frame that a file can start with.
   var size: VideoSize?
 
-  var kind: MediaKind { frame.mediaCodec.kind }
+  var kind: MediaKind { frame.kind }
   var time: Instant { frame.captureTime }
 }
 

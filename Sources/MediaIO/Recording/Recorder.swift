@@ -45,7 +45,7 @@ package final class Recorder: Sendable {
       inbox.bytes += frame.data.count + 64
       return true
     }
-    if !isTaken { count(DropCounts(MediaDrop(frame.mediaCodec.kind, .slowDisk))) }
+    if !isTaken { count(DropCounts(MediaDrop(frame.kind, .slowDisk))) }
     return isTaken
   }
 

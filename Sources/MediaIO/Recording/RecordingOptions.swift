@@ -9,7 +9,9 @@ public struct WaveFormat: Sendable, Equatable {
   public var channels: Int
 
   public init(sampleRate: Int = 48_000, bitsPerSample: Int = 16, channels: Int = 2) {
-    (self.sampleRate, self.bitsPerSample, self.channels) = (sampleRate, bitsPerSample, channels)
+    self.sampleRate = sampleRate
+    self.bitsPerSample = bitsPerSample
+    self.channels = channels
   }
 }
 
@@ -20,7 +22,7 @@ package struct RecordingOptions: Sendable {
   package var user: String
   /// Which of the user's streams this is. Nil is the main one.
   package var streamName: String?
-  /// The tracks that were negotiated. Any of them may be late or never come, and video may come in another codec.
+  /// The tracks that were negotiated. Any of them may be late or never come, or come in another codec.
   package var codecs: [MediaCodec]
   package var wave: WaveFormat?
   /// In place of the user, the time and the usual extension.
@@ -31,11 +33,17 @@ package struct RecordingOptions: Sendable {
   package var wallTime: @Sendable (Instant) -> Duration = { wallClockTime() - (.now - $0) }
 
   package init(folder: String, room: String, user: String, codecs: [MediaCodec]) {
-    (self.folder, self.room, self.user, self.codecs) = (folder, room, user, codecs)
+    self.folder = folder
+    self.room = room
+    self.user = user
+    self.codecs = codecs
   }
 
-  /// WebM cannot hold H.264. Until there is video, the negotiated codec is the best guess.
-  func isWebM(for layout: FileLayout) -> Bool { (layout.video?.codec ?? codecs.first { $0.kind == .video }) != .h264 }
+  /// For a track that has not come yet, the negotiated codec is the best guess.
+  func isWebM(for layout: FileLayout) -> Bool {
+    MediaKind.allCases.compactMap { kind in layout.codec(of: kind) ?? codecs.first { $0.kind == kind } }
+      .allSatisfy(\.fitsWebM)
+  }
 
   /// As in `ana+rear-20261225T101500Z`. A name never keeps a plus sign, so no user can pass for another's stream.
   func fileStem(start: Duration) -> String {

@@ -1,5 +1,4 @@
 import Basics
-import CFFmpeg
 
 /// Turns one participant's frames into files: decides when each begins and ends, and what tracks it has.
 ///
@@ -31,7 +30,7 @@ package final class RecordingWriter {
   private let options: RecordingOptions
   private let folder: RecordingFolder
   private let report: (Event) -> Void
-  private var seen = FileLayout(hasAudio: false)
+  private var seen = FileLayout()
   private var segment: Segment?
   /// Every frame of the current file, for as long as a track is still awaited.
   private var opening: (entries: [RecordedFrame], bytes: Int, since: Instant)?
@@ -43,24 +42,27 @@ package final class RecordingWriter {
   private var unfiledDrops = DropCounts()
 
   package init(_ options: RecordingOptions, report: @escaping (Event) -> Void) throws(RecordingError) {
-    (self.options, folder, self.report) = (options, try RecordingFolder(creating: options.folder), report)
+    self.options = options
+    self.report = report
+    folder = try RecordingFolder(creating: options.folder)
   }
 
   /// Whether frames should come without delay, since the time to ask for a key frame may be near.
   var isAboutToCut: Bool {
-    guard let segment, segment.layout.video != nil, let longest = options.maxFileDuration else { return false }
-    return segment.manifest.duration + Self.flushInterval * 2 >= longest
+    guard let segment, segment.layout.video != nil, let maxDuration = options.maxFileDuration else { return false }
+    return segment.manifest.duration + Self.flushInterval * 2 >= maxDuration
   }
 
   package func add(_ frame: EncodedFrame, at now: Instant) throws(RecordingError) {
-    let described = frame.mediaCodec != .opus && frame.isKeyFrame ? Self.describe(keyFrame: frame) : nil
+    let described = frame.kind == .video && frame.isKeyFrame ? Self.describe(keyFrame: frame) : nil
     let entry = RecordedFrame(frame: frame, size: described?.size)
     if let described {
       try endOpening(unlessItTakes: described.codec)
       seen.video = described
       lastKeyFrame = entry.time
     } else if entry.kind == .audio {
-      seen.hasAudio = true
+      try endOpening(unlessItTakes: frame.mediaCodec)
+      seen.audio = frame.mediaCodec
     } else if seen.video?.codec != frame.mediaCodec {
       drop(MediaDrop(.video, frame.isKeyFrame ? .damaged : .noKeyFrame))
       return requestKeyFrame(at: now)
@@ -95,12 +97,12 @@ package final class RecordingWriter {
   /// Call it after an error. A file that got no media is removed.
   package func abandon() { segment.take()?.removeIfEmpty() }
 
-  private var hasEveryTrack: Bool { options.codecs.allSatisfy { $0 == .opus ? seen.hasAudio : seen.video != nil } }
+  private var hasEveryTrack: Bool { options.codecs.allSatisfy { seen.codec(of: $0.kind) != nil } }
 
-  /// Video in a codec that the file cannot take gets a file of its own, as it would later on.
+  /// A track in a codec that the file cannot take gets a file of its own, as it would later on.
   private func endOpening(unlessItTakes codec: MediaCodec) throws(RecordingError) {
     guard opening != nil else { return }
-    if let earlier = seen.video?.codec, earlier != codec {
+    if let earlier = seen.codec(of: codec.kind), earlier != codec {
       if segment == nil { try begin() }
       opening = nil
     } else if segment?.canHold(codec) == false {
@@ -110,7 +112,7 @@ package final class RecordingWriter {
 
   private func continueOpening(with entry: RecordedFrame, at now: Instant) throws(RecordingError) {
     guard let (_, bytes, since) = opening else { return }
-    // While video catches up on a backlog, it has to be sorted in ahead of the sound that has come.
+    // While video catches up on a backlog, it has to be sorted in ahead of the audio that has come.
     let isCatchingUp = entry.kind == .audio || now - entry.time > Self.trackWait
     if let segment, hasEveryTrack {
       try segment.rewrite(as: seen, entries: Self.interleaved(opening?.entries ?? []))
@@ -137,14 +139,14 @@ package final class RecordingWriter {
     let time = entry.time
     if time - current.origin - current.manifest.duration > Self.maxBreak {
       try finish()
-      seen = FileLayout(hasAudio: false)
+      seen = FileLayout()
       return try add(entry.frame, at: now)
     }
     if isDue(current, at: time) {
       // Audio alone can be cut anywhere, and so can a file whose video has stopped.
       let hasNoVideo = current.videoEnd.map { time - $0 > Self.maxVideoPause } ?? (seen.video == nil)
       if entry.size != nil || hasNoVideo && entry.kind == .audio {
-        let origin = min(time, current.soundEnd ?? time)
+        let origin = min(time, current.audioEnd ?? time)
         try finish()
         if entry.size == nil { seen.video = nil }
         current = try open(at: origin)
@@ -156,12 +158,12 @@ package final class RecordingWriter {
   }
 
   private func lacksTrack(_ segment: Segment) -> Bool {
-    segment.layout.hasAudio != seen.hasAudio || segment.layout.video?.codec != seen.video?.codec
+    MediaKind.allCases.contains { segment.layout.codec(of: $0) != seen.codec(of: $0) }
   }
 
   private func isDue(_ segment: Segment, at time: Instant) -> Bool {
-    let largest = min(options.maxFileBytes ?? .max, options.wave == nil ? .max : WaveFile.maxSize)
-    return lacksTrack(segment) || segment.byteCount >= largest
+    let maxBytes = min(options.maxFileBytes ?? .max, options.wave == nil ? .max : WaveFile.maxSize)
+    return lacksTrack(segment) || segment.byteCount >= maxBytes
       || options.maxFileDuration.map { time - segment.origin >= $0 - .milliseconds(20) } == true
   }
 
@@ -196,18 +198,18 @@ package final class RecordingWriter {
   private static func interleaved(_ entries: [RecordedFrame]) -> [RecordedFrame] {
     var audio = entries.filter { $0.kind == .audio }[...]
     var merged: [RecordedFrame] = []
-    for picture in entries where picture.kind == .video {
-      while let sound = audio.first, sound.time <= picture.time { merged.append(audio.removeFirst()) }
-      merged.append(picture)
+    for video in entries where video.kind == .video {
+      while let next = audio.first, next.time <= video.time { merged.append(audio.removeFirst()) }
+      merged.append(video)
     }
     return merged + audio
   }
 
   /// Nil for a key frame that does not say enough to start a file with.
   private static func describe(keyFrame frame: EncodedFrame) -> FileLayout.Video? {
-    var normalizer = H264Normalizer(setup: [])
-    if frame.mediaCodec == .h264 { _ = normalizer.normalize(frame.data) }
-    guard let size = frame.pictureSize else { return nil }
-    return FileLayout.Video(codec: frame.mediaCodec, size: size, setup: normalizer.setup)
+    let codec = frame.mediaCodec
+    return frame.videoSize.map {
+      FileLayout.Video(codec: codec, size: $0, setup: codec.bitstream.setup(from: frame.data))
+    }
   }
 }

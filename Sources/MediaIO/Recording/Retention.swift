@@ -20,7 +20,10 @@ package struct Retention: Sendable {
   private let maxTotal: Int?
 
   package init(folder: RecordingFolder, room: String, maxAge: Duration?, maxTotal: Int?) {
-    (self.folder, self.room, self.maxAge, self.maxTotal) = (folder, room, maxAge, maxTotal)
+    self.folder = folder
+    self.room = room
+    self.maxAge = maxAge
+    self.maxTotal = maxTotal
   }
 
   /// Returns the names of the files that it deleted. One that is being written counts towards the total, and stays.

@@ -2,15 +2,15 @@ import Basics
 
 /// One file of a recording, with its manifest.
 ///
-/// Players play sound sample after sample, whatever its timestamps say. So gaps are filled with silence and overlaps
-/// are dropped, which keeps the sound within 20 ms of the picture however long the file is.
+/// Players play audio sample after sample, whatever its timestamps say. So gaps are filled with silence and overlaps
+/// are dropped, which keeps the audio within 20 ms of the video however long the file is.
 final class Segment {
-  private static let silence = EncodedFrame(
-    .opus, data: [0xFC, 0xFF, 0xFE], isKeyFrame: true, captureTime: .zero)
   private static let packetLength = Duration.milliseconds(20)
+  /// A gap that is this much short of a packet is filled too, since times are rounded.
+  private static let tolerance = Duration.milliseconds(3)
   /// A longer pause is listed in the manifest. Opus's own pauses in transmission are shorter.
-  private static let shortestGap = Duration.milliseconds(500)
-  /// Sound that is this far behind the picture is taken for missing.
+  private static let minGap = Duration.milliseconds(500)
+  /// Audio that is this far behind the video is taken for missing.
   private static let maxAudioLag = Duration.milliseconds(1500)
 
   private(set) var origin: Instant
@@ -20,11 +20,12 @@ final class Segment {
   private let onDrop: (MediaDrop) -> Void
   private var file: any MediaFile
   private let headerSize: Int
-  private var audioEnd = Duration.zero
-  private var lastHeard = Duration.zero
-  /// The latest time at which a picture is shown, and the latest before that one. B-frames lie between the two.
-  private var lastPicture: Duration?
-  private var previousPicture = Duration.zero
+  /// With the silence that was filled in, and without.
+  private var audioDuration = Duration.zero
+  private var receivedAudioEnd = Duration.zero
+  /// The latest time at which a video frame is shown, and the latest before that one. B-frames lie between the two.
+  private var lastFrameTime: Duration?
+  private var previousFrameTime = Duration.zero
   private var size: VideoSize?
   private var isManifestStale = false
 
@@ -40,8 +41,8 @@ final class Segment {
     let manifest = Manifest(file: name, options: options, start: start, layout: layout)
     let file: any MediaFile
     do throws(RecordingError) {
-      if let wave = options.wave {
-        file = try WaveFile(descriptor: descriptor, path: folder.path(of: name), format: wave)
+      if let wave = options.wave, let codec = layout.audio {
+        file = try WaveFile(descriptor: descriptor, path: folder.path(of: name), codec: codec, format: wave)
       } else {
         file = try MatroskaFile(
           descriptor: descriptor, path: folder.path(of: name), layout: layout, isWebM: options.isWebM(for: layout))
@@ -62,19 +63,18 @@ final class Segment {
 
   var layout: FileLayout { manifest.layout }
   var byteCount: Int { file.byteCount }
-  var soundEnd: Instant? { layout.hasAudio ? origin + audioEnd : nil }
+  var audioEnd: Instant? { layout.audio == nil ? nil : origin + audioDuration }
+  var videoEnd: Instant? { lastFrameTime.map { origin + $0 } }
 
-  var videoEnd: Instant? { lastPicture.map { origin + $0 } }
-
-  /// Whether `rewrite` can add video in this codec under the file's present name.
+  /// Whether `rewrite` can add a track in this codec under the file's present name.
   func canHold(_ codec: MediaCodec) -> Bool {
-    codec != .h264 || options.fileName != nil || !options.isWebM(for: layout)
+    codec.fitsWebM || options.fileName != nil || !options.isWebM(for: layout)
   }
 
   func write(_ entry: RecordedFrame) throws(RecordingError) {
     let time = entry.time - origin
-    if entry.kind == .audio { try writeSound(entry.frame, at: time) } else { try writePicture(entry, at: time) }
-    manifest.duration = max(audioEnd, lastPicture ?? .zero)
+    if entry.kind == .audio { try writeAudio(entry.frame, at: time) } else { try writeVideo(entry, at: time) }
+    manifest.duration = max(audioDuration, lastFrameTime ?? .zero)
   }
 
   /// A new reason is saved at the next flush. The counts alone are not worth writing the manifest for.
@@ -94,10 +94,10 @@ final class Segment {
       file = try MatroskaFile(descriptor: descriptor, path: folder.path(of: old.file), layout: layout, isWebM: isWebM)
       manifest = Manifest(file: old.file, options: options, start: old.start - advance, layout: layout)
       origin = origin - advance
-      audioEnd = .zero
-      lastHeard = .zero
-      lastPicture = nil
-      previousPicture = .zero
+      audioDuration = .zero
+      receivedAudioEnd = .zero
+      lastFrameTime = nil
+      previousFrameTime = .zero
       size = nil
       isManifestStale = true
       for entry in entries { try write(entry) }
@@ -116,42 +116,43 @@ final class Segment {
   }
 
   func finish() throws(RecordingError) {
-    if layout.hasAudio { noteGap(in: .audio, from: lastHeard, to: manifest.duration) }
-    if let lastPicture { noteGap(in: .video, from: lastPicture, to: manifest.duration) }
+    if layout.audio != nil { noteGap(in: .audio, from: receivedAudioEnd, to: manifest.duration) }
+    if let lastFrameTime { noteGap(in: .video, from: lastFrameTime, to: manifest.duration) }
     try file.finish()
     manifest.byteCount = folder.sync(manifest.file)
     try folder.save(manifest)
   }
 
-  private func writePicture(_ entry: RecordedFrame, at stated: Duration) throws(RecordingError) {
+  private func writeVideo(_ entry: RecordedFrame, at stated: Duration) throws(RecordingError) {
     guard layout.video?.codec == entry.frame.mediaCodec else { return drop(.video, .lateTrack) }
-    guard lastPicture != nil || entry.size != nil else { return drop(.video, .noKeyFrame) }
-    if let lastPicture, stated < lastPicture, entry.frame.hasBSlices {
-      try file.write(entry.frame, at: max(stated, previousPicture))
+    guard lastFrameTime != nil || entry.size != nil else { return drop(.video, .noKeyFrame) }
+    if let lastFrameTime, stated < lastFrameTime, entry.frame.mediaCodec.bitstream.mayBeReordered(entry.frame.data) {
+      try file.write(entry.frame, at: max(stated, previousFrameTime))
       return
     }
-    // Any other picture that seems to go back shows a step of the clock.
-    let time = max(stated, lastPicture.map { $0 + .milliseconds(1) } ?? .zero)
-    noteGap(in: .video, from: lastPicture ?? .zero, to: time)
+    // Any other frame that seems to go back shows a step of the clock.
+    let time = max(stated, lastFrameTime.map { $0 + .milliseconds(1) } ?? .zero)
+    noteGap(in: .video, from: lastFrameTime ?? .zero, to: time)
     if let size = entry.size, size != self.size {
       manifest.addSize(size, at: time)
-      (self.size, isManifestStale) = (size, true)
+      self.size = size
+      isManifestStale = true
     }
-    if layout.hasAudio { try fillSilence(until: time - Self.maxAudioLag) }
+    try fillSilence(until: time - Self.maxAudioLag)
     try file.write(entry.frame, at: time)
-    previousPicture = lastPicture ?? .zero
-    lastPicture = time
+    previousFrameTime = lastFrameTime ?? .zero
+    lastFrameTime = time
   }
 
-  private func writeSound(_ frame: EncodedFrame, at time: Duration) throws(RecordingError) {
-    guard layout.hasAudio else { return drop(.audio, .lateTrack) }
-    guard let length = frame.soundDuration else { return drop(.audio, .damaged) }
-    guard time > audioEnd - Self.packetLength else { return drop(.audio, .overlap) }
+  private func writeAudio(_ frame: EncodedFrame, at time: Duration) throws(RecordingError) {
+    guard layout.audio == frame.mediaCodec else { return drop(.audio, .lateTrack) }
+    guard let length = frame.audioDuration else { return drop(.audio, .damaged) }
+    guard time > audioDuration - Self.packetLength else { return drop(.audio, .overlap) }
     try fillSilence(until: time)
-    guard try file.write(frame, at: audioEnd) else { return drop(.audio, .damaged) }
-    noteGap(in: .audio, from: lastHeard, to: time)
-    audioEnd += length
-    lastHeard = audioEnd
+    guard try file.write(frame, at: audioDuration) else { return drop(.audio, .damaged) }
+    noteGap(in: .audio, from: receivedAudioEnd, to: time)
+    audioDuration += length
+    receivedAudioEnd = audioDuration
   }
 
   private func drop(_ kind: MediaKind, _ reason: MediaDrop.Reason) {
@@ -161,22 +162,17 @@ final class Segment {
   }
 
   private func fillSilence(until time: Duration) throws(RecordingError) {
-    while time - audioEnd >= Self.packetLength - .milliseconds(3) {
-      try file.write(Self.silence, at: audioEnd)
-      audioEnd += Self.packetLength
+    guard let codec = layout.audio else { return }
+    while time - audioDuration >= Self.packetLength - Self.tolerance {
+      let silence = EncodedFrame(codec, data: codec.bitstream.silence, isKeyFrame: true, captureTime: .zero)
+      try file.write(silence, at: audioDuration)
+      audioDuration += Self.packetLength
     }
   }
 
   private func noteGap(in kind: MediaKind, from start: Duration, to end: Duration) {
-    guard end - start > Self.shortestGap else { return }
+    guard end - start > Self.minGap else { return }
     manifest.addGap(in: kind, from: start, to: end)
     isManifestStale = true
-  }
-}
-
-extension EncodedFrame {
-  fileprivate var hasBSlices: Bool {
-    var normalizer = H264Normalizer(setup: [])
-    return mediaCodec == .h264 && normalizer.normalize(data)?.hasBSlices == true
   }
 }

@@ -2,7 +2,7 @@ import Basics
 import CFFmpeg
 import Glibc
 
-/// Decodes Opus into a WAV file. libavformat would state the length only at the end; this states it at every flush.
+/// Decodes audio into a WAV file. libavformat would state the length only at the end; this states it at every flush.
 final class WaveFile: MediaFile {
   /// WAV counts bytes in 32 bits, which some readers take as signed.
   static let maxSize = 2_000_000_000
@@ -17,15 +17,15 @@ final class WaveFile: MediaFile {
   private var dataSize = 0
 
   /// Takes over the descriptor.
-  init(descriptor: Int32, path: String, format wanted: WaveFormat) throws(RecordingError) {
-    (self.descriptor, self.path) = (descriptor, path)
+  init(descriptor: Int32, path: String, codec: MediaCodec, format wanted: WaveFormat) throws(RecordingError) {
+    self.descriptor = descriptor
+    self.path = path
     format = WaveFormat(
       sampleRate: wanted.sampleRate.clamped(to: 8000...192_000),
       bitsPerSample: wanted.bitsPerSample.clamped(to: 8...32) / 8 * 8,
       channels: wanted.channels.clamped(to: 1...2))
-    let parameters = CodecParameters(audio: AV_CODEC_ID_OPUS)
-    decoder = Decoder(parameters.pointer, timeBase: FFmpeg.nanoseconds, inStep: true)
-    guard decoder != nil else { throw .muxingFailed(path: path, reason: "it has no Opus decoder") }
+    decoder = Decoder(codec)
+    guard decoder != nil else { throw .muxingFailed(path: path, reason: "it has no \(codec.name) decoder") }
     try append(header)
   }
 
@@ -39,11 +39,11 @@ final class WaveFile: MediaFile {
   /// Times are not needed, since the recording has filled every gap.
   func write(_ frame: EncodedFrame, at _: Duration) -> Bool {
     var isDecoded = false
-    decoder?.decode(Packet(frame.data, time: .zero)) { sound in
-      if resampler == nil { makeResampler(for: sound) }
-      let planes = UnsafeMutableRawPointer(sound.pointee.extended_data).assumingMemoryBound(
+    decoder?.decode(Packet(frame.data, time: .zero)) { audio in
+      if resampler == nil { makeResampler(for: audio) }
+      let planes = UnsafeMutableRawPointer(audio.pointee.extended_data).assumingMemoryBound(
         to: UnsafePointer<UInt8>?.self)
-      convert(planes, length: sound.pointee.nb_samples)
+      convert(planes, length: audio.pointee.nb_samples)
       isDecoded = resampler != nil
     }
     return isDecoded
@@ -51,7 +51,8 @@ final class WaveFile: MediaFile {
 
   func flush() throws(RecordingError) {
     try append(pending)
-    (dataSize, pending) = (dataSize + pending.count, [])
+    dataSize += pending.count
+    pending = []
     guard pwrite(descriptor, header, Self.headerSize, 0) == Self.headerSize else {
       throw .cannotWrite(path: path, errno: errno)
     }
@@ -81,12 +82,13 @@ final class WaveFile: MediaFile {
     guard bytes.withUnsafeBytes({ writeAll($0, to: descriptor) }) else { throw .cannotWrite(path: path, errno: errno) }
   }
 
-  private func makeResampler(for sound: UnsafeMutablePointer<AVFrame>) {
-    var (input, output) = (sound.pointee.ch_layout, AVChannelLayout())
+  private func makeResampler(for audio: UnsafeMutablePointer<AVFrame>) {
+    var input = audio.pointee.ch_layout
+    var output = AVChannelLayout()
     av_channel_layout_default(&output, Int32(format.channels))
     swr_alloc_set_opts2(
-      &resampler, &output, AV_SAMPLE_FMT_S32, Int32(format.sampleRate), &input, AVSampleFormat(sound.pointee.format),
-      sound.pointee.sample_rate, 0, nil)
+      &resampler, &output, AV_SAMPLE_FMT_S32, Int32(format.sampleRate), &input, AVSampleFormat(audio.pointee.format),
+      audio.pointee.sample_rate, 0, nil)
     if swr_init(resampler) < 0 { swr_free(&resampler) }
   }
 

@@ -6,28 +6,18 @@ import SDP
 // Between peerd's codecs and the way that SDP spells them.
 
 extension MediaCodec {
-  private static let videoFeedback = ["nack", "nack pli", "ccm fir", "goog-remb", "transport-cc"]
-
   /// Its format, and for video the one that carries its retransmissions.
   var payloadFormats: [PayloadFormat] {
-    let format = payloadFormat
+    let format = PayloadFormat(
+      type: sdp.payloadType, name: sdp.name, clockRate: clockRate, channels: sdp.channels, parameters: sdp.parameters,
+      feedback: sdp.feedback)
     return kind == .audio ? [format] : [format, format.retransmission(as: format.type + 1)]
   }
 
-  private var payloadFormat: PayloadFormat {
-    switch self {
-    case .opus:
-      PayloadFormat(
-        type: 111, name: name, clockRate: clockRate, channels: 2,
-        parameters: "minptime=10;useinbandfec=1;stereo=1;sprop-stereo=1", feedback: ["transport-cc"])
-    case .vp8:
-      PayloadFormat(type: 96, name: name, clockRate: clockRate, feedback: Self.videoFeedback)
-    case .h264:
-      PayloadFormat(
-        type: 102, name: name, clockRate: clockRate,
-        parameters: "level-asymmetry-allowed=1;packetization-mode=1;profile-level-id=42e01f",
-        feedback: Self.videoFeedback)
-    }
+  /// In Base64, with commas between them.
+  fileprivate func parameterSets(in format: PayloadFormat) -> String? {
+    let sets = sdp.parameterSetNames.compactMap(format.parameter)
+    return sets.isEmpty ? nil : sets.joined(separator: ",")
   }
 }
 
@@ -43,15 +33,15 @@ extension OutgoingTrack {
 extension StreamParameters {
   init(_ agreed: Transceiver, id: StreamID, kind: MediaKind) {
     let formats = agreed.formats.compactMap { format in
-      MediaCodec(rawValue: format.name.lowercased()).map { codec in
+      MediaCodec(sdpName: format.name).map { codec in
         Format(
           codec: codec, payloadType: format.type,
           rtxPayloadType: agreed.formats.first { $0.repairedType == format.type }?.type,
-          parameterSets: format.parameter("sprop-parameter-sets"))
+          parameterSets: codec.parameterSets(in: format))
       }
     }.filter { $0.codec.kind == kind }
     // An idle section may name any codec. It still needs a stream, which keeps its SSRC's place in the numbering.
-    let format = formats.first ?? Format(codec: kind == .audio ? .opus : .vp8, payloadType: 0)
+    let format = formats.first ?? Format(codec: .preferred(for: kind), payloadType: 0)
     // The layers of a simulcast have no declared SSRC, and the first of them carries what this side sends.
     let isLayer = id.rid != nil
     self.init(

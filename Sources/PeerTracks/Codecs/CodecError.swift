@@ -1,17 +1,24 @@
 import Basics
 
-enum CodecError: Error, Equatable, CustomStringConvertible {
+package enum CodecError: Error, Equatable, CustomStringConvertible {
   case encoderFailed(MediaCodec, reason: String)
   case decoderFailed(MediaCodec, reason: String)
-  case noH264
+  case noLibrary(MediaCodec)
+  case noEncoder(MediaCodec)
 
-  var description: String {
+  static let noH264 = noLibrary(.h264)
+
+  package var description: String {
     switch self {
     case .encoderFailed(let codec, let reason):
       "The \(codec.name) encoder failed (\(reason)). Try a smaller size or bitrate, or free some memory."
     case .decoderFailed(let codec, let reason):
       "A \(codec.name) frame could not be decoded (\(reason)). Check the sender's encoder."
-    case .noH264: "The engine has no H.264 codec. Set the media configuration's h264 to .ffmpeg()."
+    case .noLibrary(let codec):
+      "The engine has no \(codec.name) coder of its own. Set the media configuration's codecs.library to .ffmpeg()."
+    case .noEncoder(let codec):
+      "peerd has no \(codec.name) encoder, and can only copy it. Send a source that is \(codec.name) already, or "
+        + "choose another codec."
     }
   }
 }

@@ -1,7 +1,7 @@
 import Basics
 import CMedia
 
-final class OpusEncoder {
+final class OpusEncoder: AudioEncoder {
   private let handle: OpaquePointer
   private let delay: Duration
 
@@ -26,7 +26,7 @@ final class OpusEncoder {
       handle, OPUS_SET_PACKET_LOSS_PERC_REQUEST, loss < 0.02 ? 0 : Int32((loss * 100).clamped(to: 10...30)))
   }
 
-  /// The packet's time allows for the encoder's look-ahead, by which its sound lags.
+  /// The packet's time allows for the encoder's look-ahead, by which its audio lags.
   func encode(_ frame: AudioFrame) throws(CodecError) -> EncodedFrame {
     var length: Int32 = 0
     let data = [UInt8](unsafeUninitializedCapacity: Opus.maxPacket) { buffer, count in
@@ -39,7 +39,7 @@ final class OpusEncoder {
 }
 
 final class OpusDecoder: FrameDecoder {
-  private static let maxConcealment = 10
+  private static let maxConcealedPackets = 10
 
   private let handle: OpaquePointer
 
@@ -55,19 +55,19 @@ final class OpusDecoder: FrameDecoder {
 
   func decode(_ frame: EncodedFrame) throws -> [DecodedFrame] {
     // The last of the lost packets is rebuilt from this one's copy of it, and those before are made up.
-    let lost = frame.packetsLostBefore <= Self.maxConcealment ? frame.packetsLostBefore : 0
+    let lost = frame.packetsLostBefore <= Self.maxConcealedPackets ? frame.packetsLostBefore : 0
     return try (0...lost).reversed().map { try decode(frame, packetsBack: $0) }
   }
 
   private func decode(_ frame: EncodedFrame, packetsBack: Int) throws -> DecodedFrame {
     let length = Opus.length(of: frame.data.span) ?? 0
-    var sound = AudioFrame.silence(
-      length: length, captureTime: frame.captureTime - (frame.soundDuration ?? .zero) * packetsBack)
+    var audio = AudioFrame.silence(
+      length: length, captureTime: frame.captureTime - (frame.audioDuration ?? .zero) * packetsBack)
     let size = packetsBack > 1 ? 0 : Int32(clamping: frame.data.count)
-    let result = opus_decode(handle, frame.data, size, &sound.samples, Int32(length), packetsBack == 1 ? 1 : 0)
+    let result = opus_decode(handle, frame.data, size, &audio.samples, Int32(length), packetsBack == 1 ? 1 : 0)
     guard result == length else {
       throw CodecError.decoderFailed(.opus, reason: String(cString: opus_strerror(result)))
     }
-    return .audio(sound)
+    return .audio(audio)
   }
 }

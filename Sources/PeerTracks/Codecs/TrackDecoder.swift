@@ -1,34 +1,43 @@
 import Basics
 
-/// Decodes one track's frames in whichever codec they come, and rides out those that are damaged.
+/// Decodes one track's frames in whichever codec they come, and skips those that are damaged.
 final class TrackDecoder {
-  private let h264: H264Codec?
+  private let codecs: CodecConfiguration
   private var current: (codec: MediaCodec, decoder: any FrameDecoder)?
   private var needsKeyFrame = false
+  private var hasWarned = false
 
-  init(h264: H264Codec?) { self.h264 = h264 }
+  init(codecs: CodecConfiguration) { self.codecs = codecs }
+
+  convenience init(h264: H264Codec?) {
+    var codecs = CodecConfiguration()
+    codecs.library = h264
+    self.init(codecs: codecs)
+  }
 
   /// Nil means that decoding can go on only from a key frame.
   func decode(_ frame: EncodedFrame) -> [DecodedFrame]? {
     guard frame.isKeyFrame || !needsKeyFrame else { return nil }
+    guard let decoder = decoder(for: frame.mediaCodec) else { return [] }
     do {
-      if current?.codec != frame.mediaCodec { current = (frame.mediaCodec, try makeDecoder(frame.mediaCodec)) }
       needsKeyFrame = false
-      return try current?.decoder.decode(frame)
+      return try decoder.decode(frame)
     } catch {
       Log.debug("\(error)")
       needsKeyFrame = true
-      return frame.mediaCodec == .opus ? [] : nil
+      return frame.kind == .audio ? [] : nil
     }
   }
 
-  private func makeDecoder(_ codec: MediaCodec) throws -> any FrameDecoder {
-    switch codec {
-    case .opus: return try OpusDecoder()
-    case .vp8: return try VP8Decoder()
-    case .h264:
-      guard let h264 else { throw CodecError.noH264 }
-      return try h264.makeDecoder()
+  private func decoder(for codec: MediaCodec) -> (any FrameDecoder)? {
+    if current?.codec == codec { return current?.decoder }
+    do {
+      current = (codec, try codecs.makeDecoder(codec))
+      return current?.decoder
+    } catch {
+      if !hasWarned { Log.warning("\(error)") }
+      hasWarned = true
+      return nil
     }
   }
 }

@@ -5,6 +5,7 @@ package struct FrameAssembler {
   package static let maxFrame = 8 << 20
 
   private var partial: (frame: EncodedFrame, timestamp: UInt32)?
+  private var payloaders = PayloaderCache()
   private var lastTimestamp: UInt32?
   package private(set) var needsKeyFrame = true
   /// What was left out, here and by the receiver.
@@ -15,15 +16,15 @@ package struct FrameAssembler {
   package mutating func assemble(_ batch: PacketBatch) -> [EncodedFrame] {
     var frames: [EncodedFrame] = []
     if !batch.drops.isEmpty { drops.add(batch.drops) }
+    let kind = batch.codec.kind
     for packet in batch.packets {
       defer { lastTimestamp = packet.timestamp }
       if packet.lostBefore > 0 { discard() }
       // A sender may leave the marker out; the next timestamp then ends the frame.
-      let endsPartial = partial?.timestamp != packet.timestamp || partial?.frame.mediaCodec != batch.codec
-      if endsPartial, let whole = partial.take() { frames.append(whole.frame) }
+      if partial?.timestamp != packet.timestamp || partial?.frame.mediaCodec != batch.codec { finish(into: &frames) }
       if packet.startsKeyFrame { needsKeyFrame = false }
       guard !needsKeyFrame else {
-        if packet.timestamp != lastTimestamp { drops.add(batch.codec.kind, .noKeyFrame) }
+        if packet.timestamp != lastTimestamp { drops.add(kind, .noKeyFrame) }
         continue
       }
 
@@ -34,15 +35,17 @@ package struct FrameAssembler {
       if frame.data.isEmpty { frame.data.reserveCapacity(min(batch.bytes.count - packet.range.lowerBound, 16 << 10)) }
       frame.isKeyFrame = frame.isKeyFrame || packet.startsKeyFrame
       frame.packetsLostBefore += packet.lostBefore
-      guard Self.append(batch.bytes.span.extracting(packet.range), to: &frame), frame.data.count <= Self.maxFrame
-      else {
-        drops.add(batch.codec.kind, .damaged)
+      let payloader = payloaders.payloader(for: batch.codec)
+      let isValid =
+        payloader.depacketize(batch.bytes.span.extracting(packet.range), into: &frame.data)
+        && frame.data.count <= Self.maxFrame
+      partial = (consume frame, packet.timestamp)
+      if !isValid {
         discard()
-        continue
+      } else if packet.isMarked || kind == .audio {
+        finish(into: &frames)
       }
-      if packet.isMarked || batch.codec == .opus { frames.append(frame) } else { partial = (frame, packet.timestamp) }
     }
-    frames.removeAll { $0.data.isEmpty }
     return frames
   }
 
@@ -65,13 +68,13 @@ package struct FrameAssembler {
     needsKeyFrame = true
   }
 
-  private static func append(_ payload: Span<UInt8>, to frame: inout EncodedFrame) -> Bool {
-    switch frame.mediaCodec {
-    case .vp8: return VP8Payload.depacketize(payload, into: &frame.data)
-    case .h264: return H264Payload.depacketize(payload, into: &frame.data)
-    case .opus:
-      frame.data.append(copying: payload)
-      return true
+  private mutating func finish(into frames: inout [EncodedFrame]) {
+    guard var frame = partial.take()?.frame else { return }
+    if !payloaders.payloader(for: frame.mediaCodec).finish(&frame.data) {
+      drops.add(frame.kind, .damaged)
+      needsKeyFrame = true
+    } else if !frame.data.isEmpty {
+      frames.append(frame)
     }
   }
 }

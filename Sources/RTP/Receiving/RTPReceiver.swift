@@ -15,8 +15,11 @@ final class RTPReceiver {
   private var keyFrameTimestamp: UInt32?
   /// Of the last packet that was passed on or dropped.
   private var lastPacket: (timestamp: UInt32, isMarked: Bool)?
-  private var preamble: H264Preamble
-  private var lacksParameterSets = false
+  /// Of the last packet, with its payloader.
+  private var codec: MediaCodec
+  private var payloader: Payloader
+  /// Those of earlier codecs, which may know parameter sets.
+  private var idlePayloaders: [MediaCodec: Payloader] = [:]
   private var unreportedLoss = 0
   private var drops = DropCounts()
   private var output: [PacketBatch] = []
@@ -30,12 +33,12 @@ final class RTPReceiver {
     losses = LossTracker(canAsk: parameters.hasNACK)
     record = ReceptionRecord(rate: parameters.format.codec.clockRate)
     clock = RemoteClock(rate: parameters.format.codec.clockRate, isTrusted: parameters.keepsTrueTimes)
-    preamble = H264Preamble(
-      described: ([parameters.format] + parameters.alternatives).compactMap(\.parameterSets).first)
+    codec = parameters.format.codec
+    payloader = parameters.makePayloader(for: codec)
     counts = InboundStatistics(mediaCodec: parameters.format.codec)
   }
 
-  private var kind: MediaKind { parameters.format.codec.kind }
+  private var kind: MediaKind { codec.kind }
   private var maxWait: Duration { losses.maxWait }
   var packetsLost: Int { packetsLostEarlier + record.packetsLost }
   var hasStarted: Bool { sequences.highest != nil }
@@ -58,8 +61,9 @@ final class RTPReceiver {
     let successor = RTPReceiver(parameters)
     successor.counts = counts
     successor.packetsLostEarlier = packetsLost
-    successor.preamble = preamble
-    successor.preamble.discardOpenUnit()
+    if codec != successor.codec { successor.change(to: codec) }
+    successor.payloader = payloader
+    payloader.noteLoss()
     return successor
   }
 
@@ -74,25 +78,27 @@ final class RTPReceiver {
   func receive(_ header: RTPHeader, payload: Span<UInt8>, at now: Instant) {
     guard let original = parameters.payloadType(repairedBy: header.payloadType) else {
       ssrc = header.ssrc
-      return accept(header, payload: payload, isRepair: false, at: now)
+      return accept(header, payload: payload, isRetransmission: false, at: now)
     }
-    // A repair starts with the original sequence number. One that is empty only probes the path.
+    // A retransmission starts with the original sequence number. One that is empty only probes the path.
     guard hasStarted, let sequence = payload.bigEndian(UInt16.self, at: 0) else { return }
     var header = header
     header.sequence = sequence
     header.payloadType = original
-    accept(header, payload: payload.extracting(droppingFirst: 2), isRepair: true, at: now)
+    accept(header, payload: payload.extracting(droppingFirst: 2), isRetransmission: true, at: now)
   }
 
-  private func accept(_ header: RTPHeader, payload: Span<UInt8>, isRepair: Bool, at now: Instant) {
+  private func accept(_ header: RTPHeader, payload: Span<UInt8>, isRetransmission: Bool, at now: Instant) {
     let highest = sequences.highest
     let sequence = sequences.unwrap(header.sequence)
     let wasAsked = losses.arrived(
-      sequence, after: highest, isRepair: isRepair || parameters.format.rtxPayloadType == nil, at: now)
+      sequence, after: highest, isRepair: isRetransmission || parameters.format.rtxPayloadType == nil, at: now)
     counts.packetsReceived += 1
     counts.bytesReceived += payload.count
     if wasAsked { counts.retransmittedPacketsReceived += 1 }
-    if !isRepair { record.packetArrived(sequence: sequence, timestamp: header.timestamp, isResent: wasAsked, at: now) }
+    if !isRetransmission {
+      record.packetArrived(sequence: sequence, timestamp: header.timestamp, isResent: wasAsked, at: now)
+    }
     if reorder.takeIfNext(sequence) {
       emit(header, payload: payload, arrival: now)
     } else {
@@ -122,8 +128,7 @@ final class RTPReceiver {
   func takeOutput(at now: Instant) -> [PacketBatch] {
     release(at: now)
     if !drops.isEmpty {
-      let anyClock = ClockReference(timestamp: 0, time: now, rate: kind.clockRate)
-      if output.isEmpty { output.append(PacketBatch(codec: counts.mediaCodec, clock: anyClock)) }
+      if output.isEmpty { output.append(emptyBatch(at: now)) }
       output[0].drops = drops.take()
     }
     defer { if !output.isEmpty { output = [] } }
@@ -158,7 +163,7 @@ final class RTPReceiver {
       if lost > 0 {
         unreportedLoss += lost
         awaitsKeyFrame = true
-        preamble.discardOpenUnit()
+        payloader.noteLoss()
         drops.add(kind, .lost, count: lost)
       }
       emit(packet.header, payload: packet.payload.span, arrival: packet.arrival)
@@ -171,51 +176,62 @@ final class RTPReceiver {
     guard let codec = parameters.codec(ofPayloadType: header.payloadType) else {
       return drops.add(kind, .unknownFormat)
     }
-    if codec != counts.mediaCodec { awaitsKeyFrame = true }
-    guard codec != .h264 else { return emitH264(header, payload: payload, arrival: arrival) }
-    let startsKeyFrame = codec == .opus || VP8Payload.startsKeyFrame(payload)
-    pass(header, payload: payload, codec: codec, startsKeyFrame: startsKeyFrame, arrival: arrival)
-  }
-
-  private func emitH264(_ header: RTPHeader, payload: Span<UInt8>, arrival: Instant) {
-    switch preamble.add(payload) {
-    case .overflowed:
+    if codec != self.codec { change(to: codec) }
+    switch payloader.inspect(payload) {
+    case .pass(let startsKeyFrame):
+      pass(header, payload: payload, startsKeyFrame: startsKeyFrame, arrival: arrival)
+    case .damaged:
       drops.add(kind, .damaged)
     case .held:
-      // A marker that ends the picture before must not be held with the unit that happens to carry it.
+      // A marker that ends the frame before must not be held with the payload that happens to carry it.
       guard header.isMarked, let lastPacket, !lastPacket.isMarked, lastPacket.timestamp == header.timestamp else {
         return
       }
-      let filler = H264Payload.filler
-      pass(header, payload: filler.span, codec: .h264, startsKeyFrame: false, arrival: arrival)
-    case .ready(let picture):
-      if picture.lacksParameterSets || picture.startsKeyFrame { lacksParameterSets = picture.lacksParameterSets }
-      if !picture.units.isEmpty { passUnits(of: picture, header: header, arrival: arrival) }
-      if !picture.includesPayload {
-        pass(header, payload: payload, codec: .h264, startsKeyFrame: false, arrival: arrival)
-      }
+      let filler = payloader.filler
+      pass(header, payload: filler.span, startsKeyFrame: false, arrival: arrival)
+    case .insert(let data, let includesPayload, let startsKeyFrame):
+      var first = header
+      first.isMarked = header.isMarked && includesPayload
+      packetizeAndPass(data, header: first, startsKeyFrame: startsKeyFrame, arrival: arrival)
+      if !includesPayload { pass(header, payload: payload, startsKeyFrame: false, arrival: arrival) }
     }
   }
 
-  private func passUnits(of picture: H264Preamble.Picture, header: RTPHeader, arrival: Instant) {
-    var units = PacketBatch(codec: .h264, clock: ClockReference(timestamp: 0, time: arrival, rate: kind.clockRate))
-    H264Payload.packetize(picture.units, into: &units)
-    let bytes = units.bytes
-    for (index, packet) in units.packets.enumerated() {
+  /// A sender may go over to any format that was negotiated.
+  private func change(to new: MediaCodec) {
+    if new.clockRate != codec.clockRate {
+      packetsLostEarlier += record.packetsLost
+      record = ReceptionRecord(rate: new.clockRate)
+      clock = RemoteClock(rate: new.clockRate, isTrusted: parameters.keepsTrueTimes)
+    }
+    idlePayloaders[codec] = payloader
+    payloader = idlePayloaders.removeValue(forKey: new) ?? parameters.makePayloader(for: new)
+    codec = new
+    awaitsKeyFrame = true
+  }
+
+  /// The header's marker goes on the last packet.
+  private func packetizeAndPass(_ data: [UInt8], header: RTPHeader, startsKeyFrame: Bool, arrival: Instant) {
+    var batch = emptyBatch(at: arrival)
+    payloader.packetize(data, isKeyFrame: startsKeyFrame, into: &batch)
+    let bytes = batch.bytes
+    for (index, packet) in batch.packets.enumerated() {
       var header = header
-      header.isMarked = header.isMarked && picture.includesPayload && index == units.packets.count - 1
+      header.isMarked = header.isMarked && index == batch.packets.count - 1
       pass(
-        header, payload: bytes.span.extracting(packet.range), codec: .h264,
-        startsKeyFrame: picture.startsKeyFrame && index == 0, arrival: arrival)
+        header, payload: bytes.span.extracting(packet.range), startsKeyFrame: startsKeyFrame && index == 0,
+        arrival: arrival)
     }
   }
 
-  private func pass(
-    _ header: RTPHeader, payload: Span<UInt8>, codec: MediaCodec, startsKeyFrame: Bool, arrival: Instant
-  ) {
+  private func emptyBatch(at now: Instant) -> PacketBatch {
+    PacketBatch(codec: codec, clock: ClockReference(timestamp: 0, time: now, rate: codec.clockRate))
+  }
+
+  private func pass(_ header: RTPHeader, payload: Span<UInt8>, startsKeyFrame: Bool, arrival: Instant) {
     defer { lastPacket = (header.timestamp, header.isMarked) }
     let reference = clock.packetArrived(timestamp: header.timestamp, at: arrival)
-    let startsKeyFrame = startsKeyFrame && (codec == .opus || header.timestamp != keyFrameTimestamp)
+    let startsKeyFrame = startsKeyFrame && (kind == .audio || header.timestamp != keyFrameTimestamp)
     if startsKeyFrame {
       awaitsKeyFrame = false
       keyFrameTimestamp = header.timestamp
@@ -223,7 +239,7 @@ final class RTPReceiver {
     }
     guard !awaitsKeyFrame else {
       if header.timestamp != lastPacket?.timestamp {
-        drops.add(kind, lacksParameterSets ? .noParameterSets : .noKeyFrame)
+        drops.add(kind, payloader.lacksParameterSets ? .noParameterSets : .noKeyFrame)
       }
       return requestKeyFrame()
     }
@@ -237,5 +253,12 @@ final class RTPReceiver {
       lostBefore: unreportedLoss)
     counts.mediaCodec = codec
     unreportedLoss = 0
+  }
+}
+
+extension StreamParameters {
+  fileprivate func makePayloader(for codec: MediaCodec) -> Payloader {
+    let formats = ([format] + alternatives).filter { $0.codec == codec }
+    return Payloader.make(for: codec, parameterSets: formats.compactMap(\.parameterSets).first)
   }
 }

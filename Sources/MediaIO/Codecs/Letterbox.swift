@@ -2,7 +2,7 @@ import Basics
 import CFFmpeg
 
 extension VideoFrame {
-  /// The picture as large as it fits in `box`, in the middle of black bars.
+  /// The frame as large as it fits in `box`, in the middle of black bars.
   func letterboxed(in box: VideoSize) -> VideoFrame {
     guard size != box else { return self }
     // Sides and offsets are even, so that the chroma planes line up.
@@ -16,7 +16,8 @@ extension VideoFrame {
     result.pixels.withUnsafeMutableBufferPointer { pixels in
       guard let target = pixels.baseAddress else { return }
       withPlanes { source in
-        let (from, to) = (Int32(size.chroma.width), Int32(box.chroma.width))
+        let from = Int32(size.chroma.width)
+        let to = Int32(box.chroma.width)
         _ = I420Scale(
           source.y, Int32(size.width), source.u, from, source.v, from, Int32(size.width), Int32(size.height),
           target + lumaStart, Int32(box.width), target + chromaStart, to, target + chromaStart + box.chroma.area, to,
