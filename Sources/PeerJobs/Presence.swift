@@ -4,18 +4,20 @@ import RoomSignaling
 /// Lets whoever runs a job act in the rooms that it has joined, and hear what happens there.
 @ControlActor
 package final class Presence {
-  package private(set) var clients: [RoomClient] = []
+  /// Those that have participants, and not an address that leads to one stream.
+  package private(set) var rooms: [any RemoteRoom] = []
   private let observe: @ControlActor (RoomEvent) -> Void
 
   package nonisolated init(observe: @escaping @ControlActor (RoomEvent) -> Void) { self.observe = observe }
 
-  func enter(with client: RoomClient) {
-    clients.append(client)
-    client.observers[ObjectIdentifier(self)] = observe
+  func enter(_ room: any RemoteRoom) {
+    guard !room.roster.isFixed else { return }
+    rooms.append(room)
+    room.roster.observers[ObjectIdentifier(self)] = observe
   }
 
-  func leave(with client: RoomClient) {
-    clients.removeAll { $0 === client }
-    client.observers[ObjectIdentifier(self)] = nil
+  func leave(_ room: any RemoteRoom) {
+    rooms.removeAll { $0.roster === room.roster }
+    room.roster.observers[ObjectIdentifier(self)] = nil
   }
 }

@@ -22,49 +22,73 @@ package struct Backoff {
   }
 }
 
-/// Repeats `attempt` until it returns. It calls its argument once it works.
+/// Repeats `attempt` until it returns. It calls `markWorking` once it works.
 ///
 /// The first contact has to succeed, unless `waits`. After that only what retrying cannot help ends it.
-func recovering(waits: Bool, _ attempt: (_ works: @escaping @Sendable () -> Void) async throws -> Void) async throws {
-  var backoff = Backoff()
-  var random = SystemRandomNumberGenerator()
-  var mayRetry = waits
-  var lastComplaint = ""
-  // A failed first contact makes the others leave a dead room, so it is worth repeating for a while.
-  let renewalDeadline = Instant.now + .seconds(10)
-  while true {
+nonisolated(nonsending) func recovering(
+  waits: Bool, clock: RetryClock,
+  _ attempt: nonisolated(nonsending) (_ markWorking: @escaping @Sendable () -> Void) async throws -> Void
+) async throws {
+  let policy = Reconnection(mayRetry: waits)
+  try await retrying(policy, clock: clock) {
     let workingSince = Promise<Instant>()
-    do {
-      return try await attempt { workingSince.succeed(.now) }
-    } catch let precaution as DeadPipeline where precaution.isOnlySuspected {
-      Log.info("\(precaution)")
+    policy.workingSince = workingSince
+    try await attempt { workingSince.succeed(clock.now()) }
+  }
+}
+
+/// When a job tries its server again.
+private final class Reconnection: RetryPolicy {
+  /// A connection that falls sooner than this does not earn a quick retry.
+  private static let minStableTime = Duration.seconds(5)
+  /// A failed first contact makes the others leave a dead room, so it is worth repeating for this long.
+  private static let maxWaitForNewPipeline = Duration.seconds(10)
+
+  /// Of the latest attempt.
+  var workingSince = Promise<Instant>()
+  private var mayRetry: Bool
+  private var backoff = Backoff()
+  private var random = SystemRandomNumberGenerator()
+  private var lastWarning = ""
+
+  init(mayRetry: Bool) { self.mayRetry = mayRetry }
+
+  func wait(after failure: FailedAttempt) -> Duration? {
+    let error = failure.error
+    let deadPipeline = error as? DeadPipeline
+    if let deadPipeline, deadPipeline.isOnlySuspected {
+      Log.info("\(deadPipeline)")
       mayRetry = true
-      try await Task.sleep(for: precaution.pause)
-    } catch {
-      if let since = try workingSince.result?.get() {
-        mayRetry = true
-        lastComplaint = ""
-        // A connection that falls as soon as it is up does not earn a quick retry.
-        if .now - since > .seconds(5) { backoff = Backoff() }
-      }
-      let awaitsRenewal = error is DeadPipeline && .now < renewalDeadline
-      guard mayRetry || awaitsRenewal, !Task.isCancelled, !isFinal(error) else { throw error }
-      if "\(error)" != lastComplaint { Log.warning("Trying again. \(error)") }
-      lastComplaint = "\(error)"
-      Backoff.lastError?.update { $0 = error }
-      var wait = backoff.nextWait(at: .now, using: &random)
-      if case WHIPError.refused(_, _, _, let asked?) = error { wait = max(wait, asked) }
-      if let dead = error as? DeadPipeline { wait = wait.clamped(to: dead.pause...dead.pause * 3) }
-      try await Task.sleep(for: wait)
+      return deadPipeline.pause
+    }
+    if case .success(let since) = workingSince.result {
+      mayRetry = true
+      lastWarning = ""
+      if failure.end - since > Self.minStableTime { backoff = Backoff() }
+    }
+    let awaitsNewPipeline = deadPipeline != nil && failure.elapsed < Self.maxWaitForNewPipeline
+    guard mayRetry || awaitsNewPipeline, !Self.isFinal(error) else { return nil }
+    if "\(error)" != lastWarning { Log.warning("Trying again. \(error)") }
+    lastWarning = "\(error)"
+    Backoff.lastError?.update { $0 = error }
+
+    let wait = backoff.nextWait(at: failure.end, using: &random)
+    if case WHIPError.refused(_, _, _, let retryAfter?) = error { return max(wait, retryAfter) }
+    return deadPipeline.map { wait.clamped(to: $0.pause...$0.pause * 3) } ?? wait
+  }
+
+  private static func isFinal(_ error: any Error) -> Bool {
+    switch error {
+    case RoomError.emptyName, NetworkError.malformedURL, NetworkError.unreadableCAFile: true
+    default: error is RecordingError || isStandingRefusal(error)
     }
   }
 }
 
-private func isFinal(_ error: any Error) -> Bool {
+/// Whether the server would refuse the job again, however often it were started.
+package func isStandingRefusal(_ error: any Error) -> Bool {
   switch error {
-  case RoomError.evicted, RoomError.underscoreInName, RoomError.emptyName, NetworkError.malformedURL,
-    NetworkError.unreadableCAFile:
-    true
-  default: error is RecordingError
+  case RoomError.evicted, RoomError.underscoreInName, SessionError.oneStreamOnly: true
+  default: false
   }
 }

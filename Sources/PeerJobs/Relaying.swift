@@ -2,6 +2,7 @@ import Basics
 import MediaIO
 import PeerCore
 import PeerNet
+import PeerRuntime
 import PeerTracks
 import RoomSignaling
 
@@ -10,20 +11,21 @@ extension Source {
   ///
   /// In a room it is `user`'s, or else that of whoever publishes.
   public static func stream(_ url: String, as seat: Seat, user: String? = nil) throws -> Source {
-    Relaying(endpoint: try Endpoint(url, as: seat), user: user).source(at: url)
+    Relaying(address: try ServerAddress(url, as: seat), user: user).source(at: url)
   }
 }
 
 /// Receives one stream for as long as it is wanted, again whenever it is lost.
 private struct Relaying: Sendable {
-  let endpoint: Endpoint
+  let address: ServerAddress
   let user: String?
   /// The job's own stream, which would go round for ever.
   var ownUser: String?
 
   func source(at url: String) -> Source {
     // The stream is opened from a thread of its own, which has none of this task's values.
-    let (seat, lastError) = (endpoint.seat, Backoff.lastError)
+    let lastError = Backoff.lastError
+    let seat = address.seat
     return Source(
       RemoteStream(name: withoutSecrets(url), identity: [url, seat.room, seat.tree, seat.token, user, ownUser]) {
         inbox in try await Backoff.$lastError.withValue(lastError) { try await receive(into: inbox) }
@@ -31,70 +33,61 @@ private struct Relaying: Sendable {
   }
 
   private func receive(into inbox: StreamInbox) async throws {
-    try await recovering(waits: inbox.waits) { works in
-      try await endpoint.whileOpen { gateway in
-        guard let room = gateway.room else {
-          return try await pass(endpoint.streamName, from: gateway, into: inbox, works: works)
+    try await recovering(waits: inbox.waits, clock: address.seat.clock) { markWorking in
+      try await address.whileJoined(for: .receiving) { room in
+        if room.roster.confirmed.result != nil { markWorking() }
+        let withNextPublisher = SteadyRetries(every: .zero) { failure in
+          if case RoomError.streamEnded = failure.error { room.roster.lost.result == nil } else { false }
         }
-        works()
-        await room.watchPipeline()
-        while true {
-          do {
-            try await pass(nextPublisher(in: room), from: gateway, into: inbox, works: works)
-          } catch RoomError.streamEnded {}
+        try await retrying(withNextPublisher, clock: address.seat.clock) {
+          try await pass(nextStream(in: room.roster), from: room, into: inbox, markWorking: markWorking)
         }
       }
     }
   }
 
-  private func pass(_ name: String, from gateway: any Gateway, into inbox: StreamInbox, works: () -> Void) async throws
-  {
+  private func pass(
+    _ stream: PublishedStream, from room: any RemoteRoom, into inbox: StreamInbox, markWorking: () -> Void
+  ) async throws {
     var plan = ConnectionPlan(tracks: [], receiving: inbox.wantedKinds, configuration: Encoding().configuration)
-    plan.network = endpoint.seat.network
-    try await Link.run(plan, as: .subscriber(to: name), through: gateway) { link in
-      let tracks = await link.connection.remoteTracks
-      let warnings = Monitor(DropWarnings(outcome: "from \(endpoint) is not passed on"))
+    plan.network = address.seat.network
+    try await room.subscribing(to: stream, plan) { session in
+      let tracks = await session.receivedTracks
+      let warnings = Monitor(DropWarnings(outcome: "from \(address) is not passed on"))
       let warn: @Sendable (DropCounts) -> Void = { drops in
         for warning in warnings.updateQuietly({ $0.warningsOfSendersFaults(in: drops, at: .now) }) {
           Log.warning(warning)
         }
       }
       for track in tracks { _ = track.onEncodedFrame(inbox.add, dropped: warn, ending: {}) }
-      try await link.connected.value
-      works()
-      Log.info("Receiving \(gateway.room == nil ? "" : name.quoted + " ")from \(endpoint).")
+      try await session.connect()
+      markWorking()
+      Log.info("Receiving \(address.origin(of: stream)).")
       let video = tracks.first(of: .video)
       inbox.begin(
         codecs: Dictionary(tracks.map { ($0.kind, $0.mediaCodec) }) { first, _ in first },
         sender: ({ video?.requestKeyFrame() }, { video?.limitRate(to: $0) }))
-      try await Promise<Void>().value(unless: [link.lost])
+      try await session.waitUntilLost()
     }
   }
 
-  private func nextPublisher(in room: RoomClient) async throws -> String {
-    func publisher() async -> String? {
-      await room.participants.first { $0.isPublishing && (user == nil ? $0.name != ownUser : $0.name == user) }?.name
+  /// The first stream of the first publisher who is wanted.
+  @ControlActor
+  private func nextStream(in roster: LiveRoster) async throws -> PublishedStream {
+    try roster.lost.result?.get()
+    let found = Promise<PublishedStream>()
+    func look() {
+      if let stream = roster.streams(of: isWanted).first { found.succeed(stream) }
     }
-    if let name = await publisher() { return name }
-    Log.info("Waiting for \(user?.quoted ?? "someone") to publish in the room \(room.room.quoted).")
-    for await event in room.events {
-      if let ending = event.ending(of: room) { throw ending }
-      if let name = await publisher() { return name }
-    }
-    throw CancellationError()
+    look()
+    if let stream = try found.result?.get() { return stream }
+    Log.info("Waiting for \(user?.quoted ?? "someone") to publish in the room \(address.seat.room.quoted).")
+    let watcher = Task { for await _ in roster.streamChanges() { look() } }
+    defer { watcher.cancel() }
+    return try await found.value(unless: [roster.lost])
   }
-}
 
-extension RoomEvent {
-  /// Why the client is no longer in its room, if this event means that.
-  func ending(of client: RoomClient) -> (any Error)? {
-    switch self {
-    case .evicted: RoomError.evicted
-    case .roomClosed: RoomError.roomClosed(client.room)
-    case .disconnected(let error): error
-    default: nil
-    }
-  }
+  private func isWanted(_ publisher: String) -> Bool { user == nil ? publisher != ownUser : publisher == user }
 }
 
 extension Setting {
@@ -111,22 +104,20 @@ extension Setting {
   fileprivate static func stream(at url: String, _ settings: Settings) throws(UsageError) -> Source {
     var seat = try Seat(unchecked: settings, role: nil)
     let ownUser = seat.user
-    (seat.room, seat.tree) = (settings.text(fromRoom) ?? seat.room, settings.text(fromTree) ?? seat.tree)
+    seat.room = settings.text(fromRoom) ?? seat.room
+    seat.tree = settings.text(fromTree) ?? seat.tree
     seat.user += "-relay"
     // The destinations' token must not reach another server.
     let isDestination = settings.all(.to).contains { WebURL($0)?.authority == WebURL(url)?.authority }
     seat.token = try settings.token(fromToken, orFile: fromTokenFile) ?? (isDestination ? seat.token : nil)
-    guard let endpoint = try? Endpoint(url, as: seat) else {
+    guard let address = try? ServerAddress(url, as: seat) else {
       throw .required("A well-formed URL in place of \(withoutSecrets(url).quoted)")
     }
-    try endpoint.checkTreeIsNamed(by: fromTree)
-    if endpoint.kind != .room, let unused = [fromRoom, fromUser].first(where: { settings.text($0) != nil }) {
+    try address.checkTreeIsNamed(by: fromTree)
+    if address.namesOneStream, let unused = [fromRoom, fromUser].first(where: { settings.text($0) != nil }) {
       throw .conflict("--\(unused.name)", "a source that is not a room")
     }
-    return Relaying(
-      endpoint: endpoint, user: settings.text(fromUser), ownUser: ownUser
-    )
-    .source(at: url)
+    return Relaying(address: address, user: settings.text(fromUser), ownUser: ownUser).source(at: url)
   }
 }
 

@@ -19,9 +19,15 @@ public struct Seat: Sendable {
   public var tokenHosts: [HostPattern] = []
   public var network = NetworkConfiguration()
   package var presence: Presence?
+  /// Nil is the adapter that the server's address names.
+  package var makeRoom: (@Sendable () async throws -> any RemoteRoom)?
+  package var clock = RetryClock.real
 
   /// The user defaults to this host's name.
-  public init(room: String = "lobby", user: String? = nil) { (self.room, self.user) = (room, user ?? Self.hostName) }
+  public init(room: String = "lobby", user: String? = nil) {
+    self.room = room
+    self.user = user ?? Self.hostName
+  }
 
   package static let settings: [Setting] =
     [.room, .user, .tree, .token, .tokenFile, .tokenHost, .caFile, .insecure] + NetworkConfiguration.settings
@@ -42,27 +48,10 @@ public struct Seat: Sendable {
     case (let path?, false): trust = .caFile(path)
     case (_?, true): throw UsageError.conflict("--ca-file", "--insecure")
     }
-    (token, network) = (try settings.token(), try NetworkConfiguration(settings))
+    token = try settings.token()
+    network = try NetworkConfiguration(settings)
     network.trust = trust
     tokenHosts = try settings.tokenHosts()
-  }
-
-  /// Runs `body` as a member of the room at `url`, and leaves whatever happens.
-  func whileJoined<Result>(at url: String, resumes: Bool = false, _ body: (RoomClient) async throws -> Result)
-    async throws -> Result
-  {
-    var configuration = RoomClient.Configuration()
-    (configuration.trust, configuration.token, configuration.resumesAutomatically) = (trust, token, resumes)
-    let client = try await RoomClient(url: url, room: room, user: user, configuration: configuration)
-    let leave: @Sendable () async -> Void = {
-      await presence?.leave(with: client)
-      await client.leave()
-    }
-    return try await withCleanUp(leave) {
-      try await client.join()
-      await presence?.enter(with: client)
-      return try await body(client)
-    }
   }
 
   private static var hostName: String {
@@ -84,9 +73,12 @@ extension RoomServer.Configuration {
 
   package init(_ settings: Settings) throws {
     self.init()
-    (listen, allowedOrigins) = (settings.text(.listen) ?? listen, settings.all(.allowOrigin))
-    _ = (try HostAndPort(parsing: listen), try OriginPolicy(allowing: allowedOrigins))
-    (token, network) = (try settings.token(), try NetworkConfiguration(settings))
+    listen = settings.text(.listen) ?? listen
+    allowedOrigins = settings.all(.allowOrigin)
+    _ = try HostAndPort(parsing: listen)
+    _ = try OriginPolicy(allowing: allowedOrigins)
+    token = try settings.token()
+    network = try NetworkConfiguration(settings)
     switch (settings.text(Self.certificate), settings.text(Self.key)) {
     case (let certificate?, let key): tls = (certificate, key ?? certificate)
     case (nil, _?): throw UsageError.required("--tls-cert, which --tls-key goes with,")

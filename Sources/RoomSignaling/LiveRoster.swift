@@ -35,6 +35,11 @@ package final class LiveRoster {
   /// In the order of their publishers' joining.
   package var streams: [PublishedStream] { current.streams }
 
+  /// The streams of the users that are wanted. A fixed roster names no user, so its stream is always among them.
+  package func streams(of isWanted: (_ user: String) -> Bool) -> [PublishedStream] {
+    streams.filter { isFixed || isWanted($0.user) }
+  }
+
   /// Sets who is there on joining, with the names of their streams. Nil is a main stream.
   package func reset(to members: [(user: String, streams: [String?])]) {
     current = Roster()
@@ -54,21 +59,21 @@ package final class LiveRoster {
     for observer in observers.values { observer(event) }
   }
 
-  /// The streams on offer, now and after each change. A slow reader gets only the latest.
-  package func streamUpdates() -> AsyncStream<[PublishedStream]> {
+  /// An element at once, and whenever the streams may have changed since the last was read.
+  package func streamChanges() -> AsyncStream<Void> {
     final class Key: Sendable {}
     let key = Key()
-    let (updates, sink) = AsyncStream.makeStream(of: [PublishedStream].self, bufferingPolicy: .bufferingNewest(1))
-    sink.yield(streams)
-    observers[ObjectIdentifier(key)] = { [unowned self] event in
+    let (changes, sink) = AsyncStream.makeStream(of: Void.self, bufferingPolicy: .bufferingNewest(1))
+    sink.yield()
+    observers[ObjectIdentifier(key)] = { event in
       switch event {
-      case .participantPublished, .participantUnpublished, .participantLeft: sink.yield(streams)
+      case .participantPublished, .participantUnpublished, .participantLeft: sink.yield()
       default: break
       }
     }
     sink.onTermination = { [weak self] _ in
       Task { @ControlActor in self?.observers[ObjectIdentifier(key)] = nil }
     }
-    return updates
+    return changes
   }
 }

@@ -59,8 +59,24 @@ package protocol MediaSession: Sendable {
   /// Nil if the media is not encrypted, since it never leaves the process.
   var srtpProfile: String? { get async }
 
+  /// Lets received media flow. Until then a session may hold it back, so that listeners on its tracks miss nothing.
+  func start() async
+
   /// It may be called more than once.
   func close() async
+}
+
+extension MediaSession {
+  package func start() async {}
+
+  /// Returns once media can flow. Listen to the received tracks first.
+  package func connect() async throws {
+    await start()
+    try await connected.value
+  }
+
+  /// Throws once the session is lost, or the task is cancelled.
+  package func waitUntilLost() async throws { try await Promise<Void>().value(unless: [lost]) }
 }
 
 /// One of a participant's streams: at most one audio and one video track, which play together.

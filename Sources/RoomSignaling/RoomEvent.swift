@@ -1,5 +1,4 @@
 import Basics
-import Interfaces
 
 public struct Participant: Sendable, Equatable {
   public let name: String
@@ -20,21 +19,4 @@ public enum RoomEvent: Sendable {
   case roomClosed
   /// The socket ended. `resume` may bring the session back.
   case disconnected(any Error)
-
-  /// Nil for a notification that is unknown or malformed.
-  init?(method: String, params: JSONValue?) {
-    guard let notification = try? RoomAPINotification(method: method, params: params) else { return nil }
-    self =
-      switch notification {
-      case .participantJoined(let user): .participantJoined(user.id)
-      case .participantLeft(let user): .participantLeft(user.name)
-      case .participantPublished(let member): .participantPublished(member.id)
-      case .participantUnpublished(let user): .participantUnpublished(user.name)
-      case .participantEvicted: .evicted
-      case .roomClosed: .roomClosed
-      case .mediaError(let report): .mediaError(report.error ?? "no reason given")
-      case .iceCandidate(let candidate): .iceCandidate(candidate.ice, endpoint: candidate.endpointName)
-      case .sendMessage(let chat): .message(chat.message, from: chat.user)
-      }
-  }
 }

@@ -5,6 +5,7 @@ import PeerJobs
 import PeerRPC
 import RoomServer
 import RoomSignaling
+import SDP
 import Testing
 
 @Suite struct WHIPTests {
@@ -92,14 +93,14 @@ import Testing
   }
 
   @Test(arguments: [
-    ("wss://a.example/room", Endpoint.Kind.room, "room"),
+    ("wss://a.example/room", ServerAddress.Kind.room, "room"),
     ("ws://a.example/kurento-tree/websocket", .tree("oak"), "oak"),
     ("https://a.example/live/my%20cam/whep?key=1", .http, "my cam"), ("http://a.example/whip", .http, "a.example"),
   ])
-  func anAddressTellsItsProtocol(url: String, kind: Endpoint.Kind, name: String) throws {
+  func anAddressTellsItsProtocol(url: String, kind: ServerAddress.Kind, name: String) throws {
     var seat = Seat()
     seat.tree = "oak"
-    let endpoint = try Endpoint(url, as: seat)
-    #expect(endpoint.kind == kind && endpoint.streamName == name)
+    let address = try ServerAddress(url, as: seat)
+    #expect(address.kind == kind && address.streamName == name)
   }
 }

@@ -80,7 +80,7 @@ struct ControlMethods: ControlAPIServer {
   }
 
   func roomParticipants(_ params: JobReference) throws -> [ControlAPIRoomParticipantsParticipantsItem] {
-    try room(of: params.id).participants.map { .init(user: $0.name, publishing: $0.isPublishing) }
+    try room(of: params.id).roster.participants.map { .init(user: $0.name, publishing: $0.isPublishing) }
   }
 
   func roomSendMessage(_ params: ControlAPIRoomSendMessageParams) async throws {
@@ -151,8 +151,8 @@ struct ControlMethods: ControlAPIServer {
     return job
   }
 
-  private func room(of id: String) throws(DaemonError) -> RoomClient {
-    guard let client = try supervisor.job(id).presence.clients.first else {
+  private func room(of id: String) throws(DaemonError) -> any RemoteRoom {
+    guard let client = try supervisor.job(id).presence.rooms.first else {
       throw DaemonError(.failed, "\(id.quoted) is not in a room. Name a job that has joined a Room server.")
     }
     return client

@@ -19,23 +19,24 @@ package struct DoctorJob: Sendable {
 
   package static let settings = Seat.settings
 
-  private let endpoint: Endpoint
-  private var url: WebURL { endpoint.url }
-  private var seat: Seat { endpoint.seat }
+  private let server: ServerAddress
+  private var url: WebURL { server.url }
+  private var seat: Seat { server.seat }
 
   package init(_ settings: Settings) throws {
     guard let address = settings.operands.first else { throw UsageError.required("The server's URL") }
     if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
-    endpoint = try Endpoint(address, as: Seat(settings, role: "doctor"))
-    try Endpoint.check([address], as: seat, publishing: false)
+    server = try ServerAddress(address, as: Seat(settings, role: "doctor"))
+    try ServerAddress.check([address], as: seat, publishing: false)
   }
 
   /// Reports every check, in order.
   package func run(_ report: (Check, Verdict) -> Void) async {
-    var (probe, hasFailed) = (MediaProbe?.none, false)
+    var probe: MediaProbe?
+    var hasFailed = false
     for check in Check.allCases {
       var verdict = Verdict.skipped("an earlier check failed")
-      if check == .ice, !hasFailed { probe = await MediaProbe(endpoint) }
+      if check == .ice, !hasFailed { probe = await MediaProbe(server) }
       do {
         if !hasFailed {
           verdict = if let probe { probe.verdict(on: check) } else { try await run(check) }
@@ -57,7 +58,7 @@ package struct DoctorJob: Sendable {
       try await checkConnection(to: url, trusting: seat.trust)
       return .passed(seat.trust == .insecure ? "the certificate was not checked" : "the certificate is trusted")
     case .signaling:
-      return .passed(try await endpoint.whileOpen { try await $0.probe() })
+      return .passed(try await server.whileJoined(for: .testing) { try await $0.probe() })
     case .udp: return try await checkUDP()
     case .stun: return try await checkSTUN()
     default: return try await checkRelays()

@@ -2,17 +2,20 @@ import Basics
 import PeerCore
 import PeerTracks
 import RTP
+import RoomSignaling
 
 /// What a short run of media showed about ICE, DTLS and the media itself.
 struct MediaProbe {
+  private static let maxWaitForMedia = Duration.seconds(8)
+
   private var failure: (check: DoctorJob.Check, reason: String)?
   private var route: Route?
   private var srtpProfile: String?
   private var media = DoctorJob.Verdict.skipped("")
 
   /// Publishes the test pattern and takes it back, or at a WHEP address watches what is there.
-  init(_ endpoint: Endpoint) async {
-    if endpoint.onlyPlays { await watch(endpoint) } else { judge(await LoopbackJob(probing: endpoint).run()) }
+  init(_ address: ServerAddress) async {
+    if address.isReceiveOnly { await watch(address) } else { judge(await LoopbackJob(probing: address).run()) }
   }
 
   func verdict(on check: DoctorJob.Check) -> DoctorJob.Verdict {
@@ -34,21 +37,23 @@ struct MediaProbe {
     if report.isOneWay { media = .skipped(reason) } else { failure = (Self.check(at: stage), reason) }
   }
 
-  private mutating func watch(_ endpoint: Endpoint) async {
+  private mutating func watch(_ address: ServerAddress) async {
     var plan = ConnectionPlan(tracks: [], receiving: [.audio, .video], configuration: Encoding().configuration)
-    plan.network = endpoint.seat.network
+    plan.network = address.seat.network
     do {
-      try await endpoint.whileOpen { gateway in
-        try await Link.run(plan, as: .subscriber(to: ""), through: gateway) { link in
+      try await address.whileJoined(for: .testing) { room in
+        try await room.subscribing(to: PublishedStream(user: address.streamName), plan) { session in
           let first = Promise<MediaKind>()
-          for track in await link.connection.remoteTracks {
+          for track in await session.receivedTracks {
             _ = track.onDecodedFrame { [kind = track.kind] in if $0 != nil { first.succeed(kind) } }
           }
-          try await link.connected.value
-          (route, srtpProfile) = (await link.connection.statistics.route, await link.connection.srtpProfile)
-          let kind = try await within(.seconds(8)) { try await first.value(unless: [link.lost]) }
+          try await session.connect()
+          route = await session.statistics.route
+          srtpProfile = await session.srtpProfile
+          let kind = try await within(Self.maxWaitForMedia) { try await first.value(unless: [session.lost]) }
           media =
-            kind.map { .passed("the stream's \($0) was decoded") } ?? .failed("\(StreamError.dry(for: .seconds(8)))")
+            kind.map { .passed("the stream's \($0) was decoded") }
+            ?? .failed("\(SessionError.noMedia(for: Self.maxWaitForMedia))")
         }
       }
     } catch {

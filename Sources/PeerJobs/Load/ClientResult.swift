@@ -1,6 +1,6 @@
 import Basics
-import PeerCore
 import RTP
+import RoomSignaling
 
 package struct LoadFailure: Sendable, Hashable {
   /// In the order in which a client passes them, and last the one that only follows from another's failure.
@@ -14,7 +14,7 @@ package struct LoadFailure: Sendable, Hashable {
 
 /// How one client fared.
 package struct ClientResult: Sendable {
-  private static let longestStall = Duration.seconds(5)
+  private static let maxStall = Duration.seconds(5)
 
   let isPublisher: Bool
   package private(set) var failure: LoadFailure?
@@ -25,14 +25,14 @@ package struct ClientResult: Sendable {
   let framesExpected: Int
   private(set) var inbound: [InboundStatistics] = []
   let findings: Verifier.Findings?
-  private let connection: PeerConnection?
+  private let session: (any MediaSession)?
 
   /// `due` frames should have come by now, and the source played until `end`.
   init(of client: LoadClient, due: Int, end: Instant) {
     let state = client.snapshot
     (isPublisher, failure, findings) = (client.isPublisher, state.failure, client.verifier?.findings)
     (framesReceived, framesExpected) = (state.viewing.frames, state.viewing.framesExpected(due: due))
-    connection = state.connection
+    session = state.session
     figures[.join] = state.connected.map { ($0 - state.start).inMilliseconds }
     guard let first = state.viewing.first else { return }
     let (gaps, watched) = (state.viewing.gaps(until: end), end - first)
@@ -43,14 +43,14 @@ package struct ClientResult: Sendable {
     if state.delay.count > 0 { meanDelay = state.delay.sum / Double(state.delay.count) }
     guard failure == nil else { return }
     let pictures = state.hasVideo ? framesReceived : 0
-    if case let silence = state.viewing.silence(until: end), silence > Self.longestStall,
+    if case let silence = state.viewing.silence(until: end), silence > Self.maxStall,
       state.viewing.isFreeze(silence)
     {
-      failure = LoadFailure(stage: .media, reason: "\(StreamError.dry(for: Self.longestStall))")
+      failure = LoadFailure(stage: .media, reason: "\(SessionError.noMedia(for: Self.maxStall))")
     } else if let reason = client.verifier?.complaint(pictures: pictures, from: first, until: end) {
       failure = LoadFailure(stage: .verify, reason: reason)
-    } else if state.hasVideo, let lastSound = state.lastSound, end - lastSound > Self.longestStall {
-      let reason = "No sound has come for \(Self.longestStall.spoken). Check that the server forwards the audio."
+    } else if state.hasVideo, let lastSound = state.lastSound, end - lastSound > Self.maxStall {
+      let reason = "No sound has come for \(Self.maxStall.spoken). Check that the server forwards the audio."
       failure = LoadFailure(stage: .media, reason: reason)
     }
   }
@@ -58,7 +58,7 @@ package struct ClientResult: Sendable {
   /// Apart from the rest, since it waits for the connection's loop.
   func withPackets() async -> ClientResult {
     var result = self
-    result.inbound = Array((await connection?.statistics.inbound ?? [:]).values)
+    result.inbound = Array((await session?.statistics.inbound ?? [:]).values)
     return result
   }
 }

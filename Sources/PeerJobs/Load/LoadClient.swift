@@ -15,7 +15,7 @@ final class LoadClient: Sendable {
   struct State {
     var start = Instant.now
     var connected: Instant?
-    var connection: PeerConnection?
+    var session: (any MediaSession)?
     var failure: LoadFailure?
     var viewing = Viewing()
     var hasVideo = false
@@ -58,16 +58,16 @@ final class LoadClient: Sendable {
   }
 
   /// Runs until the task is cancelled, or the client fails.
-  func publish(_ plan: ConnectionPlan, at endpoint: Endpoint) async {
+  func publish(_ plan: ConnectionPlan, at address: ServerAddress) async {
+    guard let media else { return }
     await noteFailure {
       state.withLock { $0.start = .now }
-      try await endpoint.whileOpen { gateway in
-        if await gateway.isKurento { media?.suitKurento() }
-        try await Link.run(plan, as: .publisher, through: gateway) { link in
-          try await connect(link)
-          media?.play()
+      try await address.whileJoined(for: .testing) { room in
+        try await room.publishing(plan, from: media, reconnects: false) { session in
+          try await connect(session)
+          media.play()
           isIn.succeed(())
-          try await Promise<Void>().value(unless: [link.lost])
+          try await session.waitUntilLost()
         }
       }
     }
@@ -75,27 +75,27 @@ final class LoadClient: Sendable {
 
   /// With no `publisher`, it watches a stream that someone else sends.
   func subscribe(
-    _ plan: ConnectionPlan, at endpoint: Endpoint, to publisher: (client: LoadClient, name: String)?, number: Int
+    _ plan: ConnectionPlan, at address: ServerAddress, to publisher: (client: LoadClient, name: String)?, number: Int
   ) async {
     await noteFailure {
       do { try await publisher?.client.isIn.value } catch  where !Task.isCancelled { throw LoadError.noPublisher }
-      let deadline = Instant.now + Self.maxWait
-      while true {
+      let untilOffered = SteadyRetries(every: .milliseconds(250)) { failure in
+        guard failure.elapsed < Self.maxWait else { return false }
+        return if case LoadError.nobodyPublishes = failure.error { true } else { failure.meansNotYetLive }
+      }
+      try await retrying(untilOffered) {
         state.withLock { $0.start = .now }
-        do {
-          return try await endpoint.whileOpen { gateway in
-            let name = if let publisher { publisher.name } else { try await Self.choose(number, in: gateway.room) }
-            try await Link.run(plan, as: .subscriber(to: name), through: gateway, watch)
-          }
-        } catch  where Self.meansNotYetLive(error) && .now < deadline {
-          try await Task.sleep(for: .milliseconds(250))
+        try await address.whileJoined(for: .testing) { room in
+          let stream =
+            if let publisher { PublishedStream(user: publisher.name) } else { try await Self.choose(number, in: room) }
+          try await room.subscribing(to: stream, plan) { try await watch($0) }
         }
       }
     }
   }
 
-  private func watch(_ link: Link) async throws {
-    let tracks = await link.connection.remoteTracks
+  private func watch(_ session: any MediaSession) async throws {
+    let tracks = await session.receivedTracks
     let lead = tracks.first(of: .video) == nil ? MediaKind.audio : .video
     state.withLock { $0.hasVideo = lead == .video }
     for track in tracks {
@@ -110,16 +110,16 @@ final class LoadClient: Sendable {
         state.withLock { if !$0.knowsFrames { Self.addDelay(since: captured, at: .now, to: &$0) } }
       }
     }
-    try await connect(link)
-    guard try await within(Self.maxWait, { [isIn] in try await isIn.value(unless: [link.lost]) }) != nil else {
-      throw StreamError.dry(for: Self.maxWait)
+    try await connect(session)
+    guard try await within(Self.maxWait, { [isIn] in try await isIn.value(unless: [session.lost]) }) != nil else {
+      throw SessionError.noMedia(for: Self.maxWait)
     }
-    try await Promise<Void>().value(unless: [link.lost])
+    try await session.waitUntilLost()
   }
 
-  private func connect(_ link: Link) async throws {
-    state.withLock { $0.connection = link.connection }
-    try await link.connected.value
+  private func connect(_ session: any MediaSession) async throws {
+    state.withLock { $0.session = session }
+    try await session.connect()
     state.withLock { $0.connected = $0.connected ?? .now }
   }
 
@@ -172,18 +172,10 @@ final class LoadClient: Sendable {
     return LoopbackReport.Stage(blamedFor: error).flatMap { .init(rawValue: $0.rawValue) } ?? .signaling
   }
 
-  /// Spreads subscribers over those who publish in a room.
-  private static func choose(_ number: Int, in room: RoomClient?) async throws -> String {
-    guard let names = await room?.participants.filter(\.isPublishing).map(\.name).sorted() else { return "" }
-    guard !names.isEmpty else { throw LoadError.nobodyPublishes }
-    return names[(number - 1) % names.count]
-  }
-
-  /// A server may offer a stream only once its media has come.
-  private static func meansNotYetLive(_ error: any Error) -> Bool {
-    switch error {
-    case WHIPError.refused(_, 404, _, _), LoadError.nobodyPublishes: true
-    default: (error as? RoomError)?.code == .notStreaming
-    }
+  /// Spreads subscribers over those who publish in a room, and gives each a publisher's first stream.
+  private static func choose(_ number: Int, in room: any RemoteRoom) async throws -> PublishedStream {
+    let firsts = Dictionary(await room.roster.streams.map { ($0.user, $0) }) { first, _ in first }
+    guard !firsts.isEmpty else { throw LoadError.nobodyPublishes }
+    return firsts.sorted { $0.key < $1.key }[(number - 1) % firsts.count].value
   }
 }

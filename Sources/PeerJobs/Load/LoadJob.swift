@@ -80,13 +80,13 @@ package struct LoadJob: Sendable {
     Self.filled(seat.user.contains(Self.placeholder) || publishers == 1 ? seat.user : seat.user + "-{n}", number)
   }
 
-  func endpoint(ofPublisher number: Int) throws -> Endpoint {
-    try endpoint(addresses.to, stream: number, user: name(ofPublisher: number))
+  func address(ofPublisher number: Int) throws -> ServerAddress {
+    try address(addresses.to, stream: number, user: name(ofPublisher: number))
   }
 
-  func endpoint(ofSubscriber number: Int) throws -> Endpoint {
+  func address(ofSubscriber number: Int) throws -> ServerAddress {
     let stream = stream(ofSubscriber: number)
-    return try endpoint(addresses.from, stream: stream, user: Self.filled(seat.user, stream) + "-viewer-\(number)")
+    return try address(addresses.from, stream: stream, user: Self.filled(seat.user, stream) + "-viewer-\(number)")
   }
 
   /// Each client has a seed of its own, so that they do not lose packets in step.
@@ -112,18 +112,18 @@ package struct LoadJob: Sendable {
   }
 
   private func checkAddresses() throws {
-    if publishers > 0 { try Endpoint.check([Self.filled(addresses.to, 1)], as: seat, publishing: true) }
-    try Endpoint.check([Self.filled(addresses.from, 1)], as: seat, publishing: false, needsTree: publishers == 0)
-    guard publishers > 1, case let first = try endpoint(ofPublisher: 1), first.kind != .room else { return }
+    if publishers > 0 { try ServerAddress.check([Self.filled(addresses.to, 1)], as: seat, publishing: true) }
+    try ServerAddress.check([Self.filled(addresses.from, 1)], as: seat, publishing: false, needsTree: publishers == 0)
+    guard publishers > 1, let setting = try address(ofPublisher: 1).streamSetting else { return }
     guard addresses.to.contains(Self.placeholder) || seat.tree?.contains(Self.placeholder) == true else {
-      throw UsageError.required("{n} in \(first.kind == .http ? "--to" : "--tree"), to give each publisher a stream,")
+      throw UsageError.required("{n} in --\(setting.name), to give each publisher a stream,")
     }
   }
 
-  private func endpoint(_ address: String, stream: Int, user: String) throws -> Endpoint {
+  private func address(_ text: String, stream: Int, user: String) throws -> ServerAddress {
     var own = seat
     (own.room, own.tree, own.user) = (Self.filled(seat.room, stream), seat.tree.map { Self.filled($0, stream) }, user)
-    return try Endpoint(Self.filled(address, stream), as: own)
+    return try ServerAddress(Self.filled(text, stream), as: own)
   }
 
   private static func filled(_ text: String, _ number: Int) -> String {

@@ -1,10 +1,11 @@
 import Basics
 import MediaIO
 import PeerTracks
+import RoomSignaling
 import Synchronization
 
 /// The one source and encode that every publisher sends, marked for the subscribers that verify.
-final class LoadMedia: MediaOutlet {
+final class LoadMedia: MediaOutlet, PublishedMedia {
   private struct State {
     var player: Player?
     var isStopped = false
@@ -51,12 +52,8 @@ final class LoadMedia: MediaOutlet {
     return feeds
   }
 
-  /// A client of a load test connects only once, so H.264 cannot go from copied to encoded on the way.
-  func suitKurento() {
-    guard !alwaysCopies else { return }
-    var profile = KurentoProfile()
-    profile.encodesH264 = true
-    stream.follow(profile)
+  func suit(_ profile: KurentoProfile) {
+    if !alwaysCopies { stream.follow(profile) }
   }
 
   /// Starts the source, unless that has been done.

@@ -110,33 +110,33 @@ package actor LoadRun {
     subscriber.viewing.silence(until: .now) > grace ? media?.ledger?.count(capturedBefore: .now - grace) ?? 0 : 0
   }
 
-  private func plan(feeds: [MediaKind: any TrackSource], at endpoint: Endpoint) -> ConnectionPlan {
+  private func plan(feeds: [MediaKind: any TrackSource], at address: ServerAddress) -> ConnectionPlan {
     let kinds = feeds.isEmpty ? media?.kinds ?? Set(MediaKind.allCases) : []
     var plan = ConnectionPlan(tracks: [Track](feeds), receiving: kinds, configuration: job.encoding.configuration)
     (plan.network, plan.impairment) = (
-      endpoint.seat.network, job.impairment(ofClient: publishers.count + lastSubscriber)
+      address.seat.network, job.impairment(ofClient: publishers.count + lastSubscriber)
     )
     return plan
   }
 
   private func addPublisher() throws {
     guard ending == nil else { throw LoadError.over }
-    let (client, endpoint) = (
-      LoadClient(isPublisher: true, media: media), try job.endpoint(ofPublisher: publishers.count + 1)
+    let (client, address) = (
+      LoadClient(isPublisher: true, media: media), try job.address(ofPublisher: publishers.count + 1)
     )
-    let plan = plan(feeds: media?.feeds ?? [:], at: endpoint)
-    publishers.append(Member(client: client, task: Task { await client.publish(plan, at: endpoint) }))
+    let plan = plan(feeds: media?.feeds ?? [:], at: address)
+    publishers.append(Member(client: client, task: Task { await client.publish(plan, at: address) }))
   }
 
   private func startSubscriber() throws -> Int {
     guard ending == nil else { throw LoadError.over }
     let number = lastSubscriber + 1
-    let (stream, endpoint) = (job.stream(ofSubscriber: number), try job.endpoint(ofSubscriber: number))
+    let (stream, address) = (job.stream(ofSubscriber: number), try job.address(ofSubscriber: number))
     let client = LoadClient(isPublisher: false, verifies: job.verifies(subscriber: number), media: media)
     let publisher = publishers.dropFirst(stream - 1).first.map { ($0.client, job.name(ofPublisher: stream)) }
-    let plan = plan(feeds: [:], at: endpoint)
+    let plan = plan(feeds: [:], at: address)
     subscribers[number] = Member(
-      client: client, task: Task { await client.subscribe(plan, at: endpoint, to: publisher, number: number) })
+      client: client, task: Task { await client.subscribe(plan, at: address, to: publisher, number: number) })
     lastSubscriber = number
     return number
   }

@@ -19,14 +19,14 @@ package struct LoopbackJob: Sendable {
 
   private let source: Source
   private let microphone: Source?
-  private let server: Endpoint?
+  private let server: ServerAddress?
   private let seat: Seat
   private let duration: Duration
   private var encoding = Encoding()
   private var impairment: Impairment?
 
   /// A short run of the test pattern.
-  init(probing server: Endpoint) {
+  init(probing server: ServerAddress) {
     (source, microphone, self.server, seat, duration) = (.test, nil, server, server.seat, .seconds(2))
   }
 
@@ -34,8 +34,8 @@ package struct LoopbackJob: Sendable {
     if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
     (source, microphone) = (try settings.sources().first ?? .test, try settings.microphone())
     (seat, duration) = (try Seat(settings, role: "loopback"), try settings.duration(Self.duration) ?? .seconds(5))
-    try Endpoint.check(settings.all(Self.via), as: seat, publishing: true)
-    server = try settings.text(Self.via).map { [seat] in try Endpoint($0, as: seat) }
+    try ServerAddress.check(settings.all(Self.via), as: seat, publishing: true)
+    server = try settings.text(Self.via).map { [seat] in try ServerAddress($0, as: seat) }
     (encoding, impairment) = (try Encoding(settings), try Impairment(settings))
     encoding.copy = .never  // The marks are drawn on decoded media.
   }
@@ -54,7 +54,7 @@ package struct LoopbackJob: Sendable {
         var hosting = RoomServer.Configuration()
         hosting.listen = "127.0.0.1:0"
         try await hosting.whileServing {
-          try await measure(programme, on: stream, via: Endpoint($0.url, as: seat), into: &report)
+          try await measure(programme, on: stream, via: ServerAddress($0.url, as: seat), into: &report)
         }
       }
       report.judge()
@@ -64,59 +64,57 @@ package struct LoopbackJob: Sendable {
       )
     } catch {
       report.failure = (LoopbackReport.Stage(blamedFor: error) ?? stage, "\(error)")
-      if case StreamError.cannotPlayBack(let reason) = error { report.isOneWay = reason is WHIPError }
+      if let refusal = error as? ReturnPath.Failure { report.isOneWay = refusal.reason is WHIPError }
     }
     return report
   }
 
   private func measure(
-    _ programme: Programme, on stream: LocalStream, via server: Endpoint, into report: inout LoopbackReport
+    _ programme: Programme, on stream: LocalStream, via server: ServerAddress, into report: inout LoopbackReport
   ) async throws {
     let (start, meter) = (Instant.now, Meter(feeding: stream))
-    func plan(feeds: [MediaKind: any TrackSource], receives: Bool) -> ConnectionPlan {
+    func plan(sending sources: [MediaKind: any TrackSource], receives: Bool) -> ConnectionPlan {
       var plan = ConnectionPlan(
-        tracks: [Track](feeds), receiving: receives ? programme.kinds : [], configuration: encoding.configuration)
+        tracks: [Track](sources), receiving: receives ? programme.kinds : [], configuration: encoding.configuration)
       (plan.network, plan.impairment) = (seat.network, impairment)
       return plan
     }
-    func play(over link: Link, returningOver back: Link) async throws {
-      let leadInFrames = await link.connection.statistics.outbound[.video]?.framesSent ?? 0
+    func play(over session: any MediaSession, returningOver back: any MediaSession) async throws {
+      let leadInFrames = await session.statistics.outbound[.video]?.framesSent ?? 0
       let player = Player(programme, into: meter, kinds: programme.kinds, loops: false, limit: duration)
       defer { player.stop() }
-      try await player.finished.value(unless: [stream.failure, link.lost, back.lost])
+      try await player.finished.value(unless: [stream.failure, session.lost, back.lost])
       if case .noSignal(let reason) = player.status.state { throw reason }
-      try await drain(meter, over: link)
+      try await drain(meter, over: session)
       report.record(
-        meter.readings, statistics: await link.connection.statistics, leadInFrames: leadInFrames,
+        meter.readings, statistics: await session.statistics, leadInFrames: leadInFrames,
         kinds: programme.kinds,
         framesDropped: stream.framesDropped, start: start)
     }
-    try await server.whileOpen { gateway in
-      let echoes = gateway.room != nil
-      report.isKurento = await gateway.isKurento
-      if report.isKurento { stream.follow(KurentoProfile()) }
-      try await Link.run(
-        plan(feeds: stream.feeds, receives: echoes), as: .publisher(loopback: echoes), through: gateway
-      ) { link in
-        for track in await link.connection.remoteTracks {
+    try await server.whileJoined(for: .testing) { room in
+      report.isKurento = room.quirks == .kurento
+      let outward = plan(sending: stream.feeds, receives: room.canEcho)
+      try await room.publishing(outward, from: stream, reconnects: false) { session in
+        for track in await session.receivedTracks {
           _ = track.onDecodedFrame { frame in if let frame { meter.receive(frame) } }
         }
-        try await link.connected.value
-        (report.connectTime, report.srtpProfile) = (.now - start, await link.connection.srtpProfile)
-        report.route = await link.connection.statistics.route
-        if echoes { return try await play(over: link, returningOver: link) }
-        try await ReturnPath(stream: stream, plan: plan(feeds: [:], receives: true), gateway: gateway)
-          .run(receive: meter.receive) { try await play(over: link, returningOver: $0) }
+        try await session.connect()
+        report.connectTime = .now - start
+        report.srtpProfile = await session.srtpProfile
+        report.route = await session.statistics.route
+        if room.canEcho { return try await play(over: session, returningOver: session) }
+        let path = ReturnPath(stream: stream, user: seat.user, plan: plan(sending: [:], receives: true), room: room)
+        try await path.run(receive: meter.receive) { try await play(over: session, returningOver: $0) }
       }
     }
   }
 
   /// Waits for what is still on its way.
-  private func drain(_ meter: Meter, over link: Link) async throws {
+  private func drain(_ meter: Meter, over session: any MediaSession) async throws {
     let end = Instant.now
     let impairedTrip = impairment.map { ($0.delay + $0.jitter) * 2 } ?? .zero
     while !meter.isComplete {
-      let reportedTrip = await link.connection.statistics.outbound.values.compactMap(\.roundTripTime).max() ?? .zero
+      let reportedTrip = await session.statistics.outbound.values.compactMap(\.roundTripTime).max() ?? .zero
       let seenTrip = Duration.milliseconds(meter.readings.delays.highest ?? 0)
       guard .now - end < max(impairedTrip, reportedTrip, seenTrip) + Self.drainMargin else { return }
       try await Task.sleep(for: .milliseconds(50))

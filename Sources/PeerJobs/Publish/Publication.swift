@@ -26,14 +26,15 @@ public actor Publication {
     public var length: Duration?
     /// One for each destination.
     public var connections: [MediaStatistics]
-    /// Pictures that the encoder had no time for.
+    /// Video frames that the encoders had no time for.
     public var framesDropped: Int
   }
 
   private struct Destination {
     /// The latest, which keeps its statistics after it has ended.
-    var connection: PeerConnection?
+    var session: (any MediaSession)?
     var isUp = false
+    let firstUp = Promise<Void>()
   }
 
   /// Lets the last packets arrive before the far end is told that the stream is over.
@@ -44,43 +45,52 @@ public actor Publication {
   private var job: PublishJob
   private let pool: SourcePool
   private var state = State.opening
-  private var playout: Playout?
+  private var streams: StreamSet?
   private var destinations: [Destination] = []
-  private var controls = Playout.Controls()
+  private var controls = OutgoingStream.Controls()
   /// Settles once the sources are open.
   package nonisolated let opened = Promise<Void>()
 
-  public init(_ job: PublishJob) { self.init(job, sources: SourcePool(sharing: false)) }
+  public init(_ job: PublishJob) {
+    // Two of a job's streams may name one source.
+    self.init(job, sources: SourcePool(sharing: !job.furtherStreams.isEmpty))
+  }
 
-  package init(_ job: PublishJob, sources pool: SourcePool) { (self.job, self.pool) = (job, pool) }
+  package init(_ job: PublishJob, sources pool: SourcePool) {
+    self.job = job
+    self.pool = pool
+  }
 
   public var status: Status {
     get async {
-      var (connections, isHeard) = ([MediaStatistics](), true)
+      var connections: [MediaStatistics] = []
+      var isHeard = true
       for destination in destinations {
-        guard let statistics = await destination.connection?.statistics else { continue }
+        guard let statistics = await destination.session?.statistics else { continue }
         connections.append(statistics)
         isHeard = isHeard && statistics.outbound.values.contains { $0.packetsLost != nil }
       }
-      let (media, dropped) = (await playout?.status, await playout?.stream.framesDropped)
+      let media = await streams?.main.status
+      var dropped = 0
+      for stream in streams?.all ?? [] { dropped += await stream.stream.framesDropped }
       let progress: State = destinations.allSatisfy(\.isUp) ? (isHeard ? .live : .sending) : .reconnecting
       return Status(
         state: state == .sending ? progress : state, source: media?.source ?? .playing,
         position: media?.position ?? .zero,
-        length: media?.length, connections: connections, framesDropped: dropped ?? 0)
+        length: media?.length, connections: connections, framesDropped: dropped)
     }
   }
 
-  /// Plays other sources on the same connections. If they cannot be opened, this throws and the old ones play on, even
+  /// Plays other sources in the main stream, on the same connections. If they cannot be opened, this throws and the old ones play on, even
   /// in a job that `waits`.
   ///
   /// The tracks and their codecs stay as they were negotiated.
   public func replaceSources(with sources: [Source], audioFrom: Source? = nil) async throws {
-    try await playout?.follow(sources: sources, audioFrom: audioFrom)
+    try await streams?.main.follow(sources: sources, audioFrom: audioFrom)
     (job.sources, job.audioFrom) = (sources, audioFrom)
   }
 
-  /// While paused, viewers keep the last picture. A file keeps its place.
+  /// While paused, viewers keep the last frame. A file keeps its place.
   public func setPaused(_ isPaused: Bool) async {
     controls.isPaused = isPaused
     await applyControls()
@@ -92,119 +102,130 @@ public actor Publication {
     await applyControls()
   }
 
-  package func set(_ controls: Playout.Controls, videoBitrate: Int?) async {
+  package func set(_ controls: OutgoingStream.Controls, videoBitrate: Int?) async {
     (self.controls, job.encoding.videoBitrate) = (controls, videoBitrate)
     await applyControls()
   }
 
   package func snapshot() async throws -> Snapshot {
-    guard let playout, state != .ended else { throw SnapshotError.notPlaying }
-    return try await Snapshot(awaiting: playout.nextPicture)
+    guard let streams, state != .ended else { throw SnapshotError.notPlaying }
+    return try await Snapshot(awaiting: streams.main.nextPicture)
   }
 
-  private func applyControls() async { await playout?.follow(controls, videoBitrate: job.encoding.videoBitrate) }
+  private func applyControls() async {
+    for stream in streams?.all ?? [] { await stream.follow(controls, videoBitrate: job.encoding.videoBitrate) }
+  }
 
   /// Publishes until the sources end. Cancelling the task leaves the room cleanly, and is not an error.
   ///
   /// If the job hosts the room, `onHosting` is called once that listens.
   public func run(onHosting: @Sendable (RoomServer) async -> Void = { _ in }) async throws {
+    try await whileOpen { streams in
+      guard job.destinations.isEmpty else {
+        opened.succeed(())
+        return try await publish(streams, to: job.destinations, as: job.seat)
+      }
+      try await job.hosting.whileServing { @Sendable server in
+        await onHosting(server)
+        try await self.publish(streams, in: server)
+      }
+    }
+  }
+
+  /// Like `run`, into a room that someone else hosts in this process with the job's `hosting`.
+  package func run(in server: RoomServer) async throws { try await whileOpen { try await publish($0, in: server) } }
+
+  /// Runs `body` while the sources are open.
+  private func whileOpen(_ body: nonisolated(nonsending) (StreamSet) async throws -> Void) async throws {
     defer { state = .ended }
     do {
       if job.waits { job.sources = job.sources.map(\.waiting) }
-      let asked = job
-      let playout = try await Playout(asked, from: pool)
-      (self.playout, state) = (playout, .connecting)
-      let close: @Sendable () async -> Void = { await playout.close() }
-      try await withCleanUp(close) {
-        if job.playlist != asked.playlist { try await playout.follow(sources: job.sources, audioFrom: job.audioFrom) }
+      let playlist = job.playlist
+      let streams = try await StreamSet(job, from: pool)
+      self.streams = streams
+      state = .connecting
+      try await withCleanUp(streams.close) {
+        // The sources may have been replaced while they were being opened.
+        if job.playlist != playlist { try await streams.main.follow(sources: job.sources, audioFrom: job.audioFrom) }
         await applyControls()
-        guard asked.destinations.isEmpty else {
-          opened.succeed(())
-          return try await publish(playout, to: asked.destinations, as: asked.seat)
-        }
-        try await asked.hosting.whileServing { @Sendable server in
-          await onHosting(server)
-          self.opened.succeed(())
-          // The network options are for the room's viewers. The way to it is inside this machine.
-          var seat = Seat(room: asked.seat.room, user: asked.seat.user)
-          (seat.trust, seat.token, seat.presence) = (.insecure, asked.hosting.token, asked.seat.presence)
-          seat.network.interfaces = asked.hosting.network.interfaces
-          try await self.publish(playout, to: [await server.url], as: seat)
-        }
+        try await body(streams)
       }
     } catch {
       guard Task.isCancelled else { throw error }
     }
   }
 
+  private func publish(_ streams: StreamSet, in server: RoomServer) async throws {
+    opened.succeed(())
+    // The network options are for the room's viewers. The way to it is inside this process.
+    var seat = Seat(room: job.seat.room, user: job.seat.user)
+    seat.trust = .insecure
+    seat.token = job.hosting.token
+    seat.presence = job.seat.presence
+    seat.network.interfaces = job.hosting.network.interfaces
+    try await publish(streams, to: [await server.url], as: seat)
+  }
+
   /// Plays once every destination is up, so that none misses the start, but does not wait long for a straggler.
-  private func publish(_ playout: Playout, to urls: [String], as seat: Seat) async throws {
-    let firstUp = urls.map { _ in Promise<Void>() }
+  private func publish(_ streams: StreamSet, to urls: [String], as seat: Seat) async throws {
     destinations = urls.map { _ in Destination() }
-    var plan = ConnectionPlan(tracks: [Track](playout.feeds), receiving: [], configuration: job.encoding.configuration)
+    var plan = ConnectionPlan(tracks: streams.makeTracks(), receiving: [], configuration: job.encoding.configuration)
     plan.network = seat.network
     let keepers = urls.indices.map { [plan] index -> @Sendable () async throws -> Void in
-      { try await self.keep(plan, at: urls[index], as: seat, index: index, firstUp: firstUp[index]) }
+      { try await self.keepPublishing(plan, from: streams, at: ServerAddress(urls[index], as: seat), index: index) }
     }
+    let firstUp = destinations.map(\.firstUp)
     let playing: @Sendable () async throws -> Void = {
       try await race(firstUp.map { destination in { @Sendable in try await destination.value } })
       _ = try await within(Self.maxWaitForOthers) { for destination in firstUp { try await destination.value } }
-      try await self.play(playout)
+      try await self.play(streams)
     }
     try await race(keepers + [playing])
   }
 
-  /// Publishes to one destination, again whenever the connection is lost.
-  private nonisolated func keep(
-    _ plan: ConnectionPlan, at url: String, as seat: Seat, index: Int, firstUp: Promise<Void>
-  ) async throws {
-    let endpoint = try Endpoint(url, as: seat)
-    try await recovering(waits: await job.waits) { works in
-      try await endpoint.whileOpen(resumes: true) { gateway in
-        var plan = plan
-        var endings: [Promise<Never>] = []
-        if await gateway.isKurento, let index = plan.tracks.firstIndex(where: { $0.kind == .video }) {
-          let video = OneSPSSource(plan.tracks[index].source)
-          await playout?.suitKurento()
-          plan.tracks[index].source = video
-          endings.append(video.stopped)
-        }
-        try await Link.run(plan, as: .publisher, through: gateway) { link in
-          try await link.connected.value
-          await add(link, at: index, endpoint: endpoint, isFirst: firstUp.result == nil)
-          works()
-          firstUp.succeed(())
-          do {
-            try await Promise<Void>().value(unless: endings + [link.lost])
-          } catch {
-            if !Task.isCancelled { await markLost(index) }
-            if error is SPSChange { await playout?.suitKurento(encodingH264: true) }
-            throw error
-          }
+  /// Publishes to one destination, again whenever the session is lost.
+  private func keepPublishing(_ plan: ConnectionPlan, from streams: StreamSet, at address: ServerAddress, index: Int)
+    async throws
+  {
+    try await recovering(waits: job.waits, clock: address.seat.clock) { markWorking in
+      try await address.whileJoined(for: .publishing) { room in
+        try await room.publishing(plan, from: streams, reconnects: true) { session in
+          try await session.connect()
+          destinations[index].session = session
+          destinations[index].isUp = true
+          defer { if !Task.isCancelled { destinations[index].isUp = false } }
+          Log.info("Publishing to \(address).")
+          if destinations[index].firstUp.result == nil { await explain(plan.tracks, of: streams, in: session) }
+          markWorking()
+          destinations[index].firstUp.succeed(())
+          try await session.waitUntilLost()
         }
       }
     }
   }
 
-  private func markLost(_ index: Int) { destinations[index].isUp = false }
-
-  private func add(_ link: Link, at index: Int, endpoint: Endpoint, isFirst: Bool) async {
-    destinations[index] = Destination(connection: link.connection, isUp: true)
-    let codecs = await link.connection.sentCodecs.values
-    Log.info("Publishing to \(endpoint).")
-    guard isFirst else { return }
-    for track in await playout?.tracks ?? [] {
-      if let codec = codecs.first(where: { $0.kind == track.kind }) {
-        Log.info("  " + track.explanation(sentAs: codec))
-      } else {
-        Log.warning("The server refused the \(track.kind), so it is left out. Check the server's codecs.")
+  /// Says in the log how each track is sent.
+  private func explain(_ tracks: [Track], of streams: StreamSet, in session: any MediaSession) async {
+    let codecs = await session.sentCodecs
+    for name in [nil] + job.furtherStreams.map(\.name) {
+      for summary in await streams.stream(named: name).summaries {
+        let track = tracks.first { $0.streamName == name && $0.kind == summary.kind }
+        if let codec = track.flatMap({ codecs[$0.id] }) {
+          Log.info("  " + (name.map { "\($0): " } ?? "") + summary.explanation(sentAs: codec))
+        } else if let name {
+          Log.warning(
+            "The server refused the \(summary.kind) of the stream \(name.quoted), so it is left out. "
+              + "Check that the server takes several tracks of a kind.")
+        } else {
+          Log.warning("The server refused the \(summary.kind), so it is left out. Check the server's codecs.")
+        }
       }
     }
   }
 
-  private func play(_ playout: Playout) async throws {
+  private func play(_ streams: StreamSet) async throws {
     state = .sending
-    try await playout.play()
+    try await streams.play()
     if !destinations.allSatisfy(\.isUp) {
       Log.warning("The source has ended while a server was out of reach, so that server missed the end of it.")
     }

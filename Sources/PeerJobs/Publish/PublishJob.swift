@@ -7,8 +7,11 @@ import RoomServer
 public struct PublishJob: Sendable {
   /// Played one after another.
   public var sources: [Source]
-  /// Replaces the sources' own sound.
+  /// Replaces the sources' own audio.
   public var audioFrom: Source?
+  /// Sent beside the main stream, each with its source's tracks, until the main stream ends. The encoding, looping,
+  /// pausing and muting hold for all. Kurento takes none.
+  public var furtherStreams: [FurtherStream] = []
   /// The URLs of Room, Tree or WHIP servers. With none, the job hosts the room itself.
   public var destinations: [String]
   public var seat: Seat
@@ -31,7 +34,8 @@ public struct PublishJob: Sendable {
   private static let loop = Setting("loop", "Start again at the end")
 
   package static let settings =
-    [.to] + Seat.settings + [.wait, loop, .duration, .audioFrom, .rtspTransport] + Setting.relaying + [.copy]
+    [.to] + Seat.settings + [.wait, loop, .duration, [FurtherStream].setting, .audioFrom, .rtspTransport]
+    + Setting.relaying + [.copy]
     + Encoding.settings
     + RoomServer.Configuration.hostingSettings
 
@@ -39,8 +43,9 @@ public struct PublishJob: Sendable {
     guard !settings.operands.isEmpty else { throw UsageError.required("A source, such as a file or 'test',") }
     self.init(sources: try settings.sources(), to: settings.all(.to), seat: try Seat(settings))
     (audioFrom, waits) = (try settings.microphone(), try settings.isOn(.wait))
-    let isRelay = sources.contains(where: \.isRemote)
-    try Endpoint.check(destinations, as: seat, publishing: true, needsTree: !isRelay)
+    furtherStreams = try [FurtherStream](settings)
+    let isRelay = (sources + furtherStreams.map(\.source)).contains(where: \.isRemote)
+    try ServerAddress.check(destinations, as: seat, publishing: true, needsTree: !isRelay)
     if !isRelay, let unused = Setting.relaying.first(where: { settings.text($0) != nil }) {
       throw UsageError.required("A WHEP, Room or Tree source, which --\(unused.name) is for,")
     }

@@ -36,14 +36,14 @@ package struct Playlist: Sendable, Equatable {
 package final class SourcePool: Sendable {
   private final class Entry: Sendable {
     let playlist: Playlist
-    let capture = Promise<Capture>()
+    let capture = Promise<OpenPlaylist>()
     let opening: Task<Void, Never>
     let holders = Atomic(0)
 
     init(_ playlist: Playlist, kinds: Set<MediaKind>?, isShared: Bool) {
       self.playlist = playlist
       opening = Task { [capture] in
-        capture.settle(await Result { try await Capture(playlist, kinds: kinds, isShared: isShared) })
+        capture.settle(await Result { try await OpenPlaylist(playlist, kinds: kinds, isShared: isShared) })
       }
     }
 
@@ -56,7 +56,7 @@ package final class SourcePool: Sendable {
   package init(sharing: Bool = true) { isSharing = sharing }
 
   /// `kinds` are the tracks that a running job has negotiated. Release the capture when done.
-  func open(_ playlist: Playlist, kinds: Set<MediaKind>?) async throws -> Capture {
+  func open(_ playlist: Playlist, kinds: Set<MediaKind>?) async throws -> OpenPlaylist {
     let sharing = isSharing ? try await playlist.sharing : .never
     let isShared = sharing != .never
     let entry = entries.withLock { entries in
@@ -81,7 +81,7 @@ package final class SourcePool: Sendable {
     }
   }
 
-  func release(_ capture: Capture) { release { (try? $0.capture.result?.get()) === capture } }
+  func release(_ capture: OpenPlaylist) { release { (try? $0.capture.result?.get()) === capture } }
 
   private func release(where isMeant: (Entry) -> Bool) {
     let unused = entries.withLock { entries -> Entry? in

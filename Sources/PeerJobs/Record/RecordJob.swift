@@ -3,6 +3,7 @@ import MediaIO
 import PeerCore
 import PeerNet
 import PeerTracks
+import RoomSignaling
 
 /// Which room to record, and how to keep the files. A `Recording` runs it.
 public struct RecordJob: Sendable {
@@ -62,8 +63,8 @@ public struct RecordJob: Sendable {
     self.init(from: url, to: folder, seat: try Seat(settings, role: "recorder"))
     (only, isAudioOnly, waits) = (settings.all(Self.only), try settings.isOn(Self.audioOnly), try settings.isOn(.wait))
     except = settings.all(Self.except)
-    try Endpoint.check([url], as: seat, publishing: false)
-    if try Endpoint(url, as: seat).kind != .room, !(only + except).isEmpty {
+    try ServerAddress.check([url], as: seat, publishing: false)
+    if try ServerAddress(url, as: seat).namesOneStream, !(only + except).isEmpty {
       throw UsageError.conflict(only.isEmpty ? "--except" : "--only", "an address that has a single stream")
     }
     (segment, keep, duration) = (
@@ -97,21 +98,20 @@ public struct RecordJob: Sendable {
     var plan = ConnectionPlan(tracks: [], receiving: kinds, configuration: Encoding().configuration)
     plan.network = seat.network
     plan.keepsTrueTimes = true
+    plan.receivedTracksPerKind = FurtherStream.maxCount + 1
     let preferred = videoCodec.map(MediaCodec.init)
     plan.receivedCodecs =
       plan.receivedCodecs.filter { $0 == preferred } + plan.receivedCodecs.filter { $0 != preferred }
     return plan
   }
 
-  /// What manifests name, and so whose files are deleted. A tree's or a WHEP address's stream is a room of its own.
-  var room: String {
-    guard let endpoint = try? Endpoint(url, as: seat), endpoint.kind != .room else { return seat.room }
-    return endpoint.streamName
-  }
+  /// What manifests name, and so whose files are deleted.
+  var room: String { (try? ServerAddress(url, as: seat))?.roomName ?? seat.room }
 
   /// Only finished files can be deleted, so a limit on age or size also limits each file.
-  func options(for user: String, codecs: [MediaCodec]) -> RecordingOptions {
-    var options = RecordingOptions(folder: folder, room: room, user: user, codecs: codecs)
+  func options(for stream: PublishedStream) -> RecordingOptions {
+    var options = RecordingOptions(folder: folder, room: room, user: stream.user, codecs: [])
+    options.streamName = stream.name
     options.wave = wave
     options.maxFileDuration = (segment ?? keep.map { min($0 / 4, .seconds(3600)) }).map { max($0, .seconds(1)) }
     options.maxFileBytes = maxSize.map { $0 / 8 }

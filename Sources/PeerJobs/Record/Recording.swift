@@ -5,13 +5,15 @@ import PeerTracks
 import RTP
 import RoomSignaling
 
-/// A record job at work: one subscription and one recorder for each publisher.
+/// A record job at work: one subscription and one recorder for each stream that is published.
 public actor Recording {
   public enum Event: Sendable {
     case opened(path: String, user: String)
     case closed(path: String, user: String, duration: Duration, bytes: Int)
     case deleted(path: String)
   }
+
+  private typealias Report = @Sendable (Event) -> Void
 
   private struct Audience {
     let only: [String]
@@ -20,28 +22,40 @@ public actor Recording {
     func includes(_ user: String) -> Bool { (only.isEmpty || only.contains(user)) && !except.contains(user) }
   }
 
-  private static let maxPublishers = 256
+  private static let maxStreams = 256
   private static let retryInterval = Duration.seconds(2)
   private static let sweepInterval = Duration.seconds(30)
 
   private let job: RecordJob
   private let failure = Promise<Never>()
-  private var followers: [String: Task<Void, Never>] = [:]
-
-  private var connections: [String: PeerConnection] = [:]
+  /// Each records one stream, for as long as it is published.
+  private var followers: [PublishedStream: Task<Void, Never>] = [:]
+  private var sessions: [PublishedStream: any MediaSession] = [:]
+  /// Those that there is no place for, which are warned of once.
+  private var leftOut: Set<PublishedStream> = []
   private var audience: Audience
-  private var seated: (client: RoomClient, report: @Sendable (Event) -> Void)?
+  private var joined: (room: any RemoteRoom, report: Report)?
   package private(set) var state = Publication.State.connecting
   /// Settles once the folder is there.
   package nonisolated let opened = Promise<Void>()
 
-  public init(_ job: RecordJob) { (self.job, audience) = (job, Audience(only: job.only, except: job.except)) }
+  public init(_ job: RecordJob) {
+    self.job = job
+    audience = Audience(only: job.only, except: job.except)
+  }
 
-  /// By user.
+  /// By user. A user's further streams are among the tracks.
   package var statistics: [String: MediaStatistics] {
     get async {
       var all: [String: MediaStatistics] = [:]
-      for (user, connection) in connections { all[user] = await connection.statistics }
+      for (stream, session) in orderedSessions {
+        let statistics = await session.statistics
+        if all[stream.user] == nil {
+          all[stream.user] = statistics
+        } else {
+          all[stream.user]?.tracks += statistics.tracks
+        }
+      }
       return all
     }
   }
@@ -49,22 +63,28 @@ public actor Recording {
   /// Returns once the files of those who are left out are finished.
   package func choose(only: [String], except: [String]) async {
     audience = Audience(only: only, except: except)
-    let leftOut = followers.filter { !audience.includes($0.key) }.values
-    for follower in leftOut { follower.cancel() }
-    for follower in leftOut { await follower.value }
-    if let (client, report) = seated { await followEveryone(in: client, report: report) }
+    let wanted = await wantedStreams()
+    let unwanted = followers.filter { !audience.includes($0.key.user) && !wanted.contains($0.key) }.values
+    for follower in unwanted { follower.cancel() }
+    for follower in unwanted { await follower.value }
+    await followEveryone()
   }
 
   /// Without a name, of the first user who sends video.
   package func snapshot(of user: String?) async throws -> Snapshot {
-    for (name, connection) in connections.sorted(by: { $0.key < $1.key }) where user ?? name == name {
-      guard let track = await connection.remoteTracks.first(of: .video) else { continue }
+    for (stream, session) in orderedSessions where user == nil || user == stream.user {
+      guard let track = await session.receivedTracks.first(of: .video) else { continue }
       return try await Snapshot {
-        for await case .video(let picture) in track.decodedFrames() { return picture }
+        for await case .video(let frame) in track.decodedFrames() { return frame }
         throw SnapshotError.noVideo
       }
     }
     throw SnapshotError.noVideo
+  }
+
+  /// By user, with the main stream first.
+  private var orderedSessions: [(key: PublishedStream, value: any MediaSession)] {
+    sessions.sorted { ($0.key.user, $0.key.name ?? "") < ($1.key.user, $1.key.name ?? "") }
   }
 
   /// Records until the job's duration is over or the task is cancelled, and then finishes every file.
@@ -93,127 +113,105 @@ public actor Recording {
     if case .failure(let error) = failure.result { throw error }
   }
 
-  /// A session that is resumed misses who came meanwhile, so the recorder always joins afresh.
-  private nonisolated func keepRecording(report: @escaping @Sendable (Event) -> Void) async throws {
-    let endpoint = try Endpoint(job.url, as: job.seat)
-    try await recovering(waits: job.waits) { works in
-      try await endpoint.whileOpen { gateway in
-        guard let client = gateway.room else {
-          return try await recordStream(of: endpoint, through: gateway, works: works, report: report)
+  private func keepRecording(report: @escaping Report) async throws {
+    let address = try ServerAddress(job.url, as: job.seat)
+    try await recovering(waits: job.waits, clock: job.seat.clock) { markWorking in
+      try await address.whileJoined(for: .receiving) { room in
+        try await withCleanUp(stopFollowing) {
+          try await record(room, at: address, markWorking: markWorking, report: report)
         }
-        works()
-        await client.watchPipeline()
-        try await withCleanUp(stopFollowing) { try await record(client, report: report) }
       }
     }
   }
 
-  private func recordStream(
-    of endpoint: Endpoint, through gateway: any Gateway, works: @escaping @Sendable () -> Void,
-    report: @escaping @Sendable (Event) -> Void
+  private func record(
+    _ room: any RemoteRoom, at address: ServerAddress, markWorking: () -> Void, report: @escaping Report
   ) async throws {
-    defer { if state == .live { state = Task.isCancelled ? .ended : .reconnecting } }
+    joined = (room, report)
+    let watcher = Task { for await _ in await room.roster.streamChanges() { await followEveryone() } }
+    defer {
+      watcher.cancel()
+      joined = nil
+      if state == .live { state = Task.isCancelled ? .ended : .reconnecting }
+    }
+    let endings = [failure, room.roster.lost]
+    let confirmation = await Result { try await room.roster.confirmed.value(unless: endings) }
+    // A room that was lost at once has still been reached.
+    if room.roster.confirmed.result != nil { markWorking() }
+    try confirmation.get()
+    Log.info("Recording \(address.contents) into \(job.folder.quoted).")
+    state = .live
+    try await Promise<Void>().value(unless: endings)
+  }
+
+  private func wantedStreams() async -> [PublishedStream] {
+    guard let roster = joined?.room.roster, roster.lost.result == nil, failure.result == nil else { return [] }
+    return await roster.streams { [audience] in audience.includes($0) }
+  }
+
+  private func followEveryone() async {
+    guard let (room, report) = joined else { return }
+    let wanted = await wantedStreams()
+    guard joined?.room.roster === room.roster else { return }
+    leftOut.formIntersection(wanted)
+    for stream in wanted where followers[stream] == nil {
+      if followers.count < Self.maxStreams {
+        followers[stream] = Task { await follow(stream, in: room, report: report) }
+      } else if leftOut.insert(stream).inserted {
+        let only = option("only", swift: "RecordJob.only")
+        Log.warning(
+          "\(stream.user.quoted) is not recorded, because \(Self.maxStreams) others are. Narrow the job with \(only).")
+      }
+    }
+  }
+
+  @Sendable private func stopFollowing() async {
+    for follower in followers.values { follower.cancel() }
+    for follower in followers.values { await follower.value }
+  }
+
+  /// One stream's trouble does not disturb the others.
+  private func follow(_ stream: PublishedStream, in room: any RemoteRoom, report: @escaping Report) async {
+    var lastWarning = ""
+    let whileTheRoomLasts = SteadyRetries(every: Self.retryInterval) { [failure] attempt in
+      if case RoomError.streamEnded = attempt.error { return false }
+      if attempt.error is RecordingError { failure.fail(attempt.error) }
+      guard failure.result == nil, room.roster.lost.result == nil else { return false }
+      if "\(attempt.error)" != lastWarning {
+        Log.warning("\(stream.user.quoted) cannot be recorded, and will be tried again. \(attempt.error)")
+      }
+      lastWarning = "\(attempt.error)"
+      return true
+    }
     do {
-      try await record(endpoint.streamName, through: gateway, report: report) {
-        works()
-        await self.noteStream(of: endpoint)
+      try await retrying(whileTheRoomLasts, clock: job.seat.clock) {
+        if await wantedStreams().contains(stream) { try await record(stream, in: room, report: report) }
       }
     } catch let error as RecordingError {
       failure.fail(error)
-      throw error
-    }
+    } catch {}
+    followers[stream] = nil
+    // The stream may be back already, or another may be waiting for this place.
+    Task { await followEveryone() }
   }
 
-  private func noteStream(of endpoint: Endpoint) {
-    Log.info("Recording \(endpoint) into \(job.folder.quoted).")
-    state = .live
-  }
-
-  private func record(_ client: RoomClient, report: @escaping @Sendable (Event) -> Void) async throws {
-    Log.info("Recording the room \(job.seat.room.quoted) into \(job.folder.quoted).")
-    (seated, state) = ((client, report), .live)
-    defer { (seated, state) = (nil, Task.isCancelled ? .ended : .reconnecting) }
-    await followEveryone(in: client, report: report)
-    let lost = Promise<Never>()
-    let watcher = Task {
-      for await event in client.events {
-        if case .participantPublished(let user) = event { follow(user, in: client, report: report) }
-        if let ending = event.ending(of: client) { lost.fail(ending) }
-      }
-    }
-    defer { watcher.cancel() }
-    try await Promise<Void>().value(unless: [failure, lost])
-  }
-
-  private func followEveryone(in client: RoomClient, report: @escaping @Sendable (Event) -> Void) async {
-    for participant in await client.participants where participant.isPublishing {
-      follow(participant.name, in: client, report: report)
-    }
-  }
-
-  private func stopFollowing() async {
-    while let (user, follower) = followers.first {
-      for follower in followers.values { follower.cancel() }
-      await follower.value
-      followers[user] = nil
-    }
-  }
-
-  /// Records `user` for as long as they publish. One publisher's trouble does not disturb the others.
-  private func follow(_ user: String, in client: RoomClient, report: @escaping @Sendable (Event) -> Void) {
-    guard followers[user] == nil, audience.includes(user), seated?.client === client else { return }
-    guard followers.count < Self.maxPublishers else {
-      return Log.warning(
-        "\(user.quoted) is not recorded, because \(Self.maxPublishers) others are. Narrow the job with \(option("only", swift: "RecordJob.only"))."
-      )
-    }
-    followers[user] = Task {
-      var lastComplaint = ""
-      repeat {
-        do {
-          try await record(user, through: RoomGateway(client), report: report)
-        } catch let error as RecordingError {
-          failure.fail(error)
-          break
-        } catch RoomError.streamEnded {
-        } catch {
-          if !Task.isCancelled, failure.result == nil, "\(error)" != lastComplaint {
-            Log.warning("\(user.quoted) cannot be recorded, and will be tried again. \(error)")
-          }
-          lastComplaint = "\(error)"
-          try? await Task.sleep(for: Self.retryInterval)
-        }
-      } while await client.participants.contains(where: { $0.name == user && $0.isPublishing }) && !Task.isCancelled
-      followers[user] = nil
-    }
-  }
-
-  private nonisolated func record(
-    _ user: String, through gateway: any Gateway, report: @escaping @Sendable (Event) -> Void,
-    onConnected: @Sendable () async -> Void = {}
-  )
-    async throws
-  {
-    try await Link.run(job.plan, as: .subscriber(to: user), through: gateway) { link in
-      let tracks = await link.connection.remoteTracks
-      let recorder = Recorder(tracks, options: job.options(for: user, codecs: tracks.map(\.mediaCodec)), report: report)
-      await note(link.connection, for: user)
+  private func record(_ stream: PublishedStream, in room: any RemoteRoom, report: @escaping Report) async throws {
+    try await room.subscribing(to: stream, job.plan) { session in
+      let recorders = StreamRecorders(job.options(for: stream), report: report)
+      recorders.follow(await session.receivedTracks)
+      sessions[stream] = session
       let ending = await Result(awaiting: {
         // Without a thread it has failed already, and the publisher is not troubled for a key frame.
-        try recorder.finished.result?.get()
-        try await link.connected.value
-        await onConnected()
-        try await recorder.finished.value(unless: [link.lost])
+        try recorders.failure.result?.get()
+        try await session.connect()
+        try await Promise<Void>().value(unless: [recorders.failure, session.lost])
       })
-      await note(nil, for: user)
-      await link.connection.close()
+      sessions[stream] = nil
+      await session.close()
       // A slow disk is waited for as long as the job runs. Only stopping has a limit.
-      recorder.close()
-      try? await recorder.finished.value
-      try await recorder.finish()
+      await recorders.drain()
+      try await recorders.finish()
       try ending.get()
     }
   }
-
-  private func note(_ connection: PeerConnection?, for user: String) { connections[user] = connection }
 }

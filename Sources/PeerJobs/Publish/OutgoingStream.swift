@@ -3,8 +3,8 @@ import MediaIO
 import PeerCore
 import PeerTracks
 
-/// One job's media: its share of a capture, behind feeds that stay the same through every change.
-package actor Playout {
+/// One stream of a job: its share of an open playlist, behind track sources that stay the same through every change.
+package actor OutgoingStream {
   /// What can be changed while it plays.
   package struct Controls: Sendable, Equatable {
     package var isPaused = false
@@ -13,18 +13,21 @@ package actor Playout {
     package init() {}
   }
 
-  package nonisolated let feeds: [MediaKind: SwitchedSource]
+  /// A source stops with the last frame that begins within the duration.
+  private static let endMargin = Duration.seconds(1)
+
+  package nonisolated let trackSources: [MediaKind: SwitchedSource]
 
   private let pool: SourcePool
   private let duration: Duration?
   private var playlist: Playlist
-  private var shape: Capture.Shape
-  private var capture: Capture
+  private var shape: OpenPlaylist.Shape
+  private var capture: OpenPlaylist
   private var user: Int
   private var isPaused = false
   private var isClosed = false
   private var start: Instant?
-  /// What the feeds are switched to.
+  /// What the track sources are switched to.
   private var sent: LocalStream?
   private var changed = Promise<Void>()
   /// The encoders in use.
@@ -36,20 +39,27 @@ package actor Playout {
     let capture = try await pool.open(playlist, kinds: nil)
     do {
       let codecs = try job.encoding.videoCodecs(for: capture.programme)
-      let shape = Capture.Shape(encoding: job.encoding, kinds: capture.programme.kinds, videoCodecs: codecs, muted: [])
+      let shape = OpenPlaylist.Shape(
+        encoding: job.encoding, kinds: capture.programme.kinds, videoCodecs: codecs, muted: [])
       let user = capture.addUser()
       let stream = capture.stream(shape, for: user)
-      feeds = stream.feeds.mapValues { SwitchedSource(codecs: $0.codecs) }
-      (self.pool, duration, self.playlist, self.shape) = (pool, job.duration, playlist, shape)
-      (self.capture, self.user, self.stream, sent) = (capture, user, stream, stream)
-      for (kind, feed) in feeds { feed.change(to: stream.feeds[kind]) }
+      trackSources = stream.feeds.mapValues { SwitchedSource(codecs: $0.codecs) }
+      self.pool = pool
+      self.playlist = playlist
+      self.shape = shape
+      self.capture = capture
+      self.user = user
+      self.stream = stream
+      duration = job.duration
+      sent = stream
+      for (kind, feed) in trackSources { feed.change(to: stream.feeds[kind]) }
     } catch {
       pool.release(capture)
       throw error
     }
   }
 
-  var tracks: [SourceSummary.Track] { capture.programme.tracks }
+  var summaries: [SourceSummary.Track] { capture.programme.tracks }
 
   var status: (source: SourceState, position: Duration, length: Duration?) {
     let status = capture.status
@@ -62,9 +72,11 @@ package actor Playout {
     start = .now
     capture.setPlaying(!isPaused, for: user, limit: duration)
     while true {
-      let (capture, stream, changed, left) = (capture, stream, changed, capture.isShared ? timeLeft : nil)
+      let changed = changed
+      let left = capture.isShared ? timeLeft : nil
       let ends: [@Sendable () async throws -> Void] = [
-        { try await capture.finished.value(unless: [stream.failure]) }, { try await changed.value },
+        { [capture, stream] in try await capture.finished.value(unless: [stream.failure]) },
+        { try await changed.value },
         { try await sleepInSteps(for: left) },
       ]
       try await race(ends)
@@ -75,7 +87,7 @@ package actor Playout {
   package func close() async {
     guard !isClosed else { return }
     isClosed = true
-    for feed in feeds.values { feed.change(to: nil) }
+    for feed in trackSources.values { feed.change(to: nil) }
     capture.removeUser(user)
     pool.release(capture)
     if capture.finished.result != nil { await capture.programme.close() }
@@ -100,17 +112,19 @@ package actor Playout {
     if !isClosed, before != (shape, isPaused) { reroute() }
   }
 
-  /// From now on the video is fit for Kurento. With `--copy always` there is nothing to choose.
-  func suitKurento(encodingH264: Bool = false) {
+  /// From now on the video is fit for Kurento. If it must be copied, there is nothing to choose.
+  func suit(_ wanted: KurentoProfile) {
     guard !isClosed, shape.encoding.copy != .always else { return }
     var profile = shape.kurento ?? KurentoProfile()
-    profile.encodesH264 = profile.encodesH264 || encodingH264
+    profile.encodesH264 = profile.encodesH264 || wanted.encodesH264
     guard profile != shape.kurento else { return }
     shape.kurento = profile
     reroute()
   }
 
   func nextPicture() async throws -> VideoFrame { try await capture.nextPicture() }
+
+  var isOutOfTime: Bool { timeLeft.map { $0 < Self.endMargin } ?? false }
 
   private var timeLeft: Duration? { duration.map { $0 - (.now - (start ?? .now)) } }
 
@@ -119,10 +133,12 @@ package actor Playout {
     stream = capture.stream(shape, for: user)
     // A source that is this job's alone just stops, and so loses no frame.
     let wanted = isPaused && capture.isShared ? nil : stream
-    if wanted !== sent { for (kind, feed) in feeds { feed.change(to: wanted?.feeds[kind]) } }
+    if wanted !== sent { for (kind, feed) in trackSources { feed.change(to: wanted?.feeds[kind]) } }
     sent = wanted
     capture.setPlaying(start != nil && !isPaused, for: user, limit: timeLeft)
     changed.succeed(())
     changed = Promise()
   }
 }
+
+package typealias Playout = OutgoingStream

@@ -20,10 +20,15 @@ public final class RoomClient {
     public var mediaTimeout = Duration.seconds(35)
     public var pingInterval = Duration.seconds(3)
     /// Kurento 6.6 closes the socket on a larger message.
-    public var largestMessage = 8192
+    public var largestMessage = MessageLimit.kurento
 
     public init() {}
   }
+
+  /// How long a server that does not answer may hold up leaving.
+  nonisolated static let maxFarewellWait = Duration.seconds(1)
+  private static let maxWaitingEvents = 4096
+  private nonisolated static let maxResumeTime = Duration.seconds(3)
 
   public nonisolated let room: String
   public nonisolated let user: String
@@ -33,33 +38,40 @@ public final class RoomClient {
   /// Everyone else. After `resume` it may be stale, since the server does not repeat what was missed.
   public var participants: [Participant] { roster.participants }
 
-  /// Sees each event before the next message is handled.
-  package var observers: [ObjectIdentifier: (RoomEvent) -> Void] = [:]
+  nonisolated let roster: LiveRoster
+  /// For a client that waits for publishers. When it should leave Kurento's room and join again, it raises
+  /// `.disconnected` with a `DeadPipeline`.
+  var watchesPipeline = false
   /// Known after `join`.
   private(set) var isKurento = true
 
   private let rpc: JSONRPCClient
   private let configuration: Configuration
   private let eventSink: AsyncStream<RoomEvent>.Continuation
-  private var roster = Roster()
   private var sessionID: String?
   private var pinger: Task<Void, Never>?
   private var negotiatedEndpoints: Set<String> = []
-  private var watchesPipeline = false
-  private var heldCandidates: [String: [ICECandidate]] = [:]
+  private var unsent = HeldCandidates<String>()
 
   /// Checks the names and the URL. Nothing is sent until `join`.
   public init(url: String, room: String, user: String, configuration: Configuration = Configuration()) throws {
     try Self.check(room: room, user: user)
     var transport = JSONRPCClient.Configuration()
-    (transport.connectsOnCreation, transport.retries, transport.timeout) = (false, 0, configuration.timeout)
-    (transport.trust, transport.largestOutgoingMessage) = (configuration.trust, configuration.largestMessage)
+    transport.connectsOnCreation = false
+    transport.retries = 0
+    transport.timeout = configuration.timeout
+    transport.trust = configuration.trust
+    transport.largestOutgoingMessage = configuration.largestMessage
     transport.token = configuration.token
     rpc = try JSONRPCClient(url: url, configuration: transport)
-    (self.room, self.user, self.configuration) = (room, user, configuration)
-    (events, eventSink) = AsyncStream.makeStream(bufferingPolicy: .bufferingNewest(4096))
+    self.room = room
+    self.user = user
+    self.configuration = configuration
+    roster = LiveRoster(room: room)
+    (events, eventSink) = AsyncStream.makeStream(bufferingPolicy: .bufferingNewest(Self.maxWaitingEvents))
     rpc.onNotification = { [weak self] method, params in
-      if let event = RoomEvent(method: method, params: params) { self?.raise(event) }
+      // One that is unknown or malformed is ignored.
+      if let notification = try? RoomAPINotification(method: method, params: params) { self?.receive(notification) }
     }
     rpc.onDisconnect = { [weak self] in self?.socketEnded($0) }
   }
@@ -83,18 +95,15 @@ public final class RoomClient {
       guard joined.value.count <= Roster.maxParticipants else {
         throw RoomError.tooManyParticipants(limit: Roster.maxParticipants)
       }
-      (roster, sessionID, negotiatedEndpoints) = (Roster(), joined.sessionId, [])
+      sessionID = joined.sessionId
+      negotiatedEndpoints = []
       isKurento = joined.server != embeddedServerName
-      for member in joined.value { roster.set(member.id, streams: member.streams.isEmpty ? [] : [nil]) }
+      roster.reset(to: joined.value.map { ($0.id, $0.streams.isEmpty ? [] : streamNames(of: $0)) })
     }
     _ = try await RoomAPI(transport: joining).joinRoom(user: user, room: room)
     startPinging()
     return participants
   }
-
-  /// For a client that waits for publishers. When it should leave and join again, it raises `.disconnected` with a
-  /// `DeadPipeline`.
-  package func watchPipeline() { watchesPipeline = isKurento }
 
   /// Takes the session to a new socket, within the 10 s that the server keeps it. Error 40007 means: join afresh.
   public func resume() async throws {
@@ -115,14 +124,22 @@ public final class RoomClient {
 
   /// Returns the SDP answer.
   public func receiveVideo(from publisher: String, offer: String) async throws -> String {
-    try await negotiate(endpoint: publisher) {
-      try await api.receiveVideoFrom(sender: RoomStream.webcam.sender(publisher), sdpOffer: offer)
-    }
+    try await receive(PublishedStream(user: publisher), offer: offer)
   }
 
   public func unsubscribe(from publisher: String) async throws {
-    forget(endpoint: publisher)
-    _ = try await api.unsubscribeFromVideo(sender: RoomStream.webcam.sender(publisher))
+    try await unsubscribe(from: PublishedStream(user: publisher))
+  }
+
+  func receive(_ stream: PublishedStream, offer: String) async throws -> String {
+    try await negotiate(endpoint: stream.endpointName) {
+      try await api.receiveVideoFrom(sender: stream.sender, sdpOffer: offer)
+    }
+  }
+
+  func unsubscribe(from stream: PublishedStream) async throws {
+    forget(endpoint: stream.endpointName)
+    _ = try await api.unsubscribeFromVideo(sender: stream.sender)
   }
 
   /// `endpoint` is the publisher's name: your own when publishing.
@@ -130,10 +147,7 @@ public final class RoomClient {
   /// A candidate that reaches Kurento before its offer makes that offer fail, so it is held until the answer.
   public func send(_ candidate: ICECandidate, endpoint: String) async throws {
     guard !candidate.candidate.isEmpty else { return }
-    guard negotiatedEndpoints.contains(endpoint) else {
-      heldCandidates[endpoint] = heldCandidates[endpoint, default: []].suffix(63) + [candidate]
-      return
-    }
+    guard negotiatedEndpoints.contains(endpoint) else { return unsent.hold(candidate, for: endpoint) }
     try await api.onIceCandidate(params: RoomCandidate(candidate, endpointName: endpoint))
   }
 
@@ -157,32 +171,30 @@ public final class RoomClient {
     pinger.take()?.cancel()
     rpc.onDisconnect = nil
     await uncancelled { @ControlActor [self] in
-      if sessionID.take() != nil, rpc.isConnected { try? await farewell(calls(timeout: .seconds(1))) }
+      if sessionID.take() != nil, rpc.isConnected { try? await farewell(calls(timeout: Self.maxFarewellWait)) }
       await rpc.close()
     }
-    roster = Roster()
+    roster.reset(to: [])
     eventSink.finish()
   }
 
-  /// Just after an unpublish, Kurento can fail with 303 or 304 because the new endpoint is not ready. Such a request
-  /// did nothing, so a new one is safe.
-  private func negotiate(endpoint: String, triesLeft: Int = 3, _ request: @ControlActor () async throws -> String)
-    async throws -> String
-  {
+  private func negotiate(endpoint: String, _ request: @ControlActor () async throws -> String) async throws -> String {
+    // Just after an unpublish, Kurento can fail with 303 or 304 because the new endpoint is not ready. Such a request
+    // did nothing, so a new one is safe.
+    let whileNotReady = SteadyRetries(every: .milliseconds(300)) { failure in
+      failure.number < 3 && [.endpoint, .webRTCEndpoint].contains((failure.error as? RoomError)?.code)
+    }
     let answer: String
     do {
-      answer = try await request()
-    } catch let error as RoomError where triesLeft > 1 && (error.code == .endpoint || error.code == .webRTCEndpoint) {
-      try await Task.sleep(for: .milliseconds(300))
-      return try await negotiate(endpoint: endpoint, triesLeft: triesLeft - 1, request)
-    } catch let error as RoomError where error.meansDeadPipeline && watchesPipeline {
+      answer = try await retrying(whileNotReady) { try await request() }
+    } catch let error as RoomError where error.meansDeadPipeline && watchesPipeline && isKurento {
       raise(.disconnected(DeadPipeline.found(room: room)))
       throw error
     } catch CallError.malformedReply(let method, _) {
       throw RoomError.malformedReply(method: method)
     }
     negotiatedEndpoints.insert(endpoint)
-    for candidate in heldCandidates.removeValue(forKey: endpoint) ?? [] {
+    for candidate in unsent.release(for: endpoint) {
       Task { if negotiatedEndpoints.contains(endpoint) { try await send(candidate, endpoint: endpoint) } }
     }
     return answer
@@ -190,7 +202,7 @@ public final class RoomClient {
 
   private func forget(endpoint: String) {
     negotiatedEndpoints.remove(endpoint)
-    heldCandidates[endpoint] = nil
+    unsent.release(for: endpoint)
   }
 
   private var api: RoomAPI { RoomAPI(transport: calls(timeout: configuration.mediaTimeout)) }
@@ -222,31 +234,56 @@ public final class RoomClient {
     guard configuration.resumesAutomatically, sessionID != nil else { return raise(.disconnected(error)) }
     pinger?.cancel()
     pinger = Task {
-      let deadline = Instant.now + .seconds(3)
-      while .now < deadline, !Task.isCancelled {
-        do {
-          return try await resume()
-        } catch is RoomError {
-          break
-        } catch {
-          try? await Task.sleep(for: .milliseconds(250))
-        }
+      let untilRefused = SteadyRetries(every: .milliseconds(250)) {
+        $0.elapsed < Self.maxResumeTime && !($0.error is RoomError)
       }
-      if !Task.isCancelled { raise(.disconnected(error)) }
+      let isResumed = (try? await retrying(untilRefused) { try await resume() }) != nil
+      if !isResumed, !Task.isCancelled { raise(.disconnected(error)) }
     }
   }
 
-  private func raise(_ event: RoomEvent) {
-    let suspectsPipeline = watchesPipeline && roster.hintsAtDeadPipeline(event)
-    roster.apply(event)
+  /// Only the embedded server has more than a main stream.
+  private func streamNames(of member: RoomMember) -> [String?] {
+    isKurento || member.streams.isEmpty ? [nil] : member.streams.map(\.streamName)
+  }
+
+  private func receive(_ notification: RoomAPINotification) {
+    guard case .participantPublished(let member) = notification else { return raise(RoomEvent(notification)) }
+    raise(RoomEvent(notification), streams: streamNames(of: member))
+  }
+
+  private func raise(_ event: RoomEvent, streams: [String?] = []) {
+    let suspectsPipeline = watchesPipeline && isKurento && roster.current.hintsAtDeadPipeline(event)
     switch event {
-    case .participantLeft(let name), .participantUnpublished(let name): forget(endpoint: name)
-    case .evicted, .roomClosed: (sessionID, negotiatedEndpoints) = (nil, [])
+    case .participantLeft(let user), .participantUnpublished(let user):
+      for name in [nil] + roster.current.streamNames(of: user) {
+        forget(endpoint: PublishedStream(user: user, name: name).endpointName)
+      }
+    case .evicted, .roomClosed:
+      sessionID = nil
+      negotiatedEndpoints = []
     case .disconnected: pinger.take()?.cancel()
     default: break
     }
-    for observer in observers.values { observer(event) }
+    roster.apply(event, streams: streams)
     eventSink.yield(event)
     if suspectsPipeline { raise(.disconnected(DeadPipeline.suspected(room: room))) }
+  }
+}
+
+extension RoomEvent {
+  fileprivate init(_ notification: RoomAPINotification) {
+    self =
+      switch notification {
+      case .participantJoined(let user): .participantJoined(user.id)
+      case .participantLeft(let user): .participantLeft(user.name)
+      case .participantPublished(let member): .participantPublished(member.id)
+      case .participantUnpublished(let user): .participantUnpublished(user.name)
+      case .participantEvicted: .evicted
+      case .roomClosed: .roomClosed
+      case .mediaError(let report): .mediaError(report.error ?? "no reason given")
+      case .iceCandidate(let candidate): .iceCandidate(candidate.ice, endpoint: candidate.endpointName)
+      case .sendMessage(let chat): .message(chat.message, from: chat.user)
+      }
   }
 }

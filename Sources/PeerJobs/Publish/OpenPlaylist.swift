@@ -4,7 +4,7 @@ import PeerTracks
 import Synchronization
 
 /// Open sources, and the streams that they play into: one for each way in which its users want them encoded.
-final class Capture: Sendable {
+final class OpenPlaylist: Sendable {
   struct Shape: Sendable, Equatable {
     var encoding: Encoding
     var kinds: Set<MediaKind>
@@ -115,7 +115,7 @@ final class Capture: Sendable {
   }
 }
 
-extension Capture: MediaOutlet {
+extension OpenPlaylist: MediaOutlet {
   var videoLimit: Int? { state.withLock { $0.outlets }.lazy.compactMap(\.stream.videoLimit).min() }
 
   func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed {

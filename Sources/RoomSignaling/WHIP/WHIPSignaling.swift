@@ -1,55 +1,21 @@
 import Basics
-import Interfaces
 import PeerNet
 import PeerRPC
 import PeerRuntime
-
-/// A WHIP or WHEP address. The two protocols differ only in the direction of the offer.
-package struct WHIPGateway: Gateway {
-  package let room: RoomClient? = nil
-  private var publishing: WebServiceProxy
-  private var watching: WebServiceProxy
-
-  /// If a segment of the path is `whip`, subscribers go to the same address with `whep` in its place.
-  package init(url: WebURL, as text: String, trust: TLSTrust, token: String?, tokenHosts: [HostPattern])
-    throws(NetworkError)
-  {
-    publishing = try WebServiceProxy(serverURL: text)
-    (publishing.trust, publishing.timeout, publishing.largestResponse) = (trust, .seconds(15), 256 << 10)
-    publishing.keepsPOSTOnRedirect = true
-    publishing.trustedHosts = tokenHosts
-    publishing.headers["Authorization"] = token.map { "Bearer " + $0 }
-    var segments = url.path.split(separator: "/", omittingEmptySubsequences: false)
-    if !segments.contains("whep"), let index = segments.lastIndex(of: "whip") { segments[index] = "whep" }
-    let sibling = url.origin + segments.joined(separator: "/") + (url.query.map { "?" + $0 } ?? "")
-    watching = publishing.following(sibling) ?? publishing
-  }
-
-  package func channel(for role: SignalingRole) async -> any Signaling {
-    if case .publisher = role { await WHIPEndpoint(publishing) } else { await WHIPEndpoint(watching) }
-  }
-
-  /// A server need not know OPTIONS, so any answer but a refusal of the token will do.
-  package func probe() async throws -> String {
-    let status: Int
-    do {
-      status = try await publishing.send("OPTIONS").status
-    } catch WebServiceError.refused(let response) {
-      guard response.status != 401, response.status != 403 else { throw WHIPError(refusal: response) }
-      status = response.status
-    }
-    return "the server answers OPTIONS with HTTP \(status)"
-  }
-}
+import SDP
 
 /// One session of WHIP (RFC 9725) or WHEP.
 @ControlActor
-private final class WHIPEndpoint: Signaling {
+final class WHIPSignaling: Signaling {
   private static let maxServers = 8
+  /// The embedded server's word on how many streams the sender has.
+  private static let streamCountHeader = "Peerd-Streams"
 
   /// The server's candidates are all in its answer.
   nonisolated let remoteCandidates: AsyncThrowingStream<ICECandidate, any Error>
   nonisolated let needsCandidatesInOffer = true
+  /// Known with the answer.
+  private(set) var streamCount = 1
 
   private let endpoint: WebServiceProxy
   private let sink: AsyncThrowingStream<ICECandidate, any Error>.Continuation
@@ -61,7 +27,8 @@ private final class WHIPEndpoint: Signaling {
   private var local = ICEFragment(reading: "")
   private var answer = ""
   private var servers: [String] = []
-  private var unsent: [String] = []
+  /// By ICE user name, since a restart outdates them.
+  private var unsent = HeldCandidates<String?>()
   private var isTrickling = false
   private var isRestarting = false
   private var takesCandidates = true
@@ -72,7 +39,7 @@ private final class WHIPEndpoint: Signaling {
   }
 
   func exchange(offer: String) async throws -> String {
-    let offer = Self.adapted(offer)
+    let offer = try SessionDescription(parsing: offer).adaptedToWHIP().description
     local = ICEFragment(reading: offer)
     // It runs on if the caller is cancelled, since only the response tells what there is to delete.
     creation = Task { do { created.succeed(try await create(offer)) } catch { created.fail(error) } }
@@ -80,7 +47,9 @@ private final class WHIPEndpoint: Signaling {
     guard response.text.utf8.prefix(16).contains("v=0".utf8) else {
       throw WHIPError.noAnswer(url: withoutSecrets(response.url), contentType: response.contentType)
     }
-    (answer, entityTag) = (response.text, response.headers["ETag"])
+    answer = response.text
+    entityTag = response.headers["ETag"]
+    streamCount = response.headers[Self.streamCountHeader].flatMap { Int($0) } ?? 1
     servers = Array(response.headers.values("Link").flatMap(iceServers).prefix(Self.maxServers))
     return answer
   }
@@ -90,13 +59,14 @@ private final class WHIPEndpoint: Signaling {
   /// Candidates that come while a request is under way share the next one.
   func send(_ candidate: ICECandidate) async throws {
     guard takesCandidates, !candidate.candidate.isEmpty else { return }
-    unsent.append(candidate.candidate)
+    unsent.hold(candidate, for: local.user)
     guard !isTrickling else { return }
     isTrickling = true
     defer { isTrickling = false }
-    while !unsent.isEmpty, takesCandidates {
+    while takesCandidates, case let batch = unsent.release(for: local.user), !batch.isEmpty {
       var fragment = local
-      (fragment.candidates, fragment.isComplete, unsent) = (unsent, false, [])
+      fragment.candidates = batch.map(\.candidate)
+      fragment.isComplete = false
       if let status = await patch(fragment, ifMatch: entityTag)?.status, status >= 300, status != 412 {
         takesCandidates = false
       }
@@ -116,13 +86,14 @@ private final class WHIPEndpoint: Signaling {
     guard session != nil else { return nil }
     isRestarting = true
     defer { isRestarting = false }
-    (local, unsent) = (ICEFragment(reading: try await offer()), [])
+    local = ICEFragment(reading: try await offer())
     guard let response = await patch(local, ifMatch: "*"), response.status == 200 else { return nil }
     var remote = ICEFragment(reading: response.text)
     guard remote.user != nil, remote.password != nil else { return nil }
     // A server that names no candidates is where it was.
     if remote.candidates.isEmpty { remote.candidates = ICEFragment(reading: answer).candidates }
-    (answer, entityTag) = (remote.applied(to: answer), response.headers["ETag"] ?? entityTag)
+    answer = remote.applied(to: answer)
+    entityTag = response.headers["ETag"] ?? entityTag
     return answer
   }
 
@@ -143,17 +114,6 @@ private final class WHIPEndpoint: Signaling {
     } catch {}
   }
 
-  /// RFC 9725 asks for `rtcp-mux-only`. MediaMTX refuses a viewer that lacks G.711 if a stream has that sound or none,
-  /// so a viewer lists it last. An answer that picks it then has no sound in common, and leaves the picture.
-  private static func adapted(_ offer: String) -> String {
-    offer.replacing("a=rtcp-mux\r\n", with: "a=rtcp-mux\r\na=rtcp-mux-only\r\n").split(separator: "\r\nm=").map {
-      section in
-      guard section.hasPrefix("audio "), section.contains("\r\na=recvonly") else { return section }
-      return section.replacing("\r\n", with: " 0 8\r\n", maxReplacements: 1)
-        .replacing("a=rtpmap:", with: "a=rtpmap:0 PCMU/8000\r\na=rtpmap:8 PCMA/8000\r\na=rtpmap:", maxReplacements: 1)
-    }.joined(separator: "\r\nm=")
-  }
-
   private func create(_ offer: String) async throws -> WebResponse {
     var endpoint = endpoint
     endpoint.headers["Accept"] = "application/sdp"
@@ -170,7 +130,8 @@ private final class WHIPEndpoint: Signaling {
   /// Nil if nothing came back. A session's URL is its secret, so no error that names it gets out.
   private func patch(_ fragment: ICEFragment, ifMatch tag: String?) async -> WebResponse? {
     guard var session else { return nil }
-    (session.headers["If-Match"], session.timeout) = (tag, .seconds(3))
+    session.headers["If-Match"] = tag
+    session.timeout = .seconds(3)
     do {
       return try await session.send("PATCH", text: fragment.description, type: ICEFragment.mediaType)
     } catch WebServiceError.refused(let response) {

@@ -6,7 +6,7 @@ import PeerRuntime
 
 /// A tree's source or one of its sinks, as the server answered it.
 public struct TreeBranch: Sendable {
-  package struct Name: Hashable, Sendable {
+  struct Name: Hashable, Sendable {
     let tree: String
     let sink: String?
   }
@@ -40,12 +40,12 @@ public final class TreeClient {
     }
   }
 
-  private static let maxCandidates = 1024
+  private static let maxCandidateSize = 2048
   private static let farewellTimeout = Duration.seconds(1)
   private static let sessionTimeout = Duration.seconds(5)
 
   /// What this client has made and not freed. A tree goes by its source's name.
-  package private(set) var made: Set<TreeBranch.Name> = []
+  private(set) var made: Set<TreeBranch.Name> = []
   /// Known after `open`.
   private(set) var isKurento = true
 
@@ -54,14 +54,16 @@ public final class TreeClient {
   private var listeners: [TreeBranch.Name: AsyncThrowingStream<ICECandidate, any Error>.Continuation] = [:]
   private var negotiations: Set<Task<TreeBranch, any Error>> = []
   /// Candidates can come before the answer that names their sink.
-  private var early: [(name: TreeBranch.Name, candidate: ICECandidate)] = []
+  private var early = HeldCandidates<TreeBranch.Name>()
   private var reconnection: Task<Void, Never>?
 
   /// Checks the URL, and sends nothing. Kurento's ends in `/kurento-tree/websocket`.
   public init(url: String, trust: TLSTrust = .system, token: String? = nil) throws {
     var transport = JSONRPCClient.Configuration()
-    (transport.connectsOnCreation, transport.largestOutgoingMessage) = (false, 8192)
-    (transport.trust, transport.token) = (trust, token)
+    transport.connectsOnCreation = false
+    transport.largestOutgoingMessage = MessageLimit.kurento
+    transport.trust = trust
+    transport.token = token
     rpc = try JSONRPCClient(url: url, configuration: transport)
     api = TreeAPI(transport: Calls(rpc: rpc, timeout: .seconds(35)))
     rpc.onNotification = { [weak self] method, params in
@@ -136,7 +138,7 @@ public final class TreeClient {
   }
 
   /// Connects, asks who the server is, and frees what an earlier client could not.
-  package func open(freeing leftovers: Set<TreeBranch.Name>) async throws {
+  func open(freeing leftovers: Set<TreeBranch.Name>) async throws {
     made.formUnion(leftovers)
     try await rpc.connect()
     // The protocol does not need `connect`, so a server may well refuse it.
@@ -187,17 +189,15 @@ public final class TreeClient {
     Task {
       let result = await negotiation.result
       negotiations.remove(negotiation)
-      if negotiations.isEmpty { early = [] }
+      if negotiations.isEmpty { early = HeldCandidates() }
       outcome.settle(result)
     }
     return try await outcome.value
   }
 
   private func adopt(_ name: TreeBranch.Name, answer: String) -> TreeBranch {
-    let (candidates, listener) = AsyncThrowingStream.makeStream(
-      of: ICECandidate.self, bufferingPolicy: .bufferingOldest(Self.maxCandidates))
-    for entry in early where entry.name == name { listener.yield(entry.candidate) }
-    early.removeAll { $0.name == name }
+    let (candidates, listener) = AsyncThrowingStream.bounded()
+    for candidate in early.release(for: name) { listener.yield(candidate) }
     listeners.updateValue(listener, forKey: name)?.finish()
     made.insert(name)
     return TreeBranch(name: name, answer: answer, candidates: candidates)
@@ -207,10 +207,10 @@ public final class TreeClient {
     let name = TreeBranch.Name(tree: candidate.treeId, sink: candidate.sinkId)
     listeners[name]?.yield(candidate.ice)
     // A source's candidate may be for the one that is replacing it.
-    guard listeners[name] == nil || name.sink == nil, !negotiations.isEmpty, early.count < Self.maxCandidates,
-      candidate.encoded().description.utf8.count <= 2048
+    guard listeners[name] == nil || name.sink == nil, !negotiations.isEmpty,
+      candidate.encoded().description.utf8.count <= Self.maxCandidateSize
     else { return }
-    early.append((name, candidate.ice))
+    early.hold(candidate.ice, for: name)
   }
 
   private func forget(_ name: TreeBranch.Name) {
