@@ -4,6 +4,7 @@ import Synchronization
 /// The loops that the process's connections share.
 extension MediaLoop {
   package static let threadRange = 1...64
+  private static let threadsVariable = "PEERD_MEDIA_THREADS"
 
   /// The other half of the processors is left for codecs and the kernel.
   package static var defaultThreadCount: Int { (ProcessorLimit.count / 2).clamped(to: 1...8) }
@@ -12,7 +13,7 @@ extension MediaLoop {
   private static let threadCount = Mutex<Int?>(nil)
   private static let nextIndex = Atomic(0)
 
-  package static let pool = (0..<fixThreadCount(defaultThreadCount)).map { MediaLoop(threadName: "media-\($0)") }
+  package static let pool = (0..<poolSize()).map { MediaLoop(threadName: "media-\($0)") }
 
   /// Sets the size of the pool. Call it before the first connection is made.
   package static func useThreads(_ count: Int) throws(MediaThreadsError) {
@@ -23,6 +24,17 @@ extension MediaLoop {
 
   /// The loop for a new connection.
   package static func next() -> MediaLoop { pool[nextIndex.wrappingAdd(1, ordering: .relaxed).oldValue % pool.count] }
+
+  /// The count that `useThreads` gave comes first, and then the environment's.
+  private static func poolSize() -> Int {
+    if let count = threadCount.withLock({ $0 }) { return count }
+    guard let text = environment(threadsVariable) else { return fixThreadCount(defaultThreadCount) }
+    if let count = Int(text), threadRange.contains(count) { return fixThreadCount(count) }
+    Log.warning(
+      "\(threadsVariable) is ignored, since it is \(text.quoted). Set it to a number from \(threadRange.lowerBound) to "
+        + "\(threadRange.upperBound).")
+    return fixThreadCount(defaultThreadCount)
+  }
 
   private static func fixThreadCount(_ wanted: Int) -> Int {
     threadCount.withLock { count in

@@ -31,7 +31,8 @@ package final class InProcessTrack: Sendable {
 
   /// With `keepsTrueTimes`, as for a recorder, frames that are replayed for a late start keep their own times.
   package init(
-    _ source: any TrackSource, codec: MediaCodec, label: TrackLabel, mid: String, h264: H264Codec? = nil,
+    _ source: any TrackSource, codec: MediaCodec, label: TrackLabel, mid: String,
+    codecs: CodecConfiguration = CodecConfiguration(),
     keepsTrueTimes: Bool = false, on loop: MediaLoop = .next()
   ) {
     self.source = source
@@ -39,7 +40,9 @@ package final class InProcessTrack: Sendable {
     self.keepsTrueTimes = keepsTrueTimes
     let requester = KeyFrameRequester(on: loop) { source.requestKeyFrame(in: codec) }
     self.requester = requester
-    track = RemoteTrack(label, on: StreamID(mid: mid), codec: codec, h264: h264) { loop.post { requester.request() } }
+    track = RemoteTrack(label, on: StreamID(mid: mid), codec: codec, codecs: codecs) {
+      loop.post { requester.request() }
+    }
   }
 
   /// Video starts at a key frame.

@@ -1,74 +1,116 @@
 import Basics
+import Synchronization
 
-/// Sound and pictures to send. Each is encoded once, however many connections send it.
+/// Audio and video to send. Each is encoded once, however many connections send it.
 ///
 /// Give it frames in real time, from any thread, stamped with `Instant.now` or the time of their capture.
 public final class LocalStream: Sendable {
-  let audio: AudioPipeline?
-  let video: VideoTrack?
+  let audio: LocalTrack<AudioPipeline>?
+  let video: LocalTrack<VideoPipeline>?
+  let configuration: MediaConfiguration
+  /// Whether its user gives it encoded frames, so that it can do without an encoder.
+  private let isEncoded: Bool
+  /// What is known of the frames that its user has encoded.
+  let encodedInput = Mutex<(videoSize: VideoSize?, audioFramesDropped: Int)>((nil, 0))
   /// Fails when an encoder does.
   package let failure = Promise<Never>()
 
   public convenience init(
     kinds: Set<MediaKind> = [.audio, .video], configuration: MediaConfiguration = MediaConfiguration()
   ) {
-    self.init(kinds: kinds, videoCodecs: [MediaCodec(configuration.videoCodec)], configuration: configuration)
+    self.init(kinds: kinds, videoCodecs: [configuration.codecs.video], configuration: configuration)
   }
 
-  /// `videoCodecs` are offered in that order.
-  package init(kinds: Set<MediaKind>, videoCodecs: [MediaCodec], configuration: MediaConfiguration) {
-    audio = kinds.contains(.audio) ? AudioPipeline(configuration: configuration, failure: failure) : nil
-    video =
-      kinds.contains(.video) ? VideoTrack(codecs: videoCodecs, configuration: configuration, failure: failure) : nil
+  /// The codecs are offered in that order. Without `audioCodecs`, audio is in the configuration's codec.
+  package convenience init(
+    kinds: Set<MediaKind>, videoCodecs: [MediaCodec], audioCodecs: [MediaCodec]? = nil,
+    configuration: MediaConfiguration
+  ) {
+    let audio = (audioCodecs ?? [configuration.codecs.audio]).filter { $0.kind == .audio }
+    let video = videoCodecs.filter { $0.kind == .video }
+    self.init(
+      codecs: (audio + video).filter { kinds.contains($0.kind) }, isEncoded: false, configuration: configuration)
   }
 
-  package var feeds: [MediaKind: any TrackSource] {
-    var feeds: [MediaKind: any TrackSource] = [:]
-    (feeds[.audio], feeds[.video]) = (audio, video)
-    return feeds
+  init(codecs: [MediaCodec], isEncoded: Bool, configuration: MediaConfiguration) {
+    self.configuration = configuration
+    self.isEncoded = isEncoded
+    audio = LocalTrack(
+      codecs.filter { $0.kind == .audio }.map { [failure] in
+        AudioPipeline(codec: $0, configuration: configuration, failure: failure)
+      })
+    video = LocalTrack(
+      codecs.filter { $0.kind == .video }.map { [failure] in
+        VideoPipeline(codec: $0, configuration: configuration, failure: failure)
+      })
   }
+
+  var audioPipelines: [AudioPipeline] { audio?.pipelines ?? [] }
+  var videoPipelines: [VideoPipeline] { video?.pipelines ?? [] }
+
+  package var sources: [MediaKind: any TrackSource] {
+    var sources: [MediaKind: any TrackSource] = [:]
+    sources[.audio] = audio
+    sources[.video] = video
+    return sources
+  }
+
+  package var feeds: [MediaKind: any TrackSource] { sources }
 
   /// For a connection to send. `streamName` is nil for its main stream.
   package func tracks(streamName: String? = nil) throws(TrackError) -> [Track] {
     if let streamName, !Track.isValid(streamName: streamName) { throw .invalidStreamName(streamName) }
-    if let video, video.codecs == [.h264], video.configuration.h264 == nil { throw .noH264Encoder }
-    return [Track](feeds, streamName: streamName)
+    let tracks = [Track](sources, streamName: streamName)
+    for track in tracks where !isEncoded {
+      let codecs = track.source.codecs
+      if !codecs.contains(where: configuration.codecs.canEncode) { throw .noEncoder(codecs[0]) }
+    }
+    return tracks
   }
 
   /// Set once H.264 for Kurento has been encoded.
-  package var fixedFormat: KurentoProfile.Format? { video?.lanes.lazy.compactMap(\.fixedFormat).first }
+  package var fixedFormat: KurentoProfile.Format? { videoPipelines.lazy.compactMap(\.fixedFormat).first }
 
   /// Call it before a connection to Kurento sends the stream.
   package func follow(_ profile: KurentoProfile) {
-    for lane in video?.lanes ?? [] { lane.follow(profile) }
+    for pipeline in videoPipelines { pipeline.follow(profile) }
   }
 
-  /// Pictures that an encoder had no time for.
-  public var framesDropped: Int { video?.lanes.reduce(0) { $0 + $1.status.framesDropped } ?? 0 }
-
-  public func send(_ picture: VideoFrame) {
-    send(VideoSample(picture: picture, frameRate: video?.configuration.frameRate ?? 30))
+  /// Video frames that an encoder could not take, and encoded frames that could not be sent.
+  public var framesDropped: Int {
+    videoPipelines.reduce(encodedInput.withLock { $0.audioFramesDropped }) {
+      $0 + ($1.encoderStatus?.framesDropped ?? 0)
+    }
   }
 
-  public func send(_ sound: AudioFrame) { audio?.send(sound) }
+  public func send(_ video: VideoFrame) { send(VideoSample(picture: video, frameRate: configuration.frameRate)) }
 
-  /// Muted audio goes out as silence, and muted video as black, so that the connection stays as it is.
+  public func send(_ audio: AudioFrame) {
+    for pipeline in audioPipelines { pipeline.send(audio) }
+  }
+
+  /// Muted audio goes out as silence, and muted video as black, so that the connection stays as it is. Encoded video
+  /// in a codec that has no encoder here pauses instead.
   public func setMuted(_ isMuted: Bool, _ kind: MediaKind) {
     switch kind {
-    case .audio: audio?.isMuted.store(isMuted, ordering: .relaxed)
-    case .video: for lane in video?.lanes ?? [] { lane.setMuted(isMuted) }
+    case .audio: for pipeline in audioPipelines { pipeline.setMuted(isMuted) }
+    case .video: for pipeline in videoPipelines { pipeline.setMuted(isMuted) }
     }
   }
 }
 
 extension LocalStream: MediaOutlet {
+  package var videoLimit: Int? { videoPipelines.compactMap(\.fanout.path.videoLimit).min() }
+
   package func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed {
-    video?.lanes.map { $0.pictureNeed(whenOffered: codec) }.max() ?? .none
+    videoPipelines.map { $0.pictureNeed(whenOffered: codec) }.max() ?? .none
   }
 
   package func send(_ sample: VideoSample) {
-    for lane in video?.lanes ?? [] { lane.send(sample) }
+    for pipeline in videoPipelines { pipeline.send(sample) }
   }
 
-  package func send(opus packet: EncodedFrame) { audio?.send(opus: packet) }
+  package func send(opus packet: EncodedFrame) {
+    for pipeline in audioPipelines { pipeline.send(encoded: packet) }
+  }
 }

@@ -1,6 +1,6 @@
 import Basics
 
-/// Why a track cannot be added, removed or sent. It is a struct, so that later releases can add reasons.
+/// Why a track or a frame cannot be added, removed or sent. It is a struct, so that later releases can add reasons.
 public struct TrackError: Error, Sendable, Equatable, CustomStringConvertible {
   public let description: String
 
@@ -24,9 +24,23 @@ public struct TrackError: Error, Sendable, Equatable, CustomStringConvertible {
       "\(stream) has \(kind.rawValue) already. Remove that track, or give this one another stream name.")
   }
 
-  package static let noH264Encoder = TrackError(
-    "The stream is to be sent as H.264, and has no encoder for it. Set its configuration's h264 to .ffmpeg(), or its "
-      + "videoCodec to .vp8.")
+  package static func noEncoder(_ codec: MediaCodec) -> TrackError {
+    let fix = codec.encoder == nil ? "Choose another codec" : "Set its configuration's codecs.library to .ffmpeg()"
+    return TrackError(
+      "The stream is to be sent as \(codec.name), and has no encoder for it. \(fix), or make a stream for encoded frames."
+    )
+  }
+
+  package static let noH264Encoder = noEncoder(.h264)
+
+  package static func wrongKind(_ codec: MediaCodec, expected kind: MediaKind) -> TrackError {
+    TrackError("\(codec.name) is not a codec for \(kind.rawValue). Use \(MediaCodec.all(of: kind).names).")
+  }
+
+  package static func wrongCodec(_ codec: MediaCodec, expected: [MediaCodec]) -> TrackError {
+    TrackError(
+      "The frame is \(codec.name), and the stream sends \(expected.names). Make a stream for encoded \(codec.name).")
+  }
 
   package static func invalidStreamName(_ name: String) -> TrackError {
     TrackError(

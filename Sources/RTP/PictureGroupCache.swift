@@ -7,8 +7,18 @@ package struct PictureGroupCache: Sendable {
   package static let maxFrames = 150
   private static let maxPackets = 4096
 
+  /// A millisecond of the video clock.
+  private static let replayStep: UInt32 = 90
+
+  private struct Group {
+    var batches: [PacketBatch] = []
+    var bytes = 0
+    var packets = 0
+    var frames = 0
+  }
+
   /// Nil before the first key frame, and once a group has outgrown the cache.
-  private var group: (batches: [PacketBatch], bytes: Int, packets: Int, frames: Int)?
+  private var group: Group?
 
   package init() {}
 
@@ -17,7 +27,7 @@ package struct PictureGroupCache: Sendable {
     var batch = batch
     if let start = batch.packets.lastIndex(where: \.startsKeyFrame) {
       if start > 0 { batch.packets.removeFirst(start) }
-      group = ([], 0, 0, 0)
+      group = Group()
     }
     guard var grown = group.take() else { return }
     grown.batches.append(batch)
@@ -38,10 +48,12 @@ package struct PictureGroupCache: Sendable {
     var moved = original
     for batch in batches.indices.reversed() {
       batches[batch].clock = newest.clock
+      batches[batch].drops = DropCounts()
       batches[batch].trueTimestamps = batches[batch].packets.map(\.timestamp)
       for packet in batches[batch].packets.indices.reversed() {
         let timestamp = batches[batch].packets[packet].timestamp
-        if timestamp != original { (original, moved) = (timestamp, moved &- 90) }
+        if timestamp != original { moved &-= Self.replayStep }
+        original = timestamp
         batches[batch].packets[packet].timestamp = moved
       }
     }

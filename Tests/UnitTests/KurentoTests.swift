@@ -10,35 +10,35 @@ import Testing
 @Suite struct KurentoTests {
   private static let size = VideoSize(width: 64, height: 48)
 
-  /// The picture's sides in quarters, and its bitrate, at the end of each second.
-  private func plans(remb: (Int) -> Int, loss: Double = 0, seconds: Int) -> [(quarters: Int, bitrate: Int)] {
+  /// The video's scale and bitrate at the end of each second.
+  private func plans(remb: (Int) -> Int, loss: Double = 0, seconds: Int) -> [(scale: Double, bitrate: Int)] {
     var filter = DipFilter(at: at(0))
     var adapter = RateAdapter()
     return (0..<seconds).compactMap { second in
-      (0..<25).compactMap { frame -> (quarters: Int, bitrate: Int)? in
+      (0..<25).compactMap { frame -> (scale: Double, bitrate: Int)? in
         let now = at(1000 * second + 40 * frame)
         var path = PathReport(videoLimit: remb(second))
         path.lastingVideoLimit = filter.lasting(remb(second), loss: loss, at: now)
         guard let plan = adapter.plan(fullRate: 1_000_000, frameRate: 25, path: path, at: now) else { return nil }
         adapter.encoded(bytes: plan.bitrate / 200, at: now)
-        return (plan.quarters, plan.bitrate)
+        return (plan.scale, plan.bitrate)
       }.last
     }
   }
 
   @Test func aViewersJoinLowersTheBitrateAtOnceAndNeverTheSize() {
     let seen = plans(remb: { $0 % 30 < 11 ? 300_000 : 500_000 }, seconds: 90)
-    #expect(seen.allSatisfy { $0.quarters == 4 })
+    #expect(seen.allSatisfy { $0.scale == 1 })
     #expect([29, 30, 41].map { seen[$0].bitrate } == [500_000, 300_000, 500_000])
   }
 
   @Test func aLimitThatLastsShrinksThePictureAndTheCapBringsItBack() {
     let seen = plans(remb: { $0 < 40 ? 300_000 : 500_000 }, seconds: 50)
-    #expect([18, 21, 39, 47].map { seen[$0].quarters } == [4, 3, 3, 4])
+    #expect([18, 21, 39, 47].map { seen[$0].scale } == [1, 0.75, 0.75, 1])
   }
 
   @Test func aLimitThatComesWithLossIsBelievedAtOnce() {
-    #expect(plans(remb: { _ in 300_000 }, loss: 0.1, seconds: 1)[0].quarters == 3)
+    #expect(plans(remb: { _ in 300_000 }, loss: 0.1, seconds: 1)[0].scale == 0.75)
   }
 
   private func sample(_ index: Int, keyEvery interval: Int) -> VideoSample {

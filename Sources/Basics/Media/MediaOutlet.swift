@@ -1,4 +1,4 @@
-/// One picture of a source: decoded, as the source stored it, or both.
+/// One video frame of a source: decoded, as the source stored it, or both.
 package struct VideoSample: Sendable {
   package var size: VideoSize
   package var frameRate: Double
@@ -6,17 +6,23 @@ package struct VideoSample: Sendable {
   package var picture: VideoFrame?
   /// The picture at the size of `original`, where `picture` was shrunk for the encoder.
   package var unscaledPicture: VideoFrame?
-  /// Present when the source's own bytes are fit to send.
+  /// Present when the source's own bytes are fit to send. Whether they are sent is the outlet's choice.
   package var original: EncodedFrame?
   /// Whether the source's frame before this one was not passed on, so that `original` cannot follow the last.
   package var followsGap = false
 
   package init(picture: VideoFrame, frameRate: Double) {
-    (size, self.frameRate, captureTime, self.picture) = (picture.size, frameRate, picture.captureTime, picture)
+    size = picture.size
+    self.frameRate = frameRate
+    captureTime = picture.captureTime
+    self.picture = picture
   }
 
   package init(original: EncodedFrame, size: VideoSize, frameRate: Double) {
-    (self.size, self.frameRate, captureTime, self.original) = (size, frameRate, original.captureTime, original)
+    self.size = size
+    self.frameRate = frameRate
+    captureTime = original.captureTime
+    self.original = original
   }
 
   package func at(_ time: Instant) -> VideoSample {
@@ -41,7 +47,7 @@ package enum PictureNeed: Comparable, Sendable {
 package protocol MediaOutlet: Sendable {
   func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed
   func send(_ sample: VideoSample)
-  func send(_ sound: AudioFrame)
+  func send(_ audio: AudioFrame)
   func send(opus packet: EncodedFrame)
   /// The most video that can be passed on, in bits per second, for a source that can slow down. Nil for no limit.
   var videoLimit: Int? { get }

@@ -1,6 +1,16 @@
 import Basics
+import RTP
 
 extension RemoteTrack {
-  /// The first that was negotiated. A far end that answered with several may send any, and each frame names its own.
+  /// Use `mediaCodec` for a track that may be in a newer codec.
   public var codec: Codec { Codec(mediaCodec) }
+
+  package convenience init(
+    _ label: TrackLabel, on stream: StreamID, codec: MediaCodec, h264: H264Codec?,
+    askForKeyFrame: @escaping @Sendable () -> Void
+  ) {
+    var codecs = CodecConfiguration()
+    codecs.library = h264
+    self.init(label, on: stream, codec: codec, codecs: codecs, askForKeyFrame: askForKeyFrame)
+  }
 }

@@ -17,17 +17,19 @@ import Testing
     }
   }
 
-  @Test func anEncoderThatSatOutPicturesReturnsToTheFullFrameRate() throws {
+  @Test func anEncoderThatSkippedFramesReturnsToTheFullFrameRate() throws {
     let size = VideoSize(width: 160, height: 120)
     let encoder = try VP8Encoder(VideoEncoderSettings(size: size, frameRate: 30, bitrate: 100_000))
-    var (adapter, random, admitted) = (RateAdapter(), SeededRandom(seed: 1), [Int](repeating: 0, count: 10))
+    var adapter = RateAdapter()
+    var random = SeededRandom(seed: 1)
+    var admitted = [Int](repeating: 0, count: 10)
     for index in 0..<300 {
       let now = at(0) + .ticks(Int64(index), rate: 30)
       // As a key frame does, just before the limit falls.
       if index == 30 { adapter.encoded(bytes: 15_000, at: now) }
       let path = PathReport(videoLimit: 100_000)
       guard let plan = adapter.plan(fullRate: 500_000, frameRate: 30, path: path, at: now) else { continue }
-      encoder.discardBudget(plan.rest)
+      encoder.discardBudget(plan.skippedTime)
       for frame in try encoder.encode(picture(index, at: now, using: &random), asKeyFrame: false) {
         adapter.encoded(bytes: frame.data.count, at: now)
         admitted[index / 30] += 1

@@ -14,22 +14,22 @@ package struct SPSChange: Error, CustomStringConvertible {
 package final class OneSPSSource: TrackSource {
   /// Fails with `SPSChange`.
   package let stopped = Promise<Never>()
-  private let feed: any TrackSource
+  private let source: any TrackSource
   private let firstSPS = Mutex<[UInt8]?>(nil)
 
-  package init(_ feed: any TrackSource) { self.feed = feed }
+  package init(_ source: any TrackSource) { self.source = source }
 
-  package var codecs: [MediaCodec] { feed.codecs }
+  package var codecs: [MediaCodec] { source.codecs }
 
   package func subscribe(to codec: MediaCodec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
     -> Subscription
   {
-    guard codec == .h264 else { return feed.subscribe(to: codec, on: loop, deliver: deliver) }
-    return feed.subscribe(to: codec, on: loop) { if self.admits($0) { deliver($0) } }
+    guard codec == .h264 else { return source.subscribe(to: codec, on: loop, deliver: deliver) }
+    return source.subscribe(to: codec, on: loop) { if self.admits($0) { deliver($0) } }
   }
 
-  package func requestKeyFrame(in codec: MediaCodec) { feed.requestKeyFrame(in: codec) }
-  package func encoderStatus(of codec: MediaCodec) -> EncoderStatus? { feed.encoderStatus(of: codec) }
+  package func requestKeyFrame(in codec: MediaCodec) { source.requestKeyFrame(in: codec) }
+  package func encoderStatus(of codec: MediaCodec) -> EncoderStatus? { source.encoderStatus(of: codec) }
 
   /// A local stream sends each parameter set as a packet of its own.
   func admits(_ batch: PacketBatch) -> Bool {

@@ -3,8 +3,8 @@ import PeerRuntime
 import RTP
 import Synchronization
 
-/// Forwards a received track to other connections, as packets, without decoding.
-package final class Forwarder: TrackSource {
+/// Forwards a received track to its subscribers as packets, without decoding. They can subscribe before it arrives.
+package final class Forwarder: TrackSource, TrackSink {
   private struct State {
     var codecs: [MediaCodec]
     var track: RemoteTrack?
@@ -12,7 +12,7 @@ package final class Forwarder: TrackSource {
     var warnings = DropWarnings(outcome: "of a publisher is not forwarded")
   }
 
-  private let fanout = Fanout(keepsBeat: true)
+  private let fanout = Fanout(batchesWithAudio: true)
   private let state: Mutex<State>
 
   /// `codecs` are those that the track may turn out to have.
@@ -22,18 +22,27 @@ package final class Forwarder: TrackSource {
 
   /// Forwards until the track ends.
   package func forward(_ track: RemoteTrack) {
-    state.withLock { ($0.codecs, $0.track) = ([track.mediaCodec], track) }
-    _ = track.onPackets { batch in
-      guard let batch else { return }
-      self.state.withLock { state in
-        if batch.codec.kind == .video { state.cache.add(batch) }
-        self.fanout.send(batch)
-        guard !batch.drops.isEmpty else { return }
-        for warning in state.warnings.warningsOfSendersFaults(in: batch.drops, at: .now) { Log.warning(warning) }
+    state.withLock { state in
+      state.codecs = [track.mediaCodec]
+      state.track = track
+    }
+    track.add(self)
+  }
+
+  package func receive(_ batch: PacketBatch) {
+    state.withLock { state in
+      if batch.codec.kind == .video {
+        state.cache.add(batch)
+        state.track?.limitRate(to: fanout.path.videoLimit)
       }
-      track.onwardLimit.withLock { $0 = self.fanout.path.videoLimit.map { max($0, Fanout.videoFloor) } }
+      fanout.send(batch)
+      guard !batch.drops.isEmpty else { return }
+      for warning in state.warnings.warningsOfSendersFaults(in: batch.drops, at: .now) { Log.warning(warning) }
     }
   }
+
+  /// A late subscriber is not shown the last moments of a track that has ended.
+  package func finish() { state.withLock { $0.cache = PictureGroupCache() } }
 
   package func subscribe(to codec: MediaCodec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
     -> Subscription

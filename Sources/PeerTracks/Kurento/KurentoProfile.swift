@@ -10,7 +10,7 @@ package struct KurentoProfile: Sendable, Equatable {
     var size: VideoSize
     var frameRate: Double
 
-    /// A filler or a still picture is slow, and says nothing about the rate of what follows it.
+    /// A filler or a still image is slow, and says nothing about the rate of what follows it.
     init(size: VideoSize, frameRate: Double) {
       self.size = size
       self.frameRate = frameRate < 10 ? 30 : frameRate
@@ -29,4 +29,10 @@ package struct KurentoProfile: Sendable, Equatable {
   package var h264Format: Format?
 
   package init() {}
+
+  /// Nil for a codec in which Kurento follows any change.
+  func switching(for codec: MediaCodec) -> CopyChoice.Switching? {
+    guard codec == .h264 else { return nil }
+    return encodesH264 || h264Format != nil ? .done : .once
+  }
 }

@@ -3,7 +3,8 @@ import Basics
 /// The first moments of a copied stream, kept so that it can start again at its key frame.
 ///
 /// Kurento asks for another key frame just after a connection's first. Encoding one would mean encoding on until
-/// the source's next, which may be half a minute away.
+/// the source's next, which may be half a minute away. Unlike `PictureGroupCache`, this replays to a receiver that has
+/// seen the frames, so it keeps them whole, to be packetized anew.
 struct OpeningFrames {
   private static let maxLength = Duration.seconds(2)
   /// They all go out in one burst.

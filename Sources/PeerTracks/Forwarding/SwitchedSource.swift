@@ -3,9 +3,9 @@ import PeerRuntime
 import RTP
 import Synchronization
 
-/// A feed whose source can be changed, or taken away, under the connections that send it.
+/// Stands for a source that can be changed, or taken away, under the connections that send it.
 package final class SwitchedSource: TrackSource {
-  private struct Viewer {
+  private struct Subscriber {
     let codec: MediaCodec
     let loop: MediaLoop
     let gate: SourceGate
@@ -14,14 +14,14 @@ package final class SwitchedSource: TrackSource {
 
     mutating func attach(to source: (any TrackSource)?) {
       subscription?.cancel()
-      let (gate, turn) = (gate, gate.nextTurn())
-      subscription = source?.subscribe(to: codec, on: loop) { gate.pass($0, turn: turn) }
+      let generation = gate.nextGeneration()
+      subscription = source?.subscribe(to: codec, on: loop) { [gate] in gate.pass($0, of: generation) }
       subscription?.report(path)
     }
   }
 
   package let codecs: [MediaCodec]
-  private let state = Mutex<(source: (any TrackSource)?, viewers: [Int: Viewer], lastID: Int)>((nil, [:], 0))
+  private let state = Mutex<(source: (any TrackSource)?, subscribers: [Int: Subscriber], lastID: Int)>((nil, [:], 0))
 
   /// Every source has to offer these codecs.
   package init(codecs: [MediaCodec]) { self.codecs = codecs }
@@ -29,7 +29,7 @@ package final class SwitchedSource: TrackSource {
   package func change(to source: (any TrackSource)?) {
     state.withLock { state in
       state.source = source
-      for id in Array(state.viewers.keys) { state.viewers[id]?.attach(to: source) }
+      for id in Array(state.subscribers.keys) { state.subscribers[id]?.attach(to: source) }
     }
   }
 
@@ -37,19 +37,19 @@ package final class SwitchedSource: TrackSource {
     -> Subscription
   {
     let id = state.withLock { state in
-      var viewer = Viewer(codec: codec, loop: loop, gate: SourceGate(deliver: deliver))
-      viewer.attach(to: state.source)
+      var subscriber = Subscriber(codec: codec, loop: loop, gate: SourceGate(deliver: deliver))
+      subscriber.attach(to: state.source)
       state.lastID += 1
-      state.viewers[state.lastID] = viewer
+      state.subscribers[state.lastID] = subscriber
       return state.lastID
     }
     return Subscription { path in
       self.state.withLock { state in
-        state.viewers[id]?.path = path
-        state.viewers[id]?.subscription?.report(path)
+        state.subscribers[id]?.path = path
+        state.subscribers[id]?.subscription?.report(path)
       }
     } cancel: {
-      self.state.withLock { $0.viewers.removeValue(forKey: id)?.subscription?.cancel() }
+      self.state.withLock { $0.subscribers.removeValue(forKey: id)?.subscription?.cancel() }
     }
   }
 
@@ -62,22 +62,22 @@ package final class SwitchedSource: TrackSource {
 /// Passes on only what the latest source delivers. An earlier one's batches may still be on their way.
 private final class SourceGate: Sendable {
   private let deliver: @Sendable (PacketBatch) -> Void
-  private let state = Mutex((turn: 0, rewriter: TimestampRewriter()))
+  private let state = Mutex((generation: 0, rewriter: TimestampRewriter()))
 
   init(deliver: @escaping @Sendable (PacketBatch) -> Void) { self.deliver = deliver }
 
-  func nextTurn() -> Int {
+  func nextGeneration() -> Int {
     state.withLock { state in
-      state.turn += 1
+      state.generation += 1
       state.rewriter.changeSource()
-      return state.turn
+      return state.generation
     }
   }
 
-  func pass(_ batch: PacketBatch, turn: Int) {
+  func pass(_ batch: PacketBatch, of generation: Int) {
     var batch = batch
     let isWanted = state.withLock { state in
-      guard turn == state.turn, !batch.packets.isEmpty else { return false }
+      guard generation == state.generation, !batch.packets.isEmpty else { return false }
       state.rewriter.rewrite(&batch)
       return true
     }

@@ -1,0 +1,18 @@
+import Basics
+
+/// The first release's names for what `codecs` now holds.
+extension MediaConfiguration {
+  public var audioCodec: Codec { Codec(codecs.audio) }
+
+  /// The codec that video is encoded with. H.264 needs `h264`.
+  public var videoCodec: Codec {
+    get { Codec(codecs.video) }
+    set { codecs.video = MediaCodec(newValue) }
+  }
+
+  /// The engine holds only Opus and VP8 itself. Without this, it does not receive H.264.
+  public var h264: H264Codec? {
+    get { codecs.library }
+    set { codecs.library = newValue }
+  }
+}
