@@ -148,7 +148,7 @@ package actor PeerConnection {
     bindings.send(connection.sentStreams, on: loop) { deliver($0, $1) }
     bindings.receive(connection.receivedStreams) { stream in
       let track = RemoteTrack(
-        stream.receivedTrack, on: stream.id, codec: stream.format.codec, h264: plan.configuration.h264
+        stream.receivedTrack, on: stream.id, codec: stream.format.codec, codecs: plan.configuration.codecs
       ) { [weak self, loop, id = stream.id] in
         loop.post { [weak self] in self?.assumeIsolated { $0.requestKeyFrame(on: id) } }
       }

@@ -31,8 +31,6 @@ public struct TrackError: Error, Sendable, Equatable, CustomStringConvertible {
     )
   }
 
-  package static let noH264Encoder = noEncoder(.h264)
-
   package static func wrongKind(_ codec: MediaCodec, expected kind: MediaKind) -> TrackError {
     TrackError("\(codec.name) is not a codec for \(kind.rawValue). Use \(MediaCodec.all(of: kind).names).")
   }

@@ -6,6 +6,7 @@ actor EngineCommands {
   private let stream = LocalStream()
   private let channels = ChannelCommands()
   private let tracks = TrackCommands()
+  private let encoded = EncodedCommands()
   private var pattern: Task<Void, any Error>?
   private var videoTracks: [String: RemoteTrack] = [:]
   private var wantsEncoded: Set<String> = []
@@ -21,6 +22,7 @@ actor EngineCommands {
   func run(_ name: String, _ command: JSONValue) async throws -> JSONValue {
     if name.hasPrefix("peer.channel.") { return try await channels.run(name, command, on: peer) }
     if name.hasPrefix("peer.track.") { return try await tracks.run(name, command, on: peer) }
+    if name.hasPrefix("peer.encoded.") { return try await encoded.run(name, command, on: peer) }
     let id = command.text("connection")
     let mode: DataChannelMode = ["on": .on, "legacy": .legacy][command.text("channels")] ?? .off
     let sent = command["send"] == true ? stream : nil

@@ -23,7 +23,7 @@ private final class Broadcast {
   private var throttle = KeyFrameThrottle()
   private var seenRequests = 0
   private var tick = 0
-  private(set) var sent: [(time: Instant, bytes: Int, quarters: Int)] = []
+  private(set) var sent: [(time: Instant, bytes: Int, scale: Double)] = []
   private(set) var wireBytes = 0
 
   init(_ farEnd: FarEnd, _ impairment: Impairment) {
@@ -62,12 +62,12 @@ private final class Broadcast {
     seenRequests = call.keyFrameRequests
     let path = PathReport(videoLimit: call.report.videoLimit.map { max($0, floor) })
     guard let plan = adapter.plan(fullRate: 1_000_000, frameRate: 30, path: path, at: call.now) else { return }
-    let isKey = throttle.poll(at: call.now) || plan.quarters != sent.last?.quarters
+    let isKey = throttle.poll(at: call.now) || plan.scale != sent.last?.scale
     let header = bytes(isKey ? "10 02 00 9d012a 8002 e001" : "11 02 00")
     let data = header + Array(repeating: 0, count: plan.bitrate / 240 * (isKey ? 5 : 1))
     call.send(EncodedFrame(codec: .vp8, data: data, isKeyFrame: isKey, captureTime: call.now))
     adapter.encoded(bytes: data.count, at: call.now)
-    sent.append((call.now, data.count, plan.quarters))
+    sent.append((call.now, data.count, plan.scale))
   }
 
   func arrivals(_ kind: MediaKind, in seconds: Range<Int>) -> [(frame: EncodedFrame, arrival: Instant)] {
@@ -153,10 +153,10 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
         "At \(second) s")
     }
     #expect(broadcast.arrivals(.audio, in: 20..<40).allSatisfy { $0.frame.packetsLostBefore == 0 })
-    #expect(broadcast.sent.last!.quarters < 4 && broadcast.bitrate(in: 20..<40) > 170_000)
+    #expect(broadcast.sent.last!.scale < 1 && broadcast.bitrate(in: 20..<40) > 170_000)
     broadcast.forward.impairment.rate = nil
     broadcast.run(to: 60)
-    #expect(broadcast.bitrate(in: 59..<60) >= 800_000 && broadcast.sent.last!.quarters == 4)
+    #expect(broadcast.bitrate(in: 59..<60) >= 800_000 && broadcast.sent.last!.scale == 1)
   }
 
   @Test func aPathThatDropsInsteadOfQueueingIsNotFlooded() {

@@ -9,7 +9,6 @@ package struct RateAdapter: Sendable {
     package var scale: Double
     /// How long the encoder skipped frames before this one, to pay for earlier ones.
     package var skippedTime: Duration
-    package var quarters: Int { Int(scale * 4) }
   }
 
   /// Below this share of the bitrate that the video needs, the smallest size gives up frames too.

@@ -146,8 +146,10 @@ private func isOpen(_ sdp: String) -> Bool { MemoryTransport.open.withLock { $0[
     var configuration = MediaConfiguration()
     configuration.videoCodec = .h264
     let (peer, stream) = (Peer(), LocalStream(configuration: configuration))
-    await #expect(throws: TrackError.noH264Encoder) { try await peer.generateOffer(connectionID: "a", sending: stream) }
-    await #expect(throws: TrackError.noH264Encoder) {
+    await #expect(throws: TrackError.noEncoder(.h264)) {
+      try await peer.generateOffer(connectionID: "a", sending: stream)
+    }
+    await #expect(throws: TrackError.noEncoder(.h264)) {
       try await peer.processOffer("", connectionID: "a", sending: stream)
     }
     #expect(await peer.connectionIDs.isEmpty)
