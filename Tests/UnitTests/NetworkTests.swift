@@ -1,9 +1,10 @@
 import Basics
 import ICEAgent
 import PeerJobs
-import PeerTracks
 import RTP
 import Testing
+
+@testable import PeerTracks
 
 /// A 1 Mbit/s encoder at 30 fps with 64 kbit/s of sound, over a seeded impaired path.
 private final class Broadcast {

@@ -28,7 +28,9 @@ import Testing
   }
 
   private func track(_ codec: MediaCodec, in stream: String? = nil) -> RemoteTrack {
-    RemoteTrack(TrackLabel(id: "id", streamName: stream), on: StreamID(mid: "0"), codec: codec, h264: nil) {}
+    RemoteTrack(
+      TrackLabel(id: "id", streamName: stream), on: StreamID(mid: "0"), codec: codec, codecs: CodecConfiguration()
+    ) {}
   }
 
   private func feed(_ tracks: [RemoteTrack]? = nil, isSending: Bool = true) throws -> Hub.Feed {
