@@ -115,7 +115,7 @@ package final class Console {
   private func obeyPipe() throws {
     var failures = 0
     while let line = try terminal.nextLine() {
-      do { try execute(Word.split(String(line.trimmingPrefix("\u{FEFF}")))) } catch is Stop { break } catch {
+      do { try execute(Word.split(line.withoutByteOrderMark)) } catch is Stop { break } catch {
         report(error)
         failures += 1
       }

@@ -41,7 +41,7 @@ package struct HTTPRequest: Sendable {
   package let method: String
   package let path: String
   /// Percent-encoded.
-  let query: String?
+  package let query: String?
   package let headers: HTTPHeaders
   /// Nil if it is too large.
   package let body: [UInt8]?

@@ -50,7 +50,7 @@ public final class JSONRPCClient {
   private static let maxIncomingRequests = 64
 
   private let url: WebURL
-  private let configuration: Configuration
+  package var configuration: Configuration
   private var connecting: Task<Void, any Error>?
   private var open: (socket: WebSocket, reader: Task<Void, Never>)?
   private var waiting: [Int: (Result<JSONValue, any Error>) -> Void] = [:]

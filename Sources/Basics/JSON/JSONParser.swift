@@ -7,9 +7,9 @@ public struct JSONSyntaxError: Error, Equatable, CustomStringConvertible {
 }
 
 extension JSONValue {
-  /// Reads RFC 8259 JSON, nested at most 64 deep.
+  /// Reads RFC 8259 JSON, nested at most 64 deep. A byte order mark is ignored (section 8.1).
   public init(parsing text: String) throws(JSONSyntaxError) {
-    var parser = JSONParser(bytes: Array(text.utf8))
+    var parser = JSONParser(bytes: Array(text.withoutByteOrderMark.utf8))
     self = try parser.document()
   }
 
@@ -23,24 +23,30 @@ extension JSONValue {
 
 /// Where a byte is, as an editor counts: from 1, in characters, with any kind of line end.
 package func lineAndColumn(of offset: Int, in bytes: [UInt8]) -> (line: Int, column: Int) {
-  var (line, column, previous) = (1, 1, UInt8(0))
+  var line = 1
+  var column = 1
+  var followsReturn = false
   for byte in bytes.prefix(offset) {
-    if byte == 0x0D || (byte == 0x0A && previous != 0x0D) { line += 1 }
-    if byte == 0x0D || byte == 0x0A { column = 1 } else if byte & 0xC0 != 0x80 { column += 1 }
-    previous = byte
+    switch Unicode.Scalar(byte) {
+    case "\n" where followsReturn: break
+    case "\n", "\r":
+      line += 1
+      column = 1
+    default: if !UTF8.isContinuation(byte) { column += 1 }
+    }
+    followsReturn = byte == UInt8(ascii: "\r")
   }
   return (line, column)
 }
 
 private struct JSONParser {
-  static let deepestNesting = 64
+  static let maxDepth = 64
 
   let bytes: [UInt8]
   var position = 0
   var offsets: [Int]?
 
   mutating func document() throws(JSONSyntaxError) -> JSONValue {
-    _ = take("\u{FEFF}")
     let document = try value(depth: 0)
     skipSpace()
     guard position == bytes.count else { throw failure("the end of the text") }
@@ -61,12 +67,12 @@ private struct JSONParser {
     return try number()
   }
 
-  private func checkRoom(at depth: Int) throws(JSONSyntaxError) {
-    guard depth < Self.deepestNesting else { throw failure("at most \(Self.deepestNesting) levels of nesting") }
+  private func checkDepth(_ depth: Int) throws(JSONSyntaxError) {
+    guard depth < Self.maxDepth else { throw failure("at most \(Self.maxDepth) levels of nesting") }
   }
 
   private mutating func restOfObject(depth: Int) throws(JSONSyntaxError) -> JSONObject {
-    try checkRoom(at: depth)
+    try checkDepth(depth)
     var object: JSONObject = [:]
     if takeToken("}") { return object }
     repeat {
@@ -86,7 +92,7 @@ private struct JSONParser {
   }
 
   private mutating func restOfArray(depth: Int) throws(JSONSyntaxError) -> [JSONValue] {
-    try checkRoom(at: depth)
+    try checkDepth(depth)
     var values: [JSONValue] = []
     if takeToken("]") { return values }
     repeat { values.append(try value(depth: depth + 1)) } while takeToken(",")
@@ -96,7 +102,7 @@ private struct JSONParser {
 
   private mutating func restOfString() throws(JSONSyntaxError) -> String {
     var text: [UInt8] = []
-    while let byte = next, byte >= 0x20 {
+    while let byte = next, byte >= UInt8(ascii: " ") {
       position += 1
       switch byte {
       case UInt8(ascii: "\""): return String(decoding: text, as: UTF8.self)
@@ -115,6 +121,7 @@ private struct JSONParser {
     guard take("u") else { throw failure("an escape such as \\n, \\\\ or \\u00e9") }
     let unit = try codeUnit()
     let resume = position
+    // A character above U+FFFF is escaped as a pair of surrogates.
     if (0xD800..<0xDC00).contains(unit), take("\\u"), case let low = try codeUnit(), (0xDC00..<0xE000).contains(low) {
       return Unicode.Scalar(0x10000 + (unit - 0xD800) << 10 + (low - 0xDC00)) ?? "\u{FFFD}"
     }
@@ -151,12 +158,17 @@ private struct JSONParser {
 
   private mutating func takeDigits() -> Bool {
     let start = position
-    while let byte = next, (0x30...0x39).contains(byte) { position += 1 }
+    while let byte = next, (UInt8(ascii: "0")...UInt8(ascii: "9")).contains(byte) { position += 1 }
     return position > start
   }
 
   private mutating func skipSpace() {
-    while let byte = next, byte == 0x20 || byte == 0x0A || byte == 0x0D || byte == 0x09 { position += 1 }
+    while let byte = next {
+      switch Unicode.Scalar(byte) {
+      case " ", "\n", "\r", "\t": position += 1
+      default: return
+      }
+    }
   }
 
   private mutating func takeToken(_ text: String) -> Bool {

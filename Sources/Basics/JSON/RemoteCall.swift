@@ -25,7 +25,10 @@ public struct RemoteCall: Sendable, Equatable {
   /// False if the method describes no reply, so that whatever comes need not be JSON.
   public private(set) var readsReply = false
 
-  public init(_ method: String, _ kind: Kind) { (self.method, self.kind) = (method, kind) }
+  public init(_ method: String, _ kind: Kind) {
+    self.method = method
+    self.kind = kind
+  }
 
   public nonisolated(nonsending) func send(over transport: any CallTransport) async throws {
     _ = try await transport.send(self)

@@ -53,10 +53,11 @@ extension JSONValue {
   /// Services often quote numbers, since JavaScript would round large ones.
   fileprivate var unquoted: JSONValue { string.flatMap { try? JSONValue(parsing: $0) } ?? self }
 
-  fileprivate func whole<Whole: BinaryInteger>() -> Whole? {
+  fileprivate func exactInteger<Integer: BinaryInteger>() -> Integer? {
     switch unquoted {
-    case .integer(let value): Whole(exactly: value)
-    case .double(let value) where value.magnitude <= 0x1p53: Whole(exactly: value)
+    case .integer(let value): Integer(exactly: value)
+    // Above 2^53, a double may already have been rounded.
+    case .double(let value) where value.magnitude <= 0x1p53: Integer(exactly: value)
     default: nil
     }
   }
@@ -72,12 +73,14 @@ extension WireType<Bool> {
 
 extension WireType<Int32> {
   public static var int32: Self {
-    Self("a whole number of 32 bits", read: { $0.whole() }, write: { .integer(Int64($0)) })
+    Self("a whole number of 32 bits", read: { $0.exactInteger() }, write: { .integer(Int64($0)) })
   }
 }
 
 extension WireType<Int64> {
-  public static var int64: Self { Self("a whole number of 64 bits", read: { $0.whole() }, write: { .integer($0) }) }
+  public static var int64: Self {
+    Self("a whole number of 64 bits", read: { $0.exactInteger() }, write: { .integer($0) })
+  }
 }
 
 extension WireType<Double> {
@@ -103,8 +106,16 @@ extension WireType<Data> {
   public static var binary: Self {
     Self("a string in Base64") { json in
       guard let text = json.string else { return nil }
-      let standard = text.utf8.filter { $0 != 0x0A && $0 != 0x0D }.map { $0 == 0x2D ? 0x2B : $0 == 0x5F ? 0x2F : $0 }
-      return Data(base64Encoded: Data(standard + repeatElement(0x3D, count: -standard.count & 3)))
+      let standard = text.utf8.compactMap { byte -> UInt8? in
+        switch Unicode.Scalar(byte) {
+        case "\n", "\r": nil
+        case "-": UInt8(ascii: "+")
+        case "_": UInt8(ascii: "/")
+        default: byte
+        }
+      }
+      let padding = repeatElement(UInt8(ascii: "="), count: (4 - standard.count % 4) % 4)
+      return Data(base64Encoded: Data(standard + padding))
     } write: {
       .string($0.base64EncodedString())
     }
@@ -131,7 +142,8 @@ extension WireType<Date> {
       guard (try? day.parse(String(text.prefix(10)))).map(day.format) == String(text.prefix(10)) else { return nil }
       return forms.lazy.compactMap { try? $0.parse(text) }.first
     } write: { date in
-      let milliseconds = date.epochMilliseconds.clamped(to: -62_135_596_800_000...253_402_300_799_999)
+      let years1To9999: ClosedRange<Int64> = -62_135_596_800_000...253_402_300_799_999
+      let milliseconds = date.epochMilliseconds.clamped(to: years1To9999)
       // The format cuts off what is below a millisecond, so aim at the middle of one.
       let middle = Date(timeIntervalSince1970: (Double(milliseconds) + 0.5) / 1000)
       return .string(Date.ISO8601FormatStyle(includingFractionalSeconds: milliseconds % 1000 != 0).format(middle))
@@ -157,7 +169,8 @@ extension WireType where Value: RawRepresentable & CaseIterable & Sendable, Valu
   public static var enumeration: Self {
     let choices = Value.allCases.map { String($0.rawValue) }.joined(separator: ", ")
     return Self(
-      "one of \(choices)", read: { $0.whole().flatMap { Value(rawValue: $0) } }, write: { JSONValue($0.rawValue) })
+      "one of \(choices)", read: { $0.exactInteger().flatMap { Value(rawValue: $0) } },
+      write: { JSONValue($0.rawValue) })
   }
 }
 

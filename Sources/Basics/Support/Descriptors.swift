@@ -19,11 +19,14 @@ package enum Descriptors {
     }
   }
 
+  /// The kernel's default for `fs.nr_open`. A hard limit may be infinite, and a soft one may not.
+  private static let maxLimit: rlim_t = 1 << 20
+
   /// The limit, once raised as far as this process may raise it.
   package static let limit: Int = {
     var limits = rlimit()
     getrlimit(__rlimit_resource_t(RLIMIT_NOFILE.rawValue), &limits)
-    var raised = rlimit(rlim_cur: max(limits.rlim_cur, min(limits.rlim_max, 1 << 20)), rlim_max: limits.rlim_max)
+    var raised = rlimit(rlim_cur: max(limits.rlim_cur, min(limits.rlim_max, maxLimit)), rlim_max: limits.rlim_max)
     let isRaised = setrlimit(__rlimit_resource_t(RLIMIT_NOFILE.rawValue), &raised) == 0
     return Int(clamping: isRaised ? raised.rlim_cur : limits.rlim_cur)
   }()
@@ -35,9 +38,9 @@ package enum Descriptors {
     guard areFree(use.rawValue) else { throw Shortage() }
   }
 
-  /// Steps from one free number to the next, and so never holds more than two of them.
+  /// Opens and closes `count` descriptors, each above the last, so that it never holds more than two at once.
   private static func areFree(_ count: Int) -> Bool {
-    _ = limit
+    _ = limit  // The first use raises it.
     let first = open("/dev/null", O_RDONLY | O_CLOEXEC)
     guard first >= 0 else { return errno != EMFILE && errno != ENFILE }
     defer { close(first) }

@@ -6,6 +6,8 @@ public struct ICECandidate: Sendable, Hashable, Codable {
   public var sdpMLineIndex: Int?
 
   public init(candidate: String, sdpMid: String? = nil, sdpMLineIndex: Int? = nil) {
-    (self.candidate, self.sdpMid, self.sdpMLineIndex) = (candidate, sdpMid, sdpMLineIndex)
+    self.candidate = candidate
+    self.sdpMid = sdpMid
+    self.sdpMLineIndex = sdpMLineIndex
   }
 }

@@ -6,17 +6,22 @@ package final class InputFile {
     case system(Int32)
     case tooLarge(limit: Int)
     case stalled
+    case notText
+    case noProcFileSystem
 
     package var description: String {
       switch self {
       case .system(let code): systemMessage(code)
       case .tooLarge(let limit): "it is larger than " + (limit < 1 << 20 ? "\(limit >> 10) KiB" : "\(limit >> 20) MiB")
       case .stalled: "it did not end within \(InputFile.maxWait.spoken)"
+      case .notText: "it is not text in UTF-8"
+      case .noProcFileSystem: "/proc is not mounted"
       }
     }
   }
 
   private static let maxWait = Duration.seconds(5)
+  private static let maxChunk = 64 << 10
 
   package let descriptor: Int32
   /// Nil unless it is an ordinary file.
@@ -31,14 +36,18 @@ package final class InputFile {
     guard opened >= 0 else { throw .system(errno) }
     var status = stat()
     fstat(opened, &status)
-    (descriptor, identity) = (opened, "\(status.st_dev):\(status.st_ino)")
+    descriptor = opened
+    identity = "\(status.st_dev):\(status.st_ino)"
     size = status.st_mode & S_IFMT == S_IFREG ? status.st_size : nil
   }
 
   deinit { close(descriptor) }
 
+  package func text(atMost limit: Int) throws(Failure) -> String { try decodeText(contents(atMost: limit)) }
+
   package func contents(atMost limit: Int) throws(Failure) -> [UInt8] {
-    var (bytes, chunk) = ([UInt8](), [UInt8](repeating: 0, count: min(limit + 1, 64 << 10)))
+    var bytes: [UInt8] = []
+    var chunk = [UInt8](repeating: 0, count: min(limit + 1, Self.maxChunk))
     let deadline = Instant.now + Self.maxWait
     while case let count = read(descriptor, &chunk, chunk.count), count != 0 {
       if count < 0 {

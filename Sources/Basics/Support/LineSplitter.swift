@@ -13,7 +13,7 @@ package struct LineSplitter {
 
   /// Nil when it needs more bytes.
   package mutating func next() throws(LineTooLong) -> [UInt8]? {
-    let end = unread.firstIndex(of: 0x0A)
+    let end = unread.firstIndex(of: UInt8(ascii: "\n"))
     line += unread[..<(end ?? unread.endIndex)]
     unread = end.map { unread[($0 + 1)...] } ?? []
     guard line.count <= maxLine else { throw LineTooLong() }

@@ -1,7 +1,7 @@
 import Glibc
 import Synchronization
 
-/// Lines for a person, on standard error. It also owns the live status line, so that the two never garble each other.
+/// Lines for a person, on standard error. It also owns the live status line, so that the two never mix.
 ///
 /// No call waits for the reader, except `flush`.
 package enum Log {
@@ -62,7 +62,7 @@ package enum Log {
     queue.add(size: text.utf8.count, maxBacklog: .max) { writeAll(text, to: STDERR_FILENO) }
   }
 
-  /// Gives the reader a moment to take what is left. Call it before `_exit`.
+  /// Waits a short time for the queued lines to be written. Call it before `_exit`.
   package static func flush() { queue.flush(until: .now + maxFlushWait) }
 
   private static func write(_ level: Level, _ message: () -> String) {
@@ -77,8 +77,9 @@ package enum Log {
       sink(level, job, text)
       return true
     }
-    let line =
-      (level.rawValue >= Level.warning.rawValue ? "\(level): " : "") + (job.map { "[\($0)] " } ?? "") + text + "\n"
+    let levelLabel = level.rawValue >= Level.warning.rawValue ? "\(level): " : ""
+    let jobLabel = job.map { "[\($0)] " } ?? ""
+    let line = levelLabel + jobLabel + text + "\n"
     return writeAll((status.isEmpty ? "" : clearLine) + line + status, to: STDERR_FILENO)
   }
 }

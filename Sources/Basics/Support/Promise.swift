@@ -118,7 +118,8 @@ extension Promise {
 
   /// The value, or the error of whichever of `failures` comes first.
   package func value(unless failures: [Promise<Never>]) async throws -> Value {
-    let alarms = failures.map { failure -> @Sendable () async throws -> Value in { try await failure.awaitFailure() } }
-    return try await race([{ try await self.value }] + alarms)
+    let watchers = failures.map { failure -> @Sendable () async throws -> Value in { try await failure.awaitFailure() }
+    }
+    return try await race([{ try await self.value }] + watchers)
   }
 }

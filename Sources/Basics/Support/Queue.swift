@@ -1,6 +1,7 @@
 /// First in, first out, in amortized constant time. Its owner sets the bound and the overflow rule.
 @usableFromInline
 package struct Queue<Element> {
+  /// The count is zero or a power of two, so that a mask wraps an index.
   @usableFromInline var slots: [Element?] = []
   @usableFromInline var head = 0
   @usableFromInline package internal(set) var count = 0
@@ -30,7 +31,7 @@ package struct Queue<Element> {
     guard count > 0 else { return nil }
     let element = slots[head].take()
     count -= 1
-    // A queue that is mostly empty then keeps to one place in the processor's cache.
+    // Starting again at slot 0 keeps a queue that is mostly empty in one cache line.
     head = count == 0 ? 0 : (head + 1) & (slots.count - 1)
     return element
   }

@@ -13,6 +13,7 @@ extension StringProtocol {
     for scalar in unicodeScalars {
       switch scalar.value {
       case 0x0A: text += "\\n"
+      // Control characters, line separators, and those that change the direction of text.
       case 0..<0x20, 0x7F...0x9F, 0x2028...0x202E, 0x2066...0x2069: text += "\\u{\(String(scalar.value, radix: 16))}"
       default: text.unicodeScalars.append(scalar)
       }
@@ -40,6 +41,7 @@ extension StringProtocol {
   }
 }
 
+/// The Levenshtein distance.
 private func editDistance(_ first: [UInt8], _ second: [UInt8]) -> Int {
   var row = Array(0...second.count)
   for (index, byte) in first.enumerated() {

@@ -28,7 +28,7 @@ package func startThread(
   _ body: @escaping @Sendable () -> Void
 ) throws(ThreadError) {
   let start = ThreadStart(name: name) { [job = Log.job] in Log.$job.withValue(job, operation: body) }
-  let status = whileHolding(threads: spare) { start.create(stackSize: stackSize) }
+  let status = withIdleThreads(spare) { start.create(stackSize: stackSize) }
   guard status == 0 else { throw ThreadError(name: name, code: status) }
 }
 
@@ -101,13 +101,13 @@ private func createThread(
   return pthread_create(&thread, &attributes, start, argument)
 }
 
-/// One caller at a time, so that they do not take each other's room.
+/// One caller probes at a time. Otherwise the idle threads of one could make another fail.
 private let threadCreation = Mutex(())
 
 /// Calls `create` while `count` idle threads exist. Returns its status, or that of the idle thread that failed.
 ///
 /// Only starting threads tells how many are left, since the limits of the user and of each cgroup count other processes.
-private func whileHolding(threads count: Int, _ create: () -> Int32) -> Int32 {
+private func withIdleThreads(_ count: Int, _ create: () -> Int32) -> Int32 {
   threadCreation.withLock { _ in
     let release = UnsafeMutablePointer<sem_t>.allocate(capacity: 1)
     sem_init(release, 0, 0)

@@ -42,7 +42,7 @@ package final class WriteQueue: Sendable {
       state.bytes += size + Self.overhead
       return true
     }
-    // The process began at its task limit, and has to be able to say so.
+    // With no thread to be had, the caller writes. Otherwise the error about the task limit would be lost.
     if isQueued && !hasThread { Self.writeNext(of: state, report: report) }
   }
 

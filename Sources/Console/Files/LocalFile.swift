@@ -4,6 +4,8 @@ import Glibc
 
 /// An ordinary file, open for reading.
 final class LocalFile {
+  private static let maxTextSize = 4 << 20
+
   let path: String
   let size: Int
   private let file: InputFile
@@ -37,16 +39,14 @@ final class LocalFile {
     }
   }
 
-  /// UTF-8 or UTF-16, with any line ends.
+  /// With any line ends.
   static func lines(of path: String) throws(ConsoleError) -> [String] {
-    let bytes = try reading(path) { try $0.contents(atMost: 4 << 20) }
-    let isWide = bytes.starts(with: [0xFF, 0xFE]) || bytes.starts(with: [0xFE, 0xFF])
-    guard let text = isWide ? String(bytes: bytes, encoding: .utf16) : String(validating: bytes, as: UTF8.self) else {
-      throw ConsoleError("\(path.quoted) is not text in UTF-8. Save it as that.")
+    let bytes = try reading(path) { try $0.contents(atMost: maxTextSize) }
+    let text: String
+    do { text = try decodeText(bytes) } catch {
+      throw ConsoleError("\(path.quoted) cannot be read (\(error)). Save it as UTF-8.")
     }
-    return text.trimmingPrefix("\u{FEFF}").split(omittingEmptySubsequences: false) {
-      $0 == "\n" || $0 == "\r" || $0 == "\r\n"
-    }.map(\.trimmed)
+    return text.split(omittingEmptySubsequences: false) { $0 == "\n" || $0 == "\r" || $0 == "\r\n" }.map(\.trimmed)
   }
 
   /// Only its owner can read it.

@@ -50,8 +50,8 @@ struct Placeholders {
   }
 
   private func contents(of path: String) throws(DaemonError) -> String {
-    let bytes = try Files.read(path, limit: Self.maxSecret).trimmingPrefix([0xEF, 0xBB, 0xBF])
-    guard let text = String(validating: bytes, as: UTF8.self)?.trimmed, !text.isEmpty else {
+    let bytes = try Files.read(path, limit: Self.maxSecret)
+    guard let text = try? decodeText(bytes).trimmed, !text.isEmpty else {
       throw DaemonError(
         .invalidParams, "\(path.quoted) is empty, or is not UTF-8. Save the secret in it as plain text.")
     }

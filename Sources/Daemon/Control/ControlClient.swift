@@ -69,7 +69,7 @@ final class ControlClient {
   }
 
   private func answer(_ line: [UInt8], with handle: Handler) async -> String? {
-    guard let text = String(validating: line.trimmingPrefix([0xEF, 0xBB, 0xBF]), as: UTF8.self) else {
+    guard let text = String(validating: line, as: UTF8.self)?.withoutByteOrderMark else {
       return Self.failure(.null, -32700, "The line is not UTF-8.")
     }
     guard !text.allSatisfy(\.isWhitespace) else { return nil }

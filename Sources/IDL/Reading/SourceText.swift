@@ -3,25 +3,31 @@ import Basics
 /// A file's text in UTF-8, however it was saved.
 final class SourceText {
   let path: String
-  private(set) var bytes: [UInt8]
+  let bytes: [UInt8]
 
   init(_ saved: [UInt8], path: String) throws(IDLError) {
-    (self.path, bytes) = (path, saved)
-    let start = Array(saved.prefix(2))
-    // JSON starts with an ASCII character, so a zero beside it marks UTF-16 even without a byte order mark.
-    if start.count == 2, start.contains(0) || start == [0xFF, 0xFE] || start == [0xFE, 0xFF] {
-      let high = start[0] == 0 || start[0] == 0xFE ? 0 : 1
-      let units = stride(from: 0, to: saved.count - 1, by: 2).map {
-        UInt16(saved[$0 + high]) << 8 | UInt16(saved[$0 + 1 - high])
-      }
-      bytes = Array(String(decoding: units, as: UTF16.self).utf8)
+    self.path = path
+    do {
+      bytes = Array(try decodeText(Self.missingMark(of: saved) + saved).utf8)
+    } catch .notText {
+      let repaired = String(decoding: saved, as: UTF8.self)
+      let valid = zip(saved, repaired.utf8).prefix { $0 == $1 }.map(\.0)
+      let before = Array(String(decoding: valid, as: UTF8.self).withoutByteOrderMark.utf8)
+      let (line, column) = lineAndColumn(of: before.count, in: before)
+      throw IDLError(
+        path: path, place: .init(line: line, column: column),
+        message: "This character is not UTF-8, and the file does not say what it is. Save the file as UTF-8.")
+    } catch {
+      throw IDLError(path: path, place: nil, message: "The file cannot be decoded (\(error)). Fix that, and try again.")
     }
-    if bytes.starts(with: "\u{FEFF}".utf8) { bytes.removeFirst(3) }
-    let repaired = Array(String(decoding: bytes, as: UTF8.self).utf8)
-    guard repaired == bytes else {
-      throw error(
-        at: zip(bytes, repaired).prefix { $0 == $1 }.count,
-        "This character is not UTF-8, and the file does not say what it is. Save the file as UTF-8.")
+  }
+
+  /// JSON starts with an ASCII character, so a zero beside it means UTF-16 that was saved with no byte order mark.
+  private static func missingMark(of saved: [UInt8]) -> [UInt8] {
+    switch saved.prefix(2).firstIndex(of: 0) {
+    case 0: [0xFE, 0xFF]
+    case 1: [0xFF, 0xFE]
+    default: []
     }
   }
 

@@ -70,8 +70,7 @@ extension Settings {
     if let path = text(file) {
       guard token == nil else { throw .conflict("--\(setting.name)", "--\(file.name)") }
       do {
-        let bytes = try InputFile(path).contents(atMost: 8192).trimmingPrefix([0xEF, 0xBB, 0xBF])
-        token = String(decoding: bytes, as: UTF8.self).trimmed
+        token = try InputFile(path).text(atMost: 8192).trimmed
       } catch {
         throw .badValue(setting: file.name, value: path, expected: "a file that can be read (\(error))")
       }
