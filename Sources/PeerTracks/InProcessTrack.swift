@@ -101,7 +101,7 @@ package final class InProcessTrack: Sendable {
 
   private func receive(_ batch: PacketBatch) {
     var batch = batch
-    if keepsTrueTimes { batch.useTrueTimestamps() }
+    if keepsTrueTimes { batch.restoreTimestamps() }
     let isVideo = track.kind == .video
     let isPassed = state.withLock { state in
       guard !state.isClosed else { return false }

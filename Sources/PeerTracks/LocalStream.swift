@@ -32,7 +32,7 @@ public final class LocalStream: Sendable {
       codecs: (audio + video).filter { kinds.contains($0.kind) }, isEncoded: false, configuration: configuration)
   }
 
-  init(codecs: [MediaCodec], isEncoded: Bool, configuration: MediaConfiguration) {
+  package init(codecs: [MediaCodec], isEncoded: Bool, configuration: MediaConfiguration) {
     self.configuration = configuration
     self.isEncoded = isEncoded
     audio = LocalTrack(

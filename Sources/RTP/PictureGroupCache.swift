@@ -60,8 +60,3 @@ package struct PictureGroupCache: Sendable {
     return batches
   }
 }
-
-extension PacketBatch {
-  /// Undoes the moves of `PictureGroupCache.replay()`.
-  package mutating func useTrueTimestamps() { restoreTimestamps() }
-}

@@ -13,6 +13,7 @@ final class VideoPipeline: Pipeline {
     var packetizer = Packetizer(start: .now)
     var encoder: (any VideoEncoder)?
     var settings: VideoEncoderSettings?
+    var hasWarned = false
   }
 
   let codec: MediaCodec
@@ -74,6 +75,11 @@ final class VideoPipeline: Pipeline {
   }
 
   private func encode(_ job: VideoPlanner.EncodingJob, with state: WorkerState) {
+    if let obstacle = configuration.codecs.obstacle(toEncoding: codec) {
+      if !state.hasWarned { Log.warning("Video that cannot be copied is dropped. \(obstacle)") }
+      state.hasWarned = true
+      return planner.withLock { $0.dropped(breakingStream: true) }
+    }
     let settings = job.settings
     do {
       state.encoder?.discardBudget(job.skippedTime)

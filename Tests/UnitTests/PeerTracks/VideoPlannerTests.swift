@@ -107,6 +107,12 @@ extension [VideoPlanner.Step] {
     #expect(source.play(3).letters == "--c")
   }
 
+  @Test func aSourceInAnotherCodecIsDecodedAndNeverCopied() {
+    var source = PlannedSource()
+    source.planner = VideoPlanner(codec: .vp9, configuration: MediaConfiguration())
+    #expect(source.planner.pictureNeed(whenOffered: .vp8) == .always && source.play(2).letters == "Ke")
+  }
+
   @Test func mutedVideoIsEncodedWithoutDecodingTheSource() {
     var source = PlannedSource()
     source.hasDecodedFrames = false
