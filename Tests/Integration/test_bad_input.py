@@ -27,7 +27,6 @@ def assert_refused(outcome, status, *phrases):
         ("publish test --duration soon", ["--duration cannot be 'soon'", "seconds"]),
         ("publish test --duration nan", ["--duration cannot be 'nan'"]),
         ("publish test --size 640", ["640x480"]),
-        ("publish test --user my_cam", ["underscore", "'my-cam'"]),
         ("publish test --to example.org/room", ["not a URL", "wss://"]),
         ("publish test --to ftp://me:secret@host/", ["'ftp://host/' is not a URL"]),
         ("publish test --to ws://127.0.0.1/room --listen 9000", ["--to and --listen"]),

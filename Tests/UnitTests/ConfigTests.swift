@@ -36,7 +36,7 @@ import Testing
           channels: 3
       """)
     let expected = [
-      (1, "Did you mean 'metrics'?"), (2, "'lots'"), (6, "example.org"), (7, "underscore"), (8, "'fast'"),
+      (1, "Did you mean 'metrics'?"), (2, "'lots'"), (6, "example.org"), (8, "'fast'"),
       (9, "Did you mean 'video-bitrate'?"), (10, "true or false"), (11, "one value"), (12, "NOT_SET_ANYWHERE"),
       (13, "also on line 8"), (15, "Another job"), (15, "no 'out'"), (17, "1 or 2"),
     ]

@@ -8,8 +8,8 @@ import Testing
     size: VideoSize(width: 64, height: 48), pixels: Array(repeating: 100, count: 4608), captureTime: .zero)!
 
   @Test func aPictureMarkIsReadBackAndAPlainPictureHasNone() {
-    for number in [0, 1, 2730, 4095] { #expect(PictureMark.read(from: PictureMark.draw(number, on: grey)) == number) }
-    #expect(PictureMark.read(from: grey) == nil)
+    for number in [0, 1, 2730, 4095] { #expect(VideoMark.read(from: VideoMark.draw(number, on: grey)) == number) }
+    #expect(VideoMark.read(from: grey) == nil)
   }
 
   @Test func psnrMatchesItsDefinition() {
@@ -19,7 +19,7 @@ import Testing
   }
 
   @Test func beepsAreFoundInLoudSoundOfTheSamePitch() {
-    var (marker, finder) = (SoundMarker(), SoundMarkFinder())
+    var (marker, finder) = (AudioMarker(), AudioMarkFinder())
     var (sent, heard) = ([Instant](), [Instant]())
     for index in 0..<100 {
       var sound = AudioFrame(
@@ -31,7 +31,7 @@ import Testing
   }
 
   @Test func soundThatStallsAndThenCatchesUpIsNotContinuous() {
-    var (even, stalled) = (SoundFlow(), SoundFlow())
+    var (even, stalled) = (AudioFlow(), AudioFlow())
     for packet in 0..<250 {
       even.add(.milliseconds(20), at: at(20 * packet + packet % 3 * 15))
       stalled.add(.milliseconds(20), at: at((100..<170).contains(packet) ? 3400 : 20 * packet))

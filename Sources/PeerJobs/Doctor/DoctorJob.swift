@@ -65,8 +65,12 @@ package struct DoctorJob: Sendable {
     }
   }
 
+  private static var skippedForRelayOnly: Verdict {
+    .skipped("\(option("relay-only", swift: "NetworkConfiguration.isRelayOnly")) is set")
+  }
+
   private func checkUDP() async throws -> Verdict {
-    guard !seat.network.isRelayOnly else { return .skipped("--relay-only is set") }
+    guard !seat.network.isRelayOnly else { return Self.skippedForRelayOnly }
     let destinations = try await resolve(url.authority.host).map { HostAndPort(host: $0, port: url.authority.port) }
     return try await gather(from: nil) { connection, candidates in
       guard let refusal = await connection.refusal(ofDatagramTo: destinations) else {
@@ -84,7 +88,7 @@ package struct DoctorJob: Sendable {
     guard let server = seat.network.servers.first(where: { $0.kind == .stun }) else {
       return .skipped("no STUN server is named")
     }
-    guard !seat.network.isRelayOnly else { return .skipped("--relay-only is set") }
+    guard !seat.network.isRelayOnly else { return Self.skippedForRelayOnly }
     let seen = try await gather(from: server) { connection, _ in Set(await connection.mappedAddresses.map(\.host)) }
     guard !seen.isEmpty else {
       return .failed("\(server) did not answer. Check its address, and that no firewall blocks UDP.")

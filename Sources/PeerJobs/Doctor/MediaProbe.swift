@@ -28,7 +28,8 @@ struct MediaProbe {
   }
 
   private mutating func judge(_ report: LoopbackReport) {
-    (route, srtpProfile) = (report.route, report.srtpProfile)
+    route = report.route
+    srtpProfile = report.srtpProfile
     let lostAtStart = report.video?.framesLostAtStart ?? 0
     media = .passed(
       "\(report.video?.framesDecoded ?? 0) of \(report.video?.framesSent ?? 0) frames came back, with sound"

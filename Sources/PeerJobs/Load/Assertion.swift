@@ -85,11 +85,14 @@ package struct Assertion: Sendable {
       // With no statistic, the rule is about every measurement.
       let statistic = parts.dropFirst().first ?? (comparison.hasPrefix(">") ? "min" : "max")
       guard Samples.isStatistic(statistic) else { throw refusal("min, mean, max, or p1 to p99 after the dot") }
-      (subject, unit) = (.metric(metric, statistic: statistic), metric.unit)
+      subject = .metric(metric, statistic: statistic)
+      unit = metric.unit
     } else if parts == ["failures"] {
-      (subject, unit) = (.failures, right.hasSuffix("%") ? .percent : .count)
+      subject = .failures
+      unit = right.hasSuffix("%") ? .percent : .count
     } else if parts == ["localdrops"] {
-      (subject, unit) = (.localDrops, .count)
+      subject = .localDrops
+      unit = .count
     } else {
       let names = LoadMetric.allCases.map(\.rawValue) + ["failures", "localDrops"]
       throw refusal("a rule about one of: " + names.joined(separator: ", "))

@@ -30,26 +30,31 @@ package struct ClientResult: Sendable {
   /// `due` frames should have come by now, and the source played until `end`.
   init(of client: LoadClient, due: Int, end: Instant) {
     let state = client.snapshot
-    (isPublisher, failure, findings) = (client.isPublisher, state.failure, client.verifier?.findings)
-    (framesReceived, framesExpected) = (state.viewing.frames, state.viewing.framesExpected(due: due))
+    isPublisher = client.isPublisher
+    failure = state.failure
+    findings = client.verifier?.findings
+    framesReceived = state.viewing.frames
+    framesExpected = state.viewing.framesExpected(due: due)
     session = state.session
     figures[.join] = state.connected.map { ($0 - state.start).inMilliseconds }
     guard let first = state.viewing.first else { return }
-    let (gaps, watched) = (state.viewing.gaps(until: end), end - first)
+    let gaps = state.viewing.gaps(until: end)
+    let watched = end - first
     figures[.firstFrame] = (first - state.start).inMilliseconds
     figures[.loss] = 100 * Double(framesExpected - framesReceived) / Double(framesExpected)
-    (figures[.freezes], figures[.longestGap]) = (Double(gaps.freezes), gaps.longest.inMilliseconds)
+    figures[.freezes] = Double(gaps.freezes)
+    figures[.longestGap] = gaps.longest.inMilliseconds
     if watched > .milliseconds(500) { figures[.bitrate] = Double(8 * state.bytes) / watched.inMilliseconds }
     if state.delay.count > 0 { meanDelay = state.delay.sum / Double(state.delay.count) }
     guard failure == nil else { return }
-    let pictures = state.hasVideo ? framesReceived : 0
+    let frames = state.hasVideo ? framesReceived : 0
     if case let silence = state.viewing.silence(until: end), silence > Self.maxStall,
       state.viewing.isFreeze(silence)
     {
       failure = LoadFailure(stage: .media, reason: "\(SessionError.noMedia(for: Self.maxStall))")
-    } else if let reason = client.verifier?.complaint(pictures: pictures, from: first, until: end) {
+    } else if let reason = client.verifier?.complaint(frames: frames, from: first, until: end) {
       failure = LoadFailure(stage: .verify, reason: reason)
-    } else if state.hasVideo, let lastSound = state.lastSound, end - lastSound > Self.maxStall {
+    } else if state.hasVideo, let lastAudio = state.lastAudio, end - lastAudio > Self.maxStall {
       let reason = "No sound has come for \(Self.maxStall.spoken). Check that the server forwards the audio."
       failure = LoadFailure(stage: .media, reason: reason)
     }

@@ -44,26 +44,26 @@ final class FrameLedger: Sendable {
     state.withLock { state in
       guard state.recent.last.map({ batch.clock.time > $0.entry.captureTime }) ?? true else { return }
       for frame in state.assembler.assemble(batch) {
-        let (fingerprint, entry) = (
-          Self.fingerprint(of: frame), Entry(number: state.count, captureTime: batch.clock.time)
-        )
+        let fingerprint = Self.fingerprint(of: frame)
+        let entry = Entry(number: state.count, captureTime: batch.clock.time)
         state.recent.append((fingerprint, entry))
-        (state.entries[fingerprint], state.count) = (entry, state.count + 1)
+        state.entries[fingerprint] = entry
+        state.count += 1
         guard state.recent.count > Self.maxKept, let old = state.recent.popFirst() else { continue }
         if state.entries[old.fingerprint]?.number == old.entry.number { state.entries[old.fingerprint] = nil }
       }
     }
   }
 
-  /// The length and both ends. It starts at H.264's first slice, since servers add and remove what comes before.
+  /// The length and both ends. It starts at the first slice of H.264 or H.265, since servers add and remove what comes before.
   private static func fingerprint(of frame: EncodedFrame) -> Int {
     let data = frame.data
-    let start =
-      frame.mediaCodec != .h264
-      ? nil
-      : data.indices.dropFirst(3).first {
-        data[$0 - 1] == 1 && data[$0 - 2] == 0 && data[$0 - 3] == 0 && (1...H264.idrSlice).contains(data[$0] & 0x1F)
+    let start = frame.mediaCodec.nalSyntax.flatMap { syntax in
+      data.indices.dropFirst(3).first { index in
+        let followsStartCode = data[index - 1] == 1 && data[index - 2] == 0 && data[index - 3] == 0
+        return followsStartCode && syntax.role(ofType: syntax.type(inHeader: data[index])).isSlice
       }
+    }
     var hasher = Hasher()
     data[(start ?? 0)...].withUnsafeBytes { bytes in
       hasher.combine(bytes.count)
@@ -76,20 +76,20 @@ final class FrameLedger: Sendable {
 
 /// Enters a feed's frames in a ledger as they go out.
 struct LedgeredSource: TrackSource {
-  let feed: any TrackSource
+  let source: any TrackSource
   let ledger: FrameLedger
 
-  var codecs: [MediaCodec] { feed.codecs }
+  var codecs: [MediaCodec] { source.codecs }
 
   func subscribe(to codec: MediaCodec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
     -> Subscription
   {
-    feed.subscribe(to: codec, on: loop) { [ledger] batch in
+    source.subscribe(to: codec, on: loop) { [ledger] batch in
       ledger.enter(batch)
       deliver(batch)
     }
   }
 
-  func requestKeyFrame(in codec: MediaCodec) { feed.requestKeyFrame(in: codec) }
-  func encoderStatus(of codec: MediaCodec) -> EncoderStatus? { feed.encoderStatus(of: codec) }
+  func requestKeyFrame(in codec: MediaCodec) { source.requestKeyFrame(in: codec) }
+  func encoderStatus(of codec: MediaCodec) -> EncoderStatus? { source.encoderStatus(of: codec) }
 }

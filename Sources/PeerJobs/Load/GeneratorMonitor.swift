@@ -54,7 +54,9 @@ final class GeneratorMonitor: Sendable {
 
   /// Of the time since the last.
   func takeReading() -> Reading {
-    let (sockets, now, cpu) = (Self.sockets, Instant.now, processorTime(CLOCK_PROCESS_CPUTIME_ID))
+    let sockets = Self.sockets
+    let now = Instant.now
+    let cpu = processorTime(CLOCK_PROCESS_CPUTIME_ID)
     return state.withLock { state in
       var reading = Reading(seconds: max(0.001, (now - state.time).inSeconds), lags: state.lags)
       reading.cpu = 100 * (cpu - state.cpu) / reading.seconds
@@ -74,7 +76,8 @@ final class GeneratorMonitor: Sendable {
     let names = (try? FileManager.default.contentsOfDirectory(atPath: "/proc/self/fd")) ?? []
     return names.compactMap { Int32($0) }.reduce(into: [:]) { sockets, descriptor in
       func option<Word: FixedWidthInteger>(_ name: Int32, count: Int = 1, of _: Word.Type) -> [Word]? {
-        var (words, size) = ([Word](repeating: 0, count: count), socklen_t(count * Word.bitWidth / 8))
+        var words = [Word](repeating: 0, count: count)
+        var size = socklen_t(count * Word.bitWidth / 8)
         return words.withUnsafeMutableBytes { getsockopt(descriptor, SOL_SOCKET, name, $0.baseAddress, &size) } == 0
           ? words : nil
       }
@@ -100,7 +103,7 @@ package struct GeneratorSummary: Sendable {
 
   package private(set) var localDrops = 0
   package private(set) var highestCPU = 0.0
-  /// Pictures that the encoder had no time for.
+  /// Frames that the encoder had no time for.
   var framesDropped = 0
   private var seconds = 0.0
   private var cpuSeconds = 0.0
@@ -110,8 +113,10 @@ package struct GeneratorSummary: Sendable {
   package var meanCPU: Double { 100 * cpuSeconds / max(0.001, seconds) }
 
   mutating func add(_ reading: GeneratorMonitor.Reading) {
-    (localDrops, receiveBuffer) = (localDrops + reading.drops, reading.receiveBuffer ?? receiveBuffer)
-    (seconds, cpuSeconds) = (seconds + reading.seconds, cpuSeconds + reading.cpu / 100 * reading.seconds)
+    localDrops += reading.drops
+    receiveBuffer = reading.receiveBuffer ?? receiveBuffer
+    seconds += reading.seconds
+    cpuSeconds += reading.cpu / 100 * reading.seconds
     guard reading.seconds > 0.5 else { return }
     highestCPU = max(highestCPU, reading.cpu)
     if max(reading.busiestLoop, reading.cpu / Double(processorCount)) > Self.busyShare {
@@ -133,10 +138,12 @@ package struct GeneratorSummary: Sendable {
     if let high = lags?.percentile(99), let most = lags?.highest, high > Self.highLag || most > Self.maxLag {
       limits.append(
         "Its loops ran up to \(most.fixed(0)) ms late, which adds to delay and freezes. "
-          + "Use a slower --ramp, fewer clients here, or an idle machine.")
+          + "Use a slower \(option("ramp", swift: "ramp")), fewer clients here, or an idle machine.")
     }
     if framesDropped * 100 > framesSent {
-      limits.append("Its encoder had no time for \(framesDropped) pictures. Use a smaller --size, or --copy always.")
+      limits.append(
+        "Its encoder had no time for \(framesDropped) pictures. Use a smaller \(option("size", swift: "Encoding.size")), or \(option("copy", swift: "Encoding.copy")) always."
+      )
     }
     return limits
   }

@@ -19,8 +19,8 @@ final class LoadClient: Sendable {
     var failure: LoadFailure?
     var viewing = Viewing()
     var hasVideo = false
-    /// When sound last came, or was first due. Nil for a stream that is not known to have any.
-    var lastSound: Instant?
+    /// When audio last came, or was first due. Nil for a stream that is not known to have any.
+    var lastAudio: Instant?
     /// Of whole frames, without those that the server replays from before the join.
     var bytes = 0
     var delay: (sum: Double, count: Int) = (0, 0)
@@ -38,14 +38,14 @@ final class LoadClient: Sendable {
   /// Settles once media flows, or the client has failed.
   let isIn = Promise<Void>()
   private let media: LoadMedia?
-  private let expectsSound: Bool
+  private let expectsAudio: Bool
   private let state = Mutex(State())
 
   init(isPublisher: Bool, verifies: Bool = false, media: LoadMedia?) {
     self.isPublisher = isPublisher
     self.media = media
     verifier = verifies ? Verifier(media: media) : nil
-    expectsSound = media?.kinds.contains(.audio) == true
+    expectsAudio = media?.kinds.contains(.audio) == true
   }
 
   var snapshot: State { state.withLock { $0 } }
@@ -132,7 +132,7 @@ final class LoadClient: Sendable {
       state.connected = state.connected ?? now
       state.progress.bytes += frame.data.count
       if (entry?.captureTime ?? now) >= state.connected ?? now { state.bytes += frame.data.count }
-      if frame.mediaCodec.kind == .audio || state.lastSound == nil && expectsSound { state.lastSound = now }
+      if frame.mediaCodec.kind == .audio || state.lastAudio == nil && expectsAudio { state.lastAudio = now }
       guard isLead else { return false }
       state.viewing.add(
         number: number, captureTime: frame.captureTime, followsLoss: frame.packetsLostBefore > 0, at: now)

@@ -44,7 +44,8 @@ package struct LoadJob: Sendable {
       }
     }
     if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
-    (source, microphone) = (try settings.sources().first ?? .test, try settings.microphone())
+    source = try settings.sources().first ?? .test
+    microphone = try settings.microphone()
     publishers = try count(Self.publishersOption) ?? (settings.text(Self.to) == nil ? 0 : 1)
     subscribers = try count(Self.subscribersOption) ?? 10
     guard let to = settings.text(Self.to) ?? (publishers == 0 ? settings.text(Self.from) : nil) else {
@@ -58,7 +59,8 @@ package struct LoadJob: Sendable {
     duration = try settings.duration(Self.durationOption) ?? .seconds(30)
     verifiedShare = try settings.read(Self.verify, expecting: "a percentage, such as 5%", Self.percentage) ?? 5
     assertions = try settings.all(Self.assert).map(Assertion.init)
-    (encoding, impairment) = (try Encoding(settings), try Impairment(settings))
+    encoding = try Encoding(settings)
+    impairment = try Impairment(settings)
     // Two generators on one host must not take each other's names.
     seat = try Seat(settings, role: "load-" + randomToken(length: 4))
     if drawsMarks { encoding.copy = .never }
@@ -122,7 +124,9 @@ package struct LoadJob: Sendable {
 
   private func address(_ text: String, stream: Int, user: String) throws -> ServerAddress {
     var own = seat
-    (own.room, own.tree, own.user) = (Self.filled(seat.room, stream), seat.tree.map { Self.filled($0, stream) }, user)
+    own.room = Self.filled(seat.room, stream)
+    own.tree = seat.tree.map { Self.filled($0, stream) }
+    own.user = user
     return try ServerAddress(Self.filled(text, stream), as: own)
   }
 
@@ -148,12 +152,14 @@ package enum LoadError: Error, CustomStringConvertible {
       "\(clients) clients need about \(needed) file descriptors, and the limit is \(limit). "
         + "Raise it with 'ulimit -n \(needed)', or use fewer clients."
     case .tooFewPorts(let clients, let ports):
-      "\(clients) clients need a UDP port each, and --ports has \(ports). Widen it, or use fewer clients."
+      "\(clients) clients need a UDP port each, and \(option("ports", swift: "NetworkConfiguration.ports")) has \(ports). Widen it, or use fewer clients."
     case .unknownSubscriber(let number): "There is no subscriber \(number). Name one that has joined and not left."
     case .over: "The load test is over. Start another."
-    case .sourceEnded: "The source ended first, and cannot be looped. Use a file, or a shorter --duration."
+    case .sourceEnded:
+      "The source ended first, and cannot be looped. Use a file, or a shorter \(option("duration", swift: "duration"))."
     case .noPublisher: "Its publisher failed, so there was nothing to watch. See the publisher's failure."
-    case .nobodyPublishes: "Nobody publishes in the room. Start a publisher there, or use --publishers."
+    case .nobodyPublishes:
+      "Nobody publishes in the room. Start a publisher there, or use \(option("publishers", swift: "publishers"))."
     }
   }
 }

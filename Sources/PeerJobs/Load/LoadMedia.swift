@@ -9,13 +9,13 @@ final class LoadMedia: MediaOutlet, PublishedMedia {
   private struct State {
     var player: Player?
     var isStopped = false
-    var marker = SoundMarker()
+    var marker = AudioMarker()
     var count = 0
     var captureTimes: [Int: Instant] = [:]
     var references = Queue<VideoFrame>()
   }
 
-  /// One picture in this many is kept, to compare with what is decoded.
+  /// One frame in this many is kept, to compare with what is decoded.
   private static let referenceInterval = 16
   private static let maxReferences = 8
 
@@ -46,10 +46,10 @@ final class LoadMedia: MediaOutlet, PublishedMedia {
 
   var kinds: Set<MediaKind> { programme.kinds }
 
-  var feeds: [MediaKind: any TrackSource] {
-    var feeds = stream.feeds
-    if let ledger { feeds[.video] = feeds[.video].map { LedgeredSource(feed: $0, ledger: ledger) } }
-    return feeds
+  var trackSources: [MediaKind: any TrackSource] {
+    var sources = stream.sources
+    if let ledger { sources[.video] = sources[.video].map { LedgeredSource(source: $0, ledger: ledger) } }
+    return sources
   }
 
   func suit(_ profile: KurentoProfile) {
@@ -75,8 +75,8 @@ final class LoadMedia: MediaOutlet, PublishedMedia {
     await programme.close()
   }
 
-  /// When the picture with this mark was captured, and the picture itself if it was kept.
-  func original(marked number: Int) -> (captureTime: Instant, picture: VideoFrame?)? {
+  /// When the frame with this mark was captured, and the frame itself if it was kept.
+  func original(marked number: Int) -> (captureTime: Instant, frame: VideoFrame?)? {
     state.withLock { state in
       let kept = state.references
       return state.captureTimes[number].map { time in
@@ -92,20 +92,21 @@ final class LoadMedia: MediaOutlet, PublishedMedia {
   func send(opus packet: EncodedFrame) { stream.send(opus: packet) }
 
   func send(_ sample: VideoSample) {
-    guard isMarked, let picture = sample.picture else { return stream.send(sample) }
-    let number = state.withLock { $0.count % (1 << PictureMark.bits) }
-    let marked = PictureMark.draw(number, on: picture)
+    guard isMarked, let frame = sample.picture else { return stream.send(sample) }
+    let number = state.withLock { $0.count % (1 << VideoMark.bits) }
+    let marked = VideoMark.draw(number, on: frame)
     state.withLock { state in
-      (state.captureTimes[number], state.count) = (marked.captureTime, state.count + 1)
+      state.captureTimes[number] = marked.captureTime
+      state.count += 1
       if number.isMultiple(of: Self.referenceInterval) { state.references.append(marked) }
       if state.references.count > Self.maxReferences { state.references.popFirst() }
     }
     stream.send(VideoSample(picture: marked, frameRate: sample.frameRate))
   }
 
-  func send(_ sound: AudioFrame) {
-    var sound = sound
-    if isMarked { _ = state.withLock { $0.marker.mark(&sound) } }
-    stream.send(sound)
+  func send(_ audio: AudioFrame) {
+    var audio = audio
+    if isMarked { _ = state.withLock { $0.marker.mark(&audio) } }
+    stream.send(audio)
   }
 }

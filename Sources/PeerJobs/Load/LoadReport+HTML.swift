@@ -79,7 +79,8 @@ private struct Chart: Sendable {
   private init(_ title: String, _ lines: [Line]) { (self.title, self.lines) = (title, lines) }
 
   func svg(of points: [LoadTimeline.Point]) -> String {
-    let (end, highest) = (max(1, points.last?.seconds ?? 0), lines.flatMap { points.compactMap($0.value) }.max() ?? 0)
+    let end = max(1, points.last?.seconds ?? 0)
+    let highest = lines.flatMap { points.compactMap($0.value) }.max() ?? 0
     let step = Self.step(for: max(highest, 1) / 4)
     let ceiling = (max(highest, 1) / step).rounded(.up) * step
     func x(_ seconds: Double) -> String { (Self.left + Self.width * seconds / end).fixed(1) }

@@ -18,7 +18,7 @@ extension LoadReport {
       "nacks": JSONValue(packets.nacks), "keyFrameRequests": JSONValue(packets.keyFrameRequests),
     ]
     report["verified"] = [
-      "subscribers": JSONValue(verified.subscribers), "pictures": JSONValue(verified.pictures),
+      "subscribers": JSONValue(verified.subscribers), "pictures": JSONValue(verified.frames),
       "beeps": JSONValue(verified.beeps), "psnrDb": JSONValue(verified.psnr.mean, places: 2),
     ]
     let limits = generatorLimits

@@ -26,7 +26,7 @@ package struct LoadReport: Sendable {
   private(set) var subscribers = (started: 0, failed: 0)
   private(set) var frames = (expected: 0, received: 0)
   private(set) var packets = (received: 0, lost: 0, resent: 0, nacks: 0, keyFrameRequests: 0)
-  private(set) var verified = (subscribers: 0, pictures: 0, beeps: 0, psnr: Samples())
+  private(set) var verified = (subscribers: 0, frames: 0, beeps: 0, psnr: Samples())
   private var failureCounts: [LoadFailure: Int] = [:]
 
   init(_ job: LoadJob) { (target, assertions) = (job.target, job.assertions) }
@@ -71,7 +71,7 @@ package struct LoadReport: Sendable {
       ["Server", target], ["Time", "\(elapsed.inSeconds.fixed(1)) s, of which \(held.inSeconds.fixed(1)) s held"],
       ["Publishers", crowd(publishers)], ["Subscribers", crowd(subscribers)],
       ["Frames", "\(frames.received) of \(frames.expected) received"],
-      ["Verified", "\(verified.pictures) pictures decoded, by \(verified.subscribers) of the subscribers\(quality)"],
+      ["Verified", "\(verified.frames) pictures decoded, by \(verified.subscribers) of the subscribers\(quality)"],
       [
         "Packets",
         "\(packets.received) received, \(packets.resent) of them resent; \(networkLoss) lost on the way, "
@@ -111,7 +111,7 @@ package struct LoadReport: Sendable {
     }
     guard let findings = result.findings, result.framesReceived > 0 else { return }
     verified.subscribers += 1
-    verified.pictures += findings.pictures
+    verified.frames += findings.frames
     verified.beeps += findings.beeps
     if let quality = findings.quality { verified.psnr.add(quality) }
   }

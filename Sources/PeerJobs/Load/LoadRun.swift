@@ -29,8 +29,10 @@ package actor LoadRun {
   /// Opens the source, unless this process cannot hold the crowd.
   package init(_ job: LoadJob) async throws {
     try job.checkRoom(forClients: job.publishers + job.subscribers)
-    (self.job, media) = (job, job.publishers > 0 ? try await LoadMedia(job) : nil)
-    (report, last) = (LoadReport(job), (.now, 0, 0))
+    self.job = job
+    media = job.publishers > 0 ? try await LoadMedia(job) : nil
+    report = LoadReport(job)
+    last = (.now, 0, 0)
   }
 
   /// Ramps up, holds, and closes every connection. Cancelling the task cuts it short.
@@ -53,7 +55,8 @@ package actor LoadRun {
         tick()
       }
     }
-    let (begin, count) = (Instant.now, job.publishers + job.subscribers)
+    let begin = Instant.now
+    let count = job.publishers + job.subscribers
     for index in 0..<count {
       try await Task.sleep(for: begin + job.ramp * (Double(index) / Double(count)) - .now)
       if index < job.publishers { try addPublisher() } else { _ = try startSubscriber() }
@@ -81,7 +84,8 @@ package actor LoadRun {
     guard ending == nil else { throw LoadError.over }
     guard let member = subscribers.removeValue(forKey: number) else { throw LoadError.unknownSubscriber(number) }
     let result = ClientResult(of: member.client, due: framesDue(at: member.client.snapshot), end: .now)
-    (last.frames, last.expected) = (last.frames - result.framesReceived, last.expected - result.framesExpected)
+    last.frames -= result.framesReceived
+    last.expected -= result.framesExpected
     member.task.cancel()
     leaving[number] = Task {
       await member.task.value
@@ -110,31 +114,30 @@ package actor LoadRun {
     subscriber.viewing.silence(until: .now) > grace ? media?.ledger?.count(capturedBefore: .now - grace) ?? 0 : 0
   }
 
-  private func plan(feeds: [MediaKind: any TrackSource], at address: ServerAddress) -> ConnectionPlan {
-    let kinds = feeds.isEmpty ? media?.kinds ?? Set(MediaKind.allCases) : []
-    var plan = ConnectionPlan(tracks: [Track](feeds), receiving: kinds, configuration: job.encoding.configuration)
-    (plan.network, plan.impairment) = (
-      address.seat.network, job.impairment(ofClient: publishers.count + lastSubscriber)
-    )
+  private func plan(sending sources: [MediaKind: any TrackSource], at address: ServerAddress) -> ConnectionPlan {
+    let kinds = sources.isEmpty ? media?.kinds ?? Set(MediaKind.allCases) : []
+    var plan = ConnectionPlan(tracks: [Track](sources), receiving: kinds, configuration: job.encoding.configuration)
+    plan.network = address.seat.network
+    plan.impairment = job.impairment(ofClient: publishers.count + lastSubscriber)
     return plan
   }
 
   private func addPublisher() throws {
     guard ending == nil else { throw LoadError.over }
-    let (client, address) = (
-      LoadClient(isPublisher: true, media: media), try job.address(ofPublisher: publishers.count + 1)
-    )
-    let plan = plan(feeds: media?.feeds ?? [:], at: address)
+    let client = LoadClient(isPublisher: true, media: media)
+    let address = try job.address(ofPublisher: publishers.count + 1)
+    let plan = plan(sending: media?.trackSources ?? [:], at: address)
     publishers.append(Member(client: client, task: Task { await client.publish(plan, at: address) }))
   }
 
   private func startSubscriber() throws -> Int {
     guard ending == nil else { throw LoadError.over }
     let number = lastSubscriber + 1
-    let (stream, address) = (job.stream(ofSubscriber: number), try job.address(ofSubscriber: number))
+    let stream = job.stream(ofSubscriber: number)
+    let address = try job.address(ofSubscriber: number)
     let client = LoadClient(isPublisher: false, verifies: job.verifies(subscriber: number), media: media)
     let publisher = publishers.dropFirst(stream - 1).first.map { ($0.client, job.name(ofPublisher: stream)) }
-    let plan = plan(feeds: [:], at: address)
+    let plan = plan(sending: [:], at: address)
     subscribers[number] = Member(
       client: client, task: Task { await client.subscribe(plan, at: address, to: publisher, number: number) })
     lastSubscriber = number
@@ -143,7 +146,8 @@ package actor LoadRun {
 
   /// Ends early if the source does, or if no client is left.
   private func hold() async throws {
-    let (begin, arrived) = (Instant.now, members.count { $0.client.snapshot.failure == nil })
+    let begin = Instant.now
+    let arrived = members.count { $0.client.snapshot.failure == nil }
     if arrived > 0 { Log.info("\(arrived) of \(members.count) clients are in. Holding for \(job.duration.spoken).") }
     while .now - begin < job.duration, members.contains(where: { $0.client.snapshot.failure == nil }) {
       if let result = media?.finished.result {
@@ -155,11 +159,15 @@ package actor LoadRun {
   }
 
   private func tick() {
-    var (point, delays, bytes) = (LoadTimeline.Point(), Samples(), 0)
-    let (now, before) = (Instant.now, last)
+    var point = LoadTimeline.Point()
+    var delays = Samples()
+    var bytes = 0
+    let now = Instant.now
+    let before = last
     last = (now, 0, 0)
     for client in members.map(\.client) {
-      let (progress, state) = (client.takeProgress(), client.snapshot)
+      let progress = client.takeProgress()
+      let state = client.snapshot
       for delay in progress.delays {
         delays.add(delay)
         report.samples[.delay, default: Samples()].add(delay)
@@ -173,12 +181,16 @@ package actor LoadRun {
         if client.isPublisher { point.publishers += 1 } else { point.subscribers += 1 }
       }
     }
-    let (expected, reading) = (last.expected - before.expected, monitor.takeReading())
+    let expected = last.expected - before.expected
+    let reading = monitor.takeReading()
     point.seconds = (now - start).inSeconds
     point.megabits = Double(8 * bytes) / 1e6 / max(0.001, (now - before.time).inSeconds)
     if expected > 0 { point.loss = 100 * Double(max(0, expected - (last.frames - before.frames))) / Double(expected) }
-    (point.delayP50, point.delayP95) = (delays.percentile(50), delays.percentile(95))
-    (point.loopLag, point.cpu, point.localDrops) = (reading.lags.max() ?? 0, reading.cpu, reading.drops)
+    point.delayP50 = delays.percentile(50)
+    point.delayP95 = delays.percentile(95)
+    point.loopLag = reading.lags.max() ?? 0
+    point.cpu = reading.cpu
+    point.localDrops = reading.drops
     for lag in reading.lags { report.samples[.loopLag, default: Samples()].add(lag) }
     report.generator.add(reading)
     report.timeline.add(point)
@@ -190,12 +202,14 @@ package actor LoadRun {
     ticker?.cancel()
     _ = await ticker?.result
     tick()
-    let (end, due) = (Instant.now, media?.ledger?.count ?? 0)
+    let end = Instant.now
+    let due = media?.ledger?.count ?? 0
     // The source plays on, since only a later packet shows that one needs repair.
     await drain(frames: due, until: end + grace)
     let sourceEnd = media?.finished.result == nil ? nil : media?.ledger?.lastCapture
     let results = members.map { ClientResult(of: $0.client, due: due, end: sourceEnd ?? .now) }
-    (report.elapsed, report.framesSent) = (end - start, media?.ledger?.count)
+    report.elapsed = end - start
+    report.framesSent = media?.ledger?.count
     report.held = end - (allIn ?? end)
     report.generator.framesDropped = media?.stream.framesDropped ?? 0
     for result in results { report.add(await result.withPackets()) }

@@ -23,8 +23,10 @@ package struct LoadTimeline: Sendable {
       for figure in [\Point.delayP50, \.delayP95, \.loss] {
         point[keyPath: figure] = [self, later].compactMap { $0[keyPath: figure] }.max()
       }
-      (point.loopLag, point.cpu) = (max(loopLag, later.loopLag), max(cpu, later.cpu))
-      (point.megabits, point.localDrops) = (min(megabits, later.megabits), localDrops + later.localDrops)
+      point.loopLag = max(loopLag, later.loopLag)
+      point.cpu = max(cpu, later.cpu)
+      point.megabits = min(megabits, later.megabits)
+      point.localDrops = localDrops + later.localDrops
       return point
     }
   }

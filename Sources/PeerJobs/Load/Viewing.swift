@@ -1,9 +1,9 @@
 import Basics
 
-/// What one subscriber has had of its video, or of its sound if there is no video. It is told the time.
+/// What one subscriber has had of its video, or of its audio if there is no video. It is told the time.
 package struct Viewing: Sendable {
   /// A server that replays a group of pictures puts them closer than this.
-  private static let shortestInterval = Duration.milliseconds(4)
+  private static let minInterval = Duration.milliseconds(4)
 
   package private(set) var frames = 0
   private(set) var first: Instant?
@@ -18,7 +18,11 @@ package struct Viewing: Sendable {
 
   /// `number` is the frame's place among those sent, if the publisher is this process's.
   package mutating func add(number: Int?, captureTime: Instant, followsLoss: Bool, at now: Instant) {
-    defer { (frames, first, last) = (frames + 1, first ?? now, (now, captureTime)) }
+    defer {
+      frames += 1
+      first = first ?? now
+      last = (now, captureTime)
+    }
     if let number {
       let start = numbers?.lowerBound ?? number
       numbers = start...max(number, numbers?.upperBound ?? start)
@@ -29,7 +33,7 @@ package struct Viewing: Sendable {
     let step = min(captureTime - last.captureTime, .seconds(60))
     if followsLoss {
       if let interval, step > interval { guessedLost += Int((step / interval).rounded()) - 1 }
-    } else if step >= Self.shortestInterval {
+    } else if step >= Self.minInterval {
       interval = interval.map { $0 + (min(step, $0 * 2) - $0) / 16 } ?? step
     }
   }

@@ -27,16 +27,23 @@ package struct LoopbackJob: Sendable {
 
   /// A short run of the test pattern.
   init(probing server: ServerAddress) {
-    (source, microphone, self.server, seat, duration) = (.test, nil, server, server.seat, .seconds(2))
+    source = .test
+    microphone = nil
+    self.server = server
+    seat = server.seat
+    duration = .seconds(2)
   }
 
   package init(_ settings: Settings) throws {
     if settings.operands.count > 1 { throw UsageError.unexpectedOperand(settings.operands[1]) }
-    (source, microphone) = (try settings.sources().first ?? .test, try settings.microphone())
-    (seat, duration) = (try Seat(settings, role: "loopback"), try settings.duration(Self.duration) ?? .seconds(5))
+    source = try settings.sources().first ?? .test
+    microphone = try settings.microphone()
+    seat = try Seat(settings, role: "loopback")
+    duration = try settings.duration(Self.duration) ?? .seconds(5)
     try ServerAddress.check(settings.all(Self.via), as: seat, publishing: true)
     server = try settings.text(Self.via).map { [seat] in try ServerAddress($0, as: seat) }
-    (encoding, impairment) = (try Encoding(settings), try Impairment(settings))
+    encoding = try Encoding(settings)
+    impairment = try Impairment(settings)
     encoding.copy = .never  // The marks are drawn on decoded media.
   }
 
@@ -46,7 +53,7 @@ package struct LoopbackJob: Sendable {
     do {
       let programme = try await Programme([source], soundFrom: microphone, options: encoding.sourceOptions)
       try await withCleanUp(programme.close) {
-        // A filler picture that comes back right would prove nothing about the source.
+        // A filler frame that comes back right would prove nothing about the source.
         if let absence = programme.absences.first { throw absence }
         let stream = try encoding.makeStream(for: programme)
         stage = .signaling
@@ -72,11 +79,13 @@ package struct LoopbackJob: Sendable {
   private func measure(
     _ programme: Programme, on stream: LocalStream, via server: ServerAddress, into report: inout LoopbackReport
   ) async throws {
-    let (start, meter) = (Instant.now, Meter(feeding: stream))
+    let start = Instant.now
+    let meter = Meter(feeding: stream)
     func plan(sending sources: [MediaKind: any TrackSource], receives: Bool) -> ConnectionPlan {
       var plan = ConnectionPlan(
         tracks: [Track](sources), receiving: receives ? programme.kinds : [], configuration: encoding.configuration)
-      (plan.network, plan.impairment) = (seat.network, impairment)
+      plan.network = seat.network
+      plan.impairment = impairment
       return plan
     }
     func play(over session: any MediaSession, returningOver back: any MediaSession) async throws {
@@ -93,7 +102,7 @@ package struct LoopbackJob: Sendable {
     }
     try await server.whileJoined(for: .testing) { room in
       report.isKurento = room.quirks == .kurento
-      let outward = plan(sending: stream.feeds, receives: room.canEcho)
+      let outward = plan(sending: stream.sources, receives: room.canEcho)
       try await room.publishing(outward, from: stream, reconnects: false) { session in
         for track in await session.receivedTracks {
           _ = track.onDecodedFrame { frame in if let frame { meter.receive(frame) } }

@@ -35,7 +35,7 @@ package struct LoopbackReport: Sendable {
 
   package struct Audio: Sendable {
     package var sent: Duration
-    package var back: SoundFlow
+    package var back: AudioFlow
     package var beepsSent: Int
     package var beepsHeard: Int
 
@@ -43,7 +43,7 @@ package struct LoopbackReport: Sendable {
   }
 
   private static let leastShare = 0.95
-  private static let lowestPSNR = 20.0
+  private static let minPSNR = 20.0
   private static let maxOffset = 200.0
 
   package let source: String
@@ -57,7 +57,7 @@ package struct LoopbackReport: Sendable {
   package private(set) var firstFrameTime: Duration?
   package private(set) var video: Video?
   package private(set) var audio: Audio?
-  /// In milliseconds, by which the sound trails the picture.
+  /// In milliseconds, by which the audio trails the frame.
   package private(set) var offset: Double?
 
   init(source: String) { self.source = source }
@@ -66,7 +66,8 @@ package struct LoopbackReport: Sendable {
     _ readings: Meter.Readings, statistics: MediaStatistics, leadInFrames: Int, kinds: Set<MediaKind>,
     framesDropped: Int, start: Instant
   ) {
-    (firstFrameTime, route) = (readings.firstFrame.map { $0 - start }, statistics.route)
+    firstFrameTime = readings.firstFrame.map { $0 - start }
+    route = statistics.route
     // On a path that drops large packets, frames come back once the encoder has backed off. That is not excused.
     let excusesStart = isKurento && statistics.videoLimitedBy != .network
     if kinds.contains(.video) {
@@ -80,11 +81,11 @@ package struct LoopbackReport: Sendable {
     }
     if kinds.contains(.audio) {
       audio = Audio(
-        sent: readings.soundSent, back: readings.soundBack, beepsSent: readings.beepsSent,
+        sent: readings.audioSent, back: readings.audioBack, beepsSent: readings.beepsSent,
         beepsHeard: readings.beepsHeard)
     }
-    if let sound = readings.shifts[.audio]?.percentile(50), let picture = readings.shifts[.video]?.percentile(50) {
-      offset = sound - picture
+    if let audio = readings.shifts[.audio]?.percentile(50), let frame = readings.shifts[.video]?.percentile(50) {
+      offset = audio - frame
     }
   }
 
@@ -101,7 +102,7 @@ package struct LoopbackReport: Sendable {
     }
   }
 
-  // A server that re-encodes keeps the last picture and a few packets of sound in its buffers, which is allowed for.
+  // A server that re-encodes keeps the last frame and a few packets of audio in its buffers, which is allowed for.
 
   private func complaint(about video: Video) -> String? {
     guard video.framesSent > 0 else {
@@ -109,17 +110,17 @@ package struct LoopbackReport: Sendable {
     }
     let due = video.framesSent - video.framesLostAtStart - 1
     if video.framesDecoded == 0 || Double(video.framesDecoded) < Self.leastShare * Double(due) {
-      let isSoundFine = audio.map { complaint(about: $0) == nil } == true
+      let isAudioFine = audio.map { complaint(about: $0) == nil } == true
       return "\(video.framesDecoded) of \(video.framesSent) frames came back. "
-        + (isSoundFine ? "The sound, in smaller packets, did: check" : "Check the path for loss, and")
+        + (isAudioFine ? "The sound, in smaller packets, did: check" : "Check the path for loss, and")
         + " that it carries UDP packets of 1232 bytes."
     }
     if video.framesOutOfOrder > 0 {
       return "\(video.framesOutOfOrder) frames came back out of order. Check the server."
     }
-    guard let quality = video.psnr.mean, quality < Self.lowestPSNR else { return nil }
+    guard let quality = video.psnr.mean, quality < Self.minPSNR else { return nil }
     return
-      "The picture came back at \(quality.fixed(1)) dB, under \(Self.lowestPSNR.plain). Raise --video-bitrate, or check the server."
+      "The picture came back at \(quality.fixed(1)) dB, under \(Self.minPSNR.plain). Raise \(option("video-bitrate", swift: "Encoding.videoBitrate")), or check the server."
   }
 
   private func complaint(about audio: Audio) -> String? {

@@ -16,8 +16,8 @@ final class Meter: MediaOutlet {
     var delays = Samples()
     var psnr = Samples()
     var longestFreeze = Duration.zero
-    var soundSent = Duration.zero
-    var soundBack = SoundFlow()
+    var audioSent = Duration.zero
+    var audioBack = AudioFlow()
     var beepsSent = 0
     var beepsHeard = 0
     /// How much later than its capture the receiver's clock places each track.
@@ -28,21 +28,21 @@ final class Meter: MediaOutlet {
     var readings = Readings()
     var nextNumber = 0
     var lastDecoded: Int?
-    /// Older pictures are let go, and then count as decoded without a PSNR.
-    var pictures = Queue<(number: Int, picture: VideoFrame)>()
+    /// Older frames are let go, and then count as decoded without a PSNR.
+    var frames = Queue<(number: Int, frame: VideoFrame)>()
     var captureTimes: [Int: Instant] = [:]
-    var marker = SoundMarker()
-    var finder = SoundMarkFinder()
+    var marker = AudioMarker()
+    var finder = AudioMarkFinder()
     /// Those that have not been heard yet.
     var beeps: [Instant] = []
-    var lastPicture: Instant?
+    var lastVideo: Instant?
     var lastShift: Duration?
     var start: Instant?
 
     func isAtStart(_ captureTime: Instant) -> Bool { captureTime - (start ?? captureTime) < Meter.startAllowance }
   }
 
-  private static let maxKeptPictures = 60
+  private static let maxKeptFrames = 60
   private static let maxAwaitedBeeps = 16
   /// Just after a stream's start, Kurento drops video until a key frame has answered its request.
   private static let startAllowance = Duration.seconds(1)
@@ -54,11 +54,11 @@ final class Meter: MediaOutlet {
 
   var readings: Readings { state.withLock { $0.readings } }
 
-  /// Whether the last picture and all but the last packets of sound are back.
+  /// Whether the last frame and all but the last packets of audio are back.
   var isComplete: Bool {
     state.withLock { state in
-      let missingSound = state.readings.soundSent - state.readings.soundBack.duration
-      return state.pictures.isEmpty && missingSound < .milliseconds(40)
+      let missingAudio = state.readings.audioSent - state.readings.audioBack.duration
+      return state.frames.isEmpty && missingAudio < .milliseconds(40)
     }
   }
 
@@ -66,72 +66,73 @@ final class Meter: MediaOutlet {
   func send(opus packet: EncodedFrame) { stream.send(opus: packet) }
 
   func send(_ sample: VideoSample) {
-    guard let picture = sample.picture else { return }
+    guard let frame = sample.picture else { return }
     let marked = state.withLock { state in
-      let (number, marked) = (state.nextNumber, PictureMark.draw(state.nextNumber, on: picture))
-      state.nextNumber = (number + 1) % (1 << PictureMark.bits)
+      let number = state.nextNumber
+      let marked = VideoMark.draw(state.nextNumber, on: frame)
+      state.nextNumber = (number + 1) % (1 << VideoMark.bits)
       state.captureTimes[number] = marked.captureTime
       state.start = state.start ?? marked.captureTime
       if state.isAtStart(marked.captureTime) { state.readings.framesLostAtStart += 1 }
-      state.pictures.append((number, marked))
-      if state.pictures.count > Self.maxKeptPictures { state.pictures.popFirst() }
+      state.frames.append((number, marked))
+      if state.frames.count > Self.maxKeptFrames { state.frames.popFirst() }
       return marked
     }
     stream.send(VideoSample(picture: marked, frameRate: sample.frameRate))
   }
 
-  func send(_ sound: AudioFrame) {
-    var sound = sound
+  func send(_ audio: AudioFrame) {
+    var audio = audio
     state.withLock { state in
-      state.readings.soundSent += sound.duration
-      guard let onset = state.marker.mark(&sound) else { return }
+      state.readings.audioSent += audio.duration
+      guard let onset = state.marker.mark(&audio) else { return }
       state.beeps = state.beeps.suffix(Self.maxAwaitedBeeps - 1) + [onset]
       state.readings.beepsSent += 1
     }
-    stream.send(sound)
+    stream.send(audio)
   }
 
   func receive(_ frame: DecodedFrame) {
     switch frame {
-    case .video(let picture): receive(picture, at: .now)
-    case .audio(let sound): receive(sound, at: .now)
+    case .video(let frame): receive(frame, at: .now)
+    case .audio(let audio): receive(audio, at: .now)
     }
   }
 
-  private func receive(_ picture: VideoFrame, at now: Instant) {
+  private func receive(_ frame: VideoFrame, at now: Instant) {
     let original = state.withLock { state -> VideoFrame? in
-      (state.readings.firstFrame, state.readings.size) = (state.readings.firstFrame ?? now, picture.size)
-      (state.readings.longestFreeze, state.lastPicture) = (
-        max(state.readings.longestFreeze, now - (state.lastPicture ?? now)), now
-      )
-      guard let number = PictureMark.read(from: picture) else {
+      state.readings.firstFrame = state.readings.firstFrame ?? now
+      state.readings.size = frame.size
+      state.readings.longestFreeze = max(state.readings.longestFreeze, now - (state.lastVideo ?? now))
+      state.lastVideo = now
+      guard let number = VideoMark.read(from: frame) else {
         state.readings.framesUnreadable += 1
         return nil
       }
       guard let captured = state.captureTimes.removeValue(forKey: number) else { return nil }  // A repeat.
-      if let last = state.lastDecoded, (number - last) & (1 << (PictureMark.bits - 1)) != 0 {
+      if let last = state.lastDecoded, (number - last) & (1 << (VideoMark.bits - 1)) != 0 {
         state.readings.framesOutOfOrder += 1
       }
       if state.isAtStart(captured) { state.readings.framesLostAtStart -= 1 }
       state.lastDecoded = number
       state.readings.framesDecoded += 1
       state.readings.delays.add((now - captured).inMilliseconds)
-      state.lastShift = picture.captureTime - captured
-      state.readings.shifts[.video, default: Samples()].add((picture.captureTime - captured).inMilliseconds)
-      while let first = state.pictures.first, first.picture.captureTime < captured { state.pictures.popFirst() }
-      return state.pictures.first?.number == number ? state.pictures.popFirst()?.picture : nil
+      state.lastShift = frame.captureTime - captured
+      state.readings.shifts[.video, default: Samples()].add((frame.captureTime - captured).inMilliseconds)
+      while let first = state.frames.first, first.frame.captureTime < captured { state.frames.popFirst() }
+      return state.frames.first?.number == number ? state.frames.popFirst()?.frame : nil
     }
     guard let original else { return }
-    let quality = psnr(of: picture, against: original)
+    let quality = psnr(of: frame, against: original)
     state.withLock { $0.readings.psnr.add(quality) }
   }
 
-  private func receive(_ sound: AudioFrame, at now: Instant) {
+  private func receive(_ audio: AudioFrame, at now: Instant) {
     state.withLock { state in
-      state.readings.soundBack.add(sound.duration, at: now)
-      for onset in state.finder.onsets(in: sound) {
-        // Beeps are all alike, and on a long path several are under way. This is the one that went with the pictures,
-        // or without pictures the oldest.
+      state.readings.audioBack.add(audio.duration, at: now)
+      for onset in state.finder.onsets(in: audio) {
+        // Beeps are all alike, and on a long path several are under way. This is the one that went with the frames,
+        // or without frames the oldest.
         let expected = state.lastShift.map { onset - $0 } ?? .zero
         guard let sent = state.beeps.min(by: { ($0 - expected).magnitude < ($1 - expected).magnitude }) else {
           continue
@@ -144,17 +145,16 @@ final class Meter: MediaOutlet {
   }
 }
 
-/// The peak signal-to-noise ratio of the luma, in dB, at most 100. A picture of another size is matched by position.
-package func psnr(of picture: VideoFrame, against original: VideoFrame) -> Double {
-  let (size, reference) = (picture.size, original.size)
+/// The peak signal-to-noise ratio of the luma, in dB, at most 100. A frame of another size is matched by position.
+package func psnr(of frame: VideoFrame, against original: VideoFrame) -> Double {
+  let size = frame.size
+  let reference = original.size
   var error = 0
-  picture.withPlanes { decoded in
+  frame.withPlanes { decoded in
     original.withPlanes { source in
       for row in 0..<size.height {
-        let (left, right) = (
-          decoded.y + row * size.width,
-          source.y + (2 * row + 1) * reference.height / (2 * size.height) * reference.width
-        )
+        let left = decoded.y + row * size.width
+        let right = source.y + (2 * row + 1) * reference.height / (2 * size.height) * reference.width
         for column in 0..<size.width {
           let match = size.width == reference.width ? column : (2 * column + 1) * reference.width / (2 * size.width)
           let difference = Int(left[column]) &- Int(right[match])

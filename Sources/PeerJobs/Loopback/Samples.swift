@@ -16,8 +16,10 @@ package struct Samples: Sendable {
   package var mean: Double? { count == 0 ? nil : sum / Double(count) }
 
   package mutating func add(_ value: Double) {
-    (count, sum) = (count + 1, sum + value)
-    (lowest, highest) = (min(lowest ?? value, value), max(highest ?? value, value))
+    count += 1
+    sum += value
+    lowest = min(lowest ?? value, value)
+    highest = max(highest ?? value, value)
     if kept.count < Self.capacity {
       kept.append(value)
     } else if case let slot = Int.random(in: 0..<count, using: &random), slot < Self.capacity {

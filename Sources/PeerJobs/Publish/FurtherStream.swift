@@ -1,11 +1,12 @@
 import Basics
 import MediaIO
 import PeerTracks
+import RoomServer
 
 /// A source that is published beside a job's main one, on the same connection.
 public struct FurtherStream: Sendable, Equatable {
   /// With the main stream, a job sends at most 8.
-  public static let maxCount = 7
+  public static let maxCount = Hub.maxStreams - 1
 
   /// 1 to 32 ASCII letters, digits and hyphens.
   public var name: String

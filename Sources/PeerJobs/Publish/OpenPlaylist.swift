@@ -3,9 +3,10 @@ import MediaIO
 import PeerTracks
 import Synchronization
 
-/// Open sources, and the streams that they play into: one for each way in which its users want them encoded.
+/// Open sources, and the streams that they play into: one for each way in which its consumers want them encoded.
 final class OpenPlaylist: Sendable {
-  struct Shape: Sendable, Equatable {
+  /// Consumers that want the same variant share its encoders.
+  struct Variant: Sendable, Equatable {
     var encoding: Encoding
     var kinds: Set<MediaKind>
     var videoCodecs: [MediaCodec]
@@ -13,19 +14,19 @@ final class OpenPlaylist: Sendable {
     var kurento: KurentoProfile?
   }
 
-  private struct User {
-    var shape: Shape?
+  private struct Consumer {
+    var variant: Variant?
     var stream: LocalStream?
     var isPlaying = false
   }
 
   private struct State {
-    var users: [Int: User] = [:]
+    var consumers: [Int: Consumer] = [:]
     var lastID = 0
     var player: Player?
-    /// Each stream once, and whether it has to be encoded even where the source could be copied.
-    var outlets: [(stream: LocalStream, encodes: Bool)] = []
-    var pictureWaiters: [Int: Promise<VideoFrame>] = [:]
+    /// Each consumer's stream, once.
+    var outlets: [LocalStream] = []
+    var frameWaiters: [Int: Promise<VideoFrame>] = [:]
   }
 
   let programme: Programme
@@ -42,36 +43,40 @@ final class OpenPlaylist: Sendable {
       Log.warning("A pipe can be read only once, so \(option("loop", swift: "PublishJob.loops")) does nothing.")
     }
     self.kinds = isShared ? programme.kinds.union(kinds ?? []) : kinds ?? programme.kinds
-    (loops, self.isShared) = (playlist.loops, isShared)
+    loops = playlist.loops
+    self.isShared = isShared
   }
 
   var status: Player.Status? { state.withLock { $0.player }?.status }
 
-  func addUser() -> Int {
+  func addConsumer() -> Int {
     state.withLock { state in
       state.lastID += 1
-      state.users[state.lastID] = User()
+      state.consumers[state.lastID] = Consumer()
       return state.lastID
     }
   }
 
-  func removeUser(_ id: Int) {
-    change { ($0.users[id], $0.pictureWaiters[id]) = (nil, nil) }
+  func removeConsumer(_ id: Int) {
+    change { state in
+      state.consumers[id] = nil
+      state.frameWaiters[id] = nil
+    }
   }
 
-  func stream(_ shape: Shape, for id: Int) -> LocalStream {
+  func stream(_ variant: Variant, for id: Int) -> LocalStream {
     change { state in
-      let stream = state.users.values.first { $0.shape == shape }?.stream ?? Self.makeStream(shape)
-      state.users[id]?.shape = shape
-      state.users[id]?.stream = stream
+      let stream = state.consumers.values.first { $0.variant == variant }?.stream ?? Self.makeStream(variant)
+      state.consumers[id]?.variant = variant
+      state.consumers[id]?.stream = stream
       return stream
     }
   }
 
-  /// The sources start with the first user that plays, and pause while none does. `limit` counts from that start.
+  /// The sources start with the first consumer that plays, and pause while none does. `limit` counts from that start.
   func setPlaying(_ isPlaying: Bool, for id: Int, limit: Duration? = nil) {
     change { state in
-      state.users[id]?.isPlaying = isPlaying
+      state.consumers[id]?.isPlaying = isPlaying
       guard isPlaying, state.player == nil, finished.result == nil else { return }
       let player = Player(programme, into: self, kinds: kinds, loops: loops, limit: isShared ? nil : limit)
       state.player = player
@@ -79,14 +84,15 @@ final class OpenPlaylist: Sendable {
     }
   }
 
-  func nextPicture() async throws -> VideoFrame {
+  func nextFrame() async throws -> VideoFrame {
     guard kinds.contains(.video) else { throw SnapshotError.noVideo }
     guard isShared || status != nil else { throw SnapshotError.notPlaying }
-    let (id, picture) = (addUser(), Promise<VideoFrame>())
-    defer { removeUser(id) }
-    state.withLock { $0.pictureWaiters[id] = picture }
+    let id = addConsumer()
+    let frame = Promise<VideoFrame>()
+    defer { removeConsumer(id) }
+    state.withLock { $0.frameWaiters[id] = frame }
     setPlaying(true, for: id)
-    return try await picture.value
+    return try await frame.value
   }
 
   func stop() {
@@ -94,49 +100,45 @@ final class OpenPlaylist: Sendable {
     if let player = state.withLock({ $0.player }) { player.stop() } else { programme.stop() }
   }
 
-  private static func makeStream(_ shape: Shape) -> LocalStream {
+  private static func makeStream(_ variant: Variant) -> LocalStream {
     let stream = LocalStream(
-      kinds: shape.kinds, videoCodecs: shape.videoCodecs, configuration: shape.encoding.configuration)
-    for kind in shape.muted { stream.setMuted(true, kind) }
-    if let profile = shape.kurento { stream.follow(profile) }
+      kinds: variant.kinds, videoCodecs: variant.videoCodecs, configuration: variant.encoding.configuration)
+    for kind in variant.muted { stream.setMuted(true, kind) }
+    if let profile = variant.kurento { stream.follow(profile) }
     return stream
   }
 
   private func change<Result: Sendable>(_ body: (inout State) -> Result) -> Result {
     state.withLock { state in
       let result = body(&state)
-      state.outlets = state.users.values.reduce(into: []) { outlets, user in
-        guard let stream = user.stream, !outlets.contains(where: { $0.stream === stream }) else { return }
-        outlets.append((stream, user.shape?.encoding.videoBitrate != nil))
+      state.outlets = state.consumers.values.reduce(into: []) { outlets, consumer in
+        guard let stream = consumer.stream, !outlets.contains(where: { $0 === stream }) else { return }
+        outlets.append(stream)
       }
-      state.player?.setPaused(!state.users.values.contains(where: \.isPlaying))
+      state.player?.setPaused(!state.consumers.values.contains(where: \.isPlaying))
       return result
     }
   }
 }
 
 extension OpenPlaylist: MediaOutlet {
-  var videoLimit: Int? { state.withLock { $0.outlets }.lazy.compactMap(\.stream.videoLimit).min() }
+  var videoLimit: Int? { state.withLock { $0.outlets }.lazy.compactMap(\.videoLimit).min() }
 
   func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed {
-    let (outlets, isAwaited) = state.withLock { ($0.outlets, !$0.pictureWaiters.isEmpty) }
-    return isAwaited
-      ? .always : outlets.lazy.map { $0.encodes ? .always : $0.stream.pictureNeed(whenOffered: codec) }.max() ?? .none
+    guard state.withLock({ $0.frameWaiters.isEmpty }) else { return .always }
+    return state.withLock { $0.outlets }.lazy.map { $0.pictureNeed(whenOffered: codec) }.max() ?? .none
   }
 
   func send(_ sample: VideoSample) {
-    let (outlets, waiters) = state.withLock { ($0.outlets, $0.pictureWaiters) }
-    if let picture = sample.picture { for waiter in waiters.values { waiter.succeed(picture) } }
-    var decoded = sample
-    if sample.picture != nil { decoded.original = nil }
-    for outlet in outlets { outlet.stream.send(outlet.encodes ? decoded : sample) }
+    if let frame = sample.picture { for waiter in state.withLock({ $0.frameWaiters }).values { waiter.succeed(frame) } }
+    for outlet in state.withLock({ $0.outlets }) { outlet.send(sample) }
   }
 
-  func send(_ sound: AudioFrame) {
-    for outlet in state.withLock({ $0.outlets }) { outlet.stream.send(sound) }
+  func send(_ audio: AudioFrame) {
+    for outlet in state.withLock({ $0.outlets }) { outlet.send(audio) }
   }
 
   func send(opus packet: EncodedFrame) {
-    for outlet in state.withLock({ $0.outlets }) { outlet.stream.send(opus: packet) }
+    for outlet in state.withLock({ $0.outlets }) { outlet.send(opus: packet) }
   }
 }

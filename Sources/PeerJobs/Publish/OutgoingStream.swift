@@ -21,9 +21,9 @@ package actor OutgoingStream {
   private let pool: SourcePool
   private let duration: Duration?
   private var playlist: Playlist
-  private var shape: OpenPlaylist.Shape
-  private var capture: OpenPlaylist
-  private var user: Int
+  private var variant: OpenPlaylist.Variant
+  private var openPlaylist: OpenPlaylist
+  private var consumer: Int
   private var isPaused = false
   private var isClosed = false
   private var start: Instant?
@@ -36,33 +36,33 @@ package actor OutgoingStream {
   package init(_ job: PublishJob, from pool: SourcePool) async throws {
     PeerConnection.warmUp
     let playlist = job.playlist
-    let capture = try await pool.open(playlist, kinds: nil)
+    let openPlaylist = try await pool.open(playlist, kinds: nil)
     do {
-      let codecs = try job.encoding.videoCodecs(for: capture.programme)
-      let shape = OpenPlaylist.Shape(
-        encoding: job.encoding, kinds: capture.programme.kinds, videoCodecs: codecs, muted: [])
-      let user = capture.addUser()
-      let stream = capture.stream(shape, for: user)
-      trackSources = stream.feeds.mapValues { SwitchedSource(codecs: $0.codecs) }
+      let codecs = try job.encoding.videoCodecs(for: openPlaylist.programme)
+      let variant = OpenPlaylist.Variant(
+        encoding: job.encoding, kinds: openPlaylist.programme.kinds, videoCodecs: codecs, muted: [])
+      let consumer = openPlaylist.addConsumer()
+      let stream = openPlaylist.stream(variant, for: consumer)
+      trackSources = stream.sources.mapValues { SwitchedSource(codecs: $0.codecs) }
       self.pool = pool
       self.playlist = playlist
-      self.shape = shape
-      self.capture = capture
-      self.user = user
+      self.variant = variant
+      self.openPlaylist = openPlaylist
+      self.consumer = consumer
       self.stream = stream
       duration = job.duration
       sent = stream
-      for (kind, feed) in trackSources { feed.change(to: stream.feeds[kind]) }
+      for (kind, source) in trackSources { source.change(to: stream.sources[kind]) }
     } catch {
-      pool.release(capture)
+      pool.release(openPlaylist)
       throw error
     }
   }
 
-  var summaries: [SourceSummary.Track] { capture.programme.tracks }
+  var summaries: [SourceSummary.Track] { openPlaylist.programme.tracks }
 
   var status: (source: SourceState, position: Duration, length: Duration?) {
-    let status = capture.status
+    let status = openPlaylist.status
     let state = status?.state == .paused ? nil : status?.state
     return (isPaused ? .paused : state ?? .playing, status?.position ?? .zero, status?.length)
   }
@@ -70,12 +70,12 @@ package actor OutgoingStream {
   /// Returns when the sources end, or the job's duration is over.
   package func play() async throws {
     start = .now
-    capture.setPlaying(!isPaused, for: user, limit: duration)
+    openPlaylist.setPlaying(!isPaused, for: consumer, limit: duration)
     while true {
       let changed = changed
-      let left = capture.isShared ? timeLeft : nil
+      let left = openPlaylist.isShared ? timeLeft : nil
       let ends: [@Sendable () async throws -> Void] = [
-        { [capture, stream] in try await capture.finished.value(unless: [stream.failure]) },
+        { [openPlaylist, stream] in try await openPlaylist.finished.value(unless: [stream.failure]) },
         { try await changed.value },
         { try await sleepInSteps(for: left) },
       ]
@@ -87,55 +87,60 @@ package actor OutgoingStream {
   package func close() async {
     guard !isClosed else { return }
     isClosed = true
-    for feed in trackSources.values { feed.change(to: nil) }
-    capture.removeUser(user)
-    pool.release(capture)
-    if capture.finished.result != nil { await capture.programme.close() }
+    for source in trackSources.values { source.change(to: nil) }
+    openPlaylist.removeConsumer(consumer)
+    pool.release(openPlaylist)
+    if openPlaylist.finished.result != nil { await openPlaylist.programme.close() }
   }
 
   /// If the new sources cannot be opened, this throws and the old ones play on.
   func follow(sources: [Source], audioFrom: Source?) async throws {
     var wanted = playlist
-    (wanted.sources, wanted.audioFrom) = (sources, audioFrom)
-    let opened = try await pool.open(wanted, kinds: shape.kinds)
+    wanted.sources = sources
+    wanted.audioFrom = audioFrom
+    let opened = try await pool.open(wanted, kinds: variant.kinds)
     guard !isClosed else { return pool.release(opened) }
-    let previous = (capture: capture, user: user)
-    (playlist, capture, user) = (wanted, opened, opened.addUser())
+    let previous = (openPlaylist: openPlaylist, consumer: consumer)
+    playlist = wanted
+    openPlaylist = opened
+    consumer = opened.addConsumer()
     reroute()
-    previous.capture.removeUser(previous.user)
-    pool.release(previous.capture)
+    previous.openPlaylist.removeConsumer(previous.consumer)
+    pool.release(previous.openPlaylist)
   }
 
   func follow(_ controls: Controls, videoBitrate: Int?) {
-    let before = (shape, isPaused)
-    (shape.muted, shape.encoding.videoBitrate, isPaused) = (controls.muted, videoBitrate, controls.isPaused)
-    if !isClosed, before != (shape, isPaused) { reroute() }
+    let before = (variant, isPaused)
+    variant.muted = controls.muted
+    variant.encoding.videoBitrate = videoBitrate
+    isPaused = controls.isPaused
+    if !isClosed, before != (variant, isPaused) { reroute() }
   }
 
   /// From now on the video is fit for Kurento. If it must be copied, there is nothing to choose.
   func suit(_ wanted: KurentoProfile) {
-    guard !isClosed, shape.encoding.copy != .always else { return }
-    var profile = shape.kurento ?? KurentoProfile()
+    guard !isClosed, variant.encoding.copy != .always else { return }
+    var profile = variant.kurento ?? KurentoProfile()
     profile.encodesH264 = profile.encodesH264 || wanted.encodesH264
-    guard profile != shape.kurento else { return }
-    shape.kurento = profile
+    guard profile != variant.kurento else { return }
+    variant.kurento = profile
     reroute()
   }
 
-  func nextPicture() async throws -> VideoFrame { try await capture.nextPicture() }
+  func nextFrame() async throws -> VideoFrame { try await openPlaylist.nextFrame() }
 
   var isOutOfTime: Bool { timeLeft.map { $0 < Self.endMargin } ?? false }
 
   private var timeLeft: Duration? { duration.map { $0 - (.now - (start ?? .now)) } }
 
   private func reroute() {
-    if let format = stream.fixedFormat { shape.kurento?.h264Format = format }
-    stream = capture.stream(shape, for: user)
+    if let format = stream.fixedFormat { variant.kurento?.h264Format = format }
+    stream = openPlaylist.stream(variant, for: consumer)
     // A source that is this job's alone just stops, and so loses no frame.
-    let wanted = isPaused && capture.isShared ? nil : stream
-    if wanted !== sent { for (kind, feed) in trackSources { feed.change(to: wanted?.feeds[kind]) } }
+    let wanted = isPaused && openPlaylist.isShared ? nil : stream
+    if wanted !== sent { for (kind, source) in trackSources { source.change(to: wanted?.sources[kind]) } }
     sent = wanted
-    capture.setPlaying(start != nil && !isPaused, for: user, limit: timeLeft)
+    openPlaylist.setPlaying(start != nil && !isPaused, for: consumer, limit: timeLeft)
     changed.succeed(())
     changed = Promise()
   }

@@ -20,6 +20,7 @@ public actor Publication {
 
   public struct Status: Sendable {
     public var state: State
+    /// It has no signal if any of the job's streams has none.
     public var source: SourceState
     /// Within the source that is playing.
     public var position: Duration
@@ -72,10 +73,14 @@ public actor Publication {
       }
       let media = await streams?.main.status
       var dropped = 0
-      for stream in streams?.all ?? [] { dropped += await stream.stream.framesDropped }
+      var source = media?.source ?? .playing
+      for stream in streams?.all ?? [] {
+        dropped += await stream.stream.framesDropped
+        if source == .playing, case .noSignal(let reason) = await stream.status.source { source = .noSignal(reason) }
+      }
       let progress: State = destinations.allSatisfy(\.isUp) ? (isHeard ? .live : .sending) : .reconnecting
       return Status(
-        state: state == .sending ? progress : state, source: media?.source ?? .playing,
+        state: state == .sending ? progress : state, source: source,
         position: media?.position ?? .zero,
         length: media?.length, connections: connections, framesDropped: dropped)
     }
@@ -87,7 +92,8 @@ public actor Publication {
   /// The tracks and their codecs stay as they were negotiated.
   public func replaceSources(with sources: [Source], audioFrom: Source? = nil) async throws {
     try await streams?.main.follow(sources: sources, audioFrom: audioFrom)
-    (job.sources, job.audioFrom) = (sources, audioFrom)
+    job.sources = sources
+    job.audioFrom = audioFrom
   }
 
   /// While paused, viewers keep the last frame. A file keeps its place.
@@ -103,13 +109,14 @@ public actor Publication {
   }
 
   package func set(_ controls: OutgoingStream.Controls, videoBitrate: Int?) async {
-    (self.controls, job.encoding.videoBitrate) = (controls, videoBitrate)
+    self.controls = controls
+    job.encoding.videoBitrate = videoBitrate
     await applyControls()
   }
 
   package func snapshot() async throws -> Snapshot {
     guard let streams, state != .ended else { throw SnapshotError.notPlaying }
-    return try await Snapshot(awaiting: streams.main.nextPicture)
+    return try await Snapshot(awaiting: streams.main.nextFrame)
   }
 
   private func applyControls() async {

@@ -24,7 +24,9 @@ public struct PublishJob: Sendable {
   public var hosting = RoomServer.Configuration()
 
   public init(sources: [Source], to destinations: [String] = [], seat: Seat = Seat()) {
-    (self.sources, self.destinations, self.seat) = (sources, destinations, seat)
+    self.sources = sources
+    self.destinations = destinations
+    self.seat = seat
   }
 
   var playlist: Playlist {
@@ -42,7 +44,8 @@ public struct PublishJob: Sendable {
   package init(_ settings: Settings) throws {
     guard !settings.operands.isEmpty else { throw UsageError.required("A source, such as a file or 'test',") }
     self.init(sources: try settings.sources(), to: settings.all(.to), seat: try Seat(settings))
-    (audioFrom, waits) = (try settings.microphone(), try settings.isOn(.wait))
+    audioFrom = try settings.microphone()
+    waits = try settings.isOn(.wait)
     furtherStreams = try [FurtherStream](settings)
     let isRelay = (sources + furtherStreams.map(\.source)).contains(where: \.isRemote)
     try ServerAddress.check(destinations, as: seat, publishing: true, needsTree: !isRelay)
@@ -54,7 +57,9 @@ public struct PublishJob: Sendable {
     {
       throw UsageError.conflict("--to", "--\(hostingOnly.name)")
     }
-    (encoding, hosting) = (try Encoding(settings), try RoomServer.Configuration(settings))
-    (loops, duration) = (try settings.isOn(Self.loop), try settings.duration(.duration))
+    encoding = try Encoding(settings)
+    hosting = try RoomServer.Configuration(settings)
+    loops = try settings.isOn(Self.loop)
+    duration = try settings.duration(.duration)
   }
 }

@@ -36,18 +36,20 @@ package struct Playlist: Sendable, Equatable {
 package final class SourcePool: Sendable {
   private final class Entry: Sendable {
     let playlist: Playlist
-    let capture = Promise<OpenPlaylist>()
+    let openPlaylist = Promise<OpenPlaylist>()
     let opening: Task<Void, Never>
     let holders = Atomic(0)
 
     init(_ playlist: Playlist, kinds: Set<MediaKind>?, isShared: Bool) {
       self.playlist = playlist
-      opening = Task { [capture] in
-        capture.settle(await Result { try await OpenPlaylist(playlist, kinds: kinds, isShared: isShared) })
+      opening = Task { [openPlaylist] in
+        openPlaylist.settle(await Result { try await OpenPlaylist(playlist, kinds: kinds, isShared: isShared) })
       }
     }
 
-    var isUsable: Bool { capture.result.map { (try? $0.get()).map { $0.finished.result == nil } ?? false } ?? true }
+    var isUsable: Bool {
+      openPlaylist.result.map { (try? $0.get()).map { $0.finished.result == nil } ?? false } ?? true
+    }
   }
 
   private let isSharing: Bool
@@ -55,7 +57,7 @@ package final class SourcePool: Sendable {
 
   package init(sharing: Bool = true) { isSharing = sharing }
 
-  /// `kinds` are the tracks that a running job has negotiated. Release the capture when done.
+  /// `kinds` are the tracks that a running job has negotiated. Release the playlist when done.
   func open(_ playlist: Playlist, kinds: Set<MediaKind>?) async throws -> OpenPlaylist {
     let sharing = isSharing ? try await playlist.sharing : .never
     let isShared = sharing != .never
@@ -66,14 +68,13 @@ package final class SourcePool: Sendable {
       entry.holders.add(1, ordering: .relaxed)
       return entry
     }
-    if (entry.playlist.options.size, entry.playlist.options.frameRate) != (
-      playlist.options.size, playlist.options.frameRate
-    ) {
+    let inForce = entry.playlist.options
+    if inForce.size != playlist.options.size || inForce.frameRate != playlist.options.frameRate {
       Log.warning(
         "Another job has \(playlist.sources[0].description.quoted) open, so its size and frame rate hold here too.")
     }
     do {
-      return try await entry.capture.value
+      return try await entry.openPlaylist.value
     } catch {
       release { $0 === entry }
       if entry.opening.isCancelled { await entry.opening.value }
@@ -81,7 +82,7 @@ package final class SourcePool: Sendable {
     }
   }
 
-  func release(_ capture: OpenPlaylist) { release { (try? $0.capture.result?.get()) === capture } }
+  func release(_ openPlaylist: OpenPlaylist) { release { (try? $0.openPlaylist.result?.get()) === openPlaylist } }
 
   private func release(where isMeant: (Entry) -> Bool) {
     let unused = entries.withLock { entries -> Entry? in
@@ -89,6 +90,6 @@ package final class SourcePool: Sendable {
       return entries[index].holders.subtract(1, ordering: .relaxed).newValue == 0 ? entries.remove(at: index) : nil
     }
     unused?.opening.cancel()
-    try? unused?.capture.result?.get().stop()
+    try? unused?.openPlaylist.result?.get().stop()
   }
 }

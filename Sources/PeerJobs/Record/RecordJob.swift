@@ -3,6 +3,7 @@ import MediaIO
 import PeerCore
 import PeerNet
 import PeerTracks
+import RoomServer
 import RoomSignaling
 
 /// Which room to record, and how to keep the files. A `Recording` runs it.
@@ -17,8 +18,13 @@ public struct RecordJob: Sendable {
   public var except: [String] = []
   public var isAudioOnly = false
   /// The video codec to ask for first. Kurento transcodes a stream that is in another. Nil asks for VP8.
-  public var videoCodec: Codec?
-  /// Decodes the sound into WAV files, and leaves out the video.
+  public var preferredVideoCodec: MediaCodec?
+  /// `preferredVideoCodec`, for the codecs of the first release.
+  public var videoCodec: Codec? {
+    get { preferredVideoCodec.map(Codec.init) }
+    set { preferredVideoCodec = newValue.map(MediaCodec.init) }
+  }
+  /// Decodes the audio into WAV files, and leaves out the video.
   public var wave: WaveFormat?
   /// Starts a new file at the first key frame after this long.
   public var segment: Duration?
@@ -30,7 +36,9 @@ public struct RecordJob: Sendable {
   public var waits = false
 
   public init(from url: String, to folder: String, seat: Seat) {
-    (self.url, self.folder, self.seat) = (url, folder, seat)
+    self.url = url
+    self.folder = folder
+    self.seat = seat
   }
 
   private static let from = Setting(
@@ -43,7 +51,8 @@ public struct RecordJob: Sendable {
   private static let maxSize = Setting(
     "max-size", "SIZE", "Delete this room's oldest recordings beyond this total, such as 50G")
   private static let videoCodec = Setting(
-    "video-codec", "vp8|h264", "The codec to ask for. Name the publishers' own, or Kurento transcodes (default: vp8)")
+    "video-codec", MediaCodec.all(of: .video).map(\.rawValue).joined(separator: "|"),
+    "The codec to ask for. Name the publishers' own, or Kurento transcodes (default: vp8)")
   private static let audioOnly = Setting("audio-only", "Leave out the video")
   private static let wav = Setting("wav", "Write only the sound, as WAV")
   private static let sampleRate = Setting("sample-rate", "HZ", "For WAV (default: 48000)")
@@ -61,15 +70,17 @@ public struct RecordJob: Sendable {
     guard let folder = settings.text(Self.out), !folder.isEmpty else { throw UsageError.required("--out FOLDER") }
 
     self.init(from: url, to: folder, seat: try Seat(settings, role: "recorder"))
-    (only, isAudioOnly, waits) = (settings.all(Self.only), try settings.isOn(Self.audioOnly), try settings.isOn(.wait))
+    only = settings.all(Self.only)
+    isAudioOnly = try settings.isOn(Self.audioOnly)
+    waits = try settings.isOn(.wait)
     except = settings.all(Self.except)
     try ServerAddress.check([url], as: seat, publishing: false)
     if try ServerAddress(url, as: seat).namesOneStream, !(only + except).isEmpty {
       throw UsageError.conflict(only.isEmpty ? "--except" : "--only", "an address that has a single stream")
     }
-    (segment, keep, duration) = (
-      try settings.duration(Self.segment), try settings.duration(Self.keep), try settings.duration(.duration)
-    )
+    segment = try settings.duration(Self.segment)
+    keep = try settings.duration(Self.keep)
+    duration = try settings.duration(.duration)
     maxSize = try settings.bytes(Self.maxSize)
     let rate: Int? = try settings.read(Self.sampleRate, expecting: "hertz, from 8000 to 192000") {
       Settings.quantity($0, units: ["k": 1e3], in: 8000...192_000).map { Int($0.rounded()) }
@@ -85,28 +96,37 @@ public struct RecordJob: Sendable {
     } else if rate ?? width ?? channels != nil {
       throw UsageError.required("--wav, which --sample-rate, --sample-width and --channels are for,")
     }
-    videoCodec = try settings.choice(Self.videoCodec, among: [.vp8, .h264])
-    if videoCodec != nil, !kinds.contains(.video) {
+    preferredVideoCodec = try settings.choice(Self.videoCodec, among: MediaCodec.all(of: .video))
+    if preferredVideoCodec != nil, !kinds.contains(.video) {
       throw UsageError.conflict("--video-codec", wave == nil ? "--audio-only" : "--wav")
     }
   }
 
   var kinds: Set<MediaKind> { isAudioOnly || wave != nil ? [.audio] : [.audio, .video] }
 
-  /// The other video codec stays in the offer, for a server that only forwards.
+  /// Recording needs no decoder, so every codec stays in the offer, for a server that only forwards.
   var plan: ConnectionPlan {
     var plan = ConnectionPlan(tracks: [], receiving: kinds, configuration: Encoding().configuration)
     plan.network = seat.network
     plan.keepsTrueTimes = true
-    plan.receivedTracksPerKind = FurtherStream.maxCount + 1
-    let preferred = videoCodec.map(MediaCodec.init)
-    plan.receivedCodecs =
-      plan.receivedCodecs.filter { $0 == preferred } + plan.receivedCodecs.filter { $0 != preferred }
+    plan.receivedTracksPerKind = Hub.maxStreams
+    let codecs = MediaCodec.allCases.filter { kinds.contains($0.kind) }
+    plan.receivedCodecs = codecs.filter { $0 == preferredVideoCodec } + codecs.filter { $0 != preferredVideoCodec }
     return plan
   }
 
   /// What manifests name, and so whose files are deleted.
   var room: String { (try? ServerAddress(url, as: seat))?.roomName ?? seat.room }
+
+  /// What the user may have meant, if the folder's name looks like something else.
+  var mistakenFolder: String? {
+    let name = folder.lowercased()
+    let mediaExtensions = [".mp4", ".mkv", ".webm", ".wav", ".mov", ".ts", ".flv", ".ogg", ".opus", ".mp3", ".m4a"]
+    if name == "-" { return "write to standard output" }
+    if name.hasPrefix("alsa:") { return "play to a sound device" }
+    if name.contains("://") { return "send to a URL" }
+    return mediaExtensions.contains(where: name.hasSuffix) ? "write a single file of that name" : nil
+  }
 
   /// Only finished files can be deleted, so a limit on age or size also limits each file.
   func options(for stream: PublishedStream) -> RecordingOptions {

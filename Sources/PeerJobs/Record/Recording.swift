@@ -97,6 +97,11 @@ public actor Recording {
     } catch is CancellationError {
       return
     }
+    if let meant = job.mistakenFolder {
+      Log.warning(
+        "\(withoutSecrets(job.folder).quoted) was made a folder, and each stream gets its files in it. "
+          + "Recording does not \(meant). Give \(option("out", swift: "RecordJob.folder")) a folder's name.")
+    }
     let sweeper = try Sweeper(job, folder: folder, every: Self.sweepInterval, report: report)
     opened.succeed(())
     let notify: @Sendable (Event) -> Void = { event in

@@ -15,10 +15,12 @@ package struct KurentoRoom: RemoteRoom {
     configuration.trust = access.trust
     configuration.token = access.token
     configuration.resumesAutomatically = access.purpose == .publishing
-    let client = try RoomClient(url: access.address, room: access.room, user: access.user, configuration: configuration)
+    let client = try RoomClient(
+      anyServerAt: access.address, room: access.room, user: access.user, configuration: configuration)
     client.watchesPipeline = access.purpose == .receiving
     do {
       try await client.join()
+      if client.isKurento { try RoomClient.checkForKurento(user: access.user) } else { client.allowLargeOffers() }
     } catch {
       await client.leave()
       throw error

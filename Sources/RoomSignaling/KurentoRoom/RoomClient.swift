@@ -54,7 +54,16 @@ public final class RoomClient {
   private var unsent = HeldCandidates<String>()
 
   /// Checks the names and the URL. Nothing is sent until `join`.
-  public init(url: String, room: String, user: String, configuration: Configuration = Configuration()) throws {
+  public convenience init(url: String, room: String, user: String, configuration: Configuration = Configuration())
+    throws
+  {
+    try Self.check(room: room, user: user)
+    try Self.checkForKurento(user: user)
+    try self.init(anyServerAt: url, room: room, user: user, configuration: configuration)
+  }
+
+  /// Leaves it to the caller to check the user's name for Kurento, once the server is known.
+  init(anyServerAt url: String, room: String, user: String, configuration: Configuration) throws {
     try Self.check(room: room, user: user)
     var transport = JSONRPCClient.Configuration()
     transport.connectsOnCreation = false
@@ -80,6 +89,9 @@ public final class RoomClient {
 
   package nonisolated static func check(room: String, user: String) throws(RoomError) {
     guard !user.isEmpty, !room.isEmpty else { throw .emptyName }
+  }
+
+  static func checkForKurento(user: String) throws(RoomError) {
     guard !user.unicodeScalars.contains("_") else { throw .underscoreInName(user) }
   }
 
@@ -104,6 +116,9 @@ public final class RoomClient {
     startPinging()
     return participants
   }
+
+  /// An offer with several streams is more than Kurento takes.
+  func allowLargeOffers() { rpc.configuration.largestOutgoingMessage = MessageLimit.embedded }
 
   /// Takes the session to a new socket, within the 10 s that the server keeps it. Error 40007 means: join afresh.
   public func resume() async throws {

@@ -144,6 +144,7 @@ public final class TreeClient {
     // The protocol does not need `connect`, so a server may well refuse it.
     let session = try? await SessionAPI(transport: Calls(rpc: rpc, timeout: Self.sessionTimeout)).connect()
     isKurento = session?.server != embeddedServerName
+    if !isKurento { rpc.configuration.largestOutgoingMessage = MessageLimit.embedded }
     await free(leftovers)
   }
 

@@ -23,12 +23,14 @@ package func iceServers(inLink header: String) -> [String] {
 
 /// Splits at a separator that is outside quotes and angle brackets.
 private func pieces(of text: Substring, between separator: Character) -> [Substring] {
-  var (closer, isEscaped) = (Character?.none, false)
+  var closer: Character?
+  var isEscaped = false
   return text.split { character in
     if isEscaped {
       isEscaped = false
     } else if let awaited = closer {
-      (closer, isEscaped) = (character == awaited ? nil : awaited, awaited == "\"" && character == "\\")
+      closer = character == awaited ? nil : awaited
+      isEscaped = awaited == "\"" && character == "\\"
     } else {
       closer = character == "\"" ? "\"" : character == "<" ? ">" : nil
       return character == separator

@@ -1,4 +1,5 @@
 import Basics
+import Interfaces
 import PeerNet
 import PeerRPC
 import PeerRuntime
@@ -8,8 +9,6 @@ import SDP
 @ControlActor
 final class WHIPSignaling: Signaling {
   private static let maxServers = 8
-  /// The embedded server's word on how many streams the sender has.
-  private static let streamCountHeader = "Peerd-Streams"
 
   /// The server's candidates are all in its answer.
   nonisolated let remoteCandidates: AsyncThrowingStream<ICECandidate, any Error>
@@ -49,7 +48,7 @@ final class WHIPSignaling: Signaling {
     }
     answer = response.text
     entityTag = response.headers["ETag"]
-    streamCount = response.headers[Self.streamCountHeader].flatMap { Int($0) } ?? 1
+    streamCount = response.headers[streamCountHeader].flatMap { Int($0) } ?? 1
     servers = Array(response.headers.values("Link").flatMap(iceServers).prefix(Self.maxServers))
     return answer
   }

@@ -1,13 +1,13 @@
 import Basics
 
-/// How evenly sound has arrived. It is told the time.
-package struct SoundFlow: Sendable {
+/// How evenly audio has arrived. It is told the time.
+package struct AudioFlow: Sendable {
   /// A listener's buffer hides a gap of this length.
   private static let playoutBuffer = Duration.milliseconds(200)
 
   package private(set) var duration = Duration.zero
   package private(set) var longestGap = Duration.zero
-  /// How long a listener would have heard nothing, even if the sound came later.
+  /// How long a listener would have heard nothing, even if the audio came later.
   package private(set) var stalled = Duration.zero
   private var last: (arrival: Instant, duration: Duration)?
 
