@@ -88,8 +88,10 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
     let room =
       if let makeRoom = seat.makeRoom {
         try await makeRoom()
-      } else {
+      } else if purpose == .testing {
         try await joinOverNetwork(for: purpose)
+      } else {
+        try await joinInProcess { try await joinOverNetwork(for: purpose) }
       }
     seat.presence?.enter(room)
     return room

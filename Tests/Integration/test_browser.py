@@ -5,7 +5,7 @@ import re
 import numpy as np
 from selenium.webdriver.common.by import By
 
-from support.page import open_page, shown, statistics, texts
+from support.page import assert_tile_plays, open_page, shown, statistics, texts
 from support.processes import until
 
 
@@ -41,6 +41,16 @@ async def test_the_page_plays_streams_that_have_only_one_track(processes, server
     await until(lambda: texts(browser, ".tile .note") == ["Sound only"])
     browser.find_element(By.CLASS_NAME, "sound").click()
     await until(lambda: statistics(browser, "audio").get("totalAudioEnergy", 0) > 0.01)
+
+
+async def test_the_page_has_a_tile_for_each_stream(processes, browser, media):
+    front, rear = (media(f"{size}.mp4", size=size, fps=10, seconds=20) for size in ("320x240", "224x160"))
+    host = await processes.host("publish", front, "--also", f"webcam={rear}", "--user", "car")
+    await until(lambda: "Publishing" in host.err)
+    open_page(browser, host.page)
+    for tile, size in [("car", "320x240"), ("car · webcam", "224x160")]:
+        await assert_tile_plays(browser, tile, size)
+    assert texts(browser, ".tile .name") == ["car", "car · webcam"]
 
 
 async def test_peerd_decodes_the_browsers_camera(server, browser, driver):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support import in_step, marks, whip
 from support.hosts import Host
-from support.page import BROWSER_CLIENT, BROWSER_PEER, MARKED_CAMERA, open_page, shown, texts
+from support.page import BROWSER_CLIENT, BROWSER_PEER, MARKED_CAMERA, assert_tile_plays, open_page, texts
 from support.processes import until
 from support.whip import FRAGMENT, SDP
 
@@ -116,9 +116,7 @@ async def test_each_track_reaches_the_page_and_whep(server, http, enter, aiortc,
 
     await asyncio.to_thread(open_page, browser, server.page + "?room=lab")
     for tile, size in [("car", "320x240"), ("car · 2", "224x160")]:
-        await until(lambda tile=tile: len(shown(browser, tile).frames) >= 10)
-        summary = shown(browser, tile).summary()
-        assert (summary["sizes"], summary["unreadable"], summary["wentBack"]) == ([size], 0, 0)
+        await assert_tile_plays(browser, tile, size)
 
     both, main = aiortc(), aiortc()
     both.connection.addTransceiver("video", "recvonly")

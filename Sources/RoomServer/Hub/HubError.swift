@@ -26,20 +26,11 @@ package enum HubError: Error, Equatable, CustomStringConvertible {
     case .notPublishing(let user): "\(user.quoted) has no stream that you can receive"
     case .alreadyPublishing: "You are publishing already. Unpublish first."
     case .streamEnded: "The stream ended meanwhile."
-    case .noTracks: "The offer sends no \(MediaCodec.allCases.spelledOut)."
+    case .noTracks: "The offer sends no \(MediaCodec.allCases.names)."
     case .tooManyStreams(let count):
       "The offer sends \(count) streams, and the limit is \(Hub.maxStreams). Publish the others under another name."
     case .messageTooLong: "A message may have at most \(Hub.maxMessageBytes) bytes."
     case .closed: "The server has stopped."
     }
-  }
-}
-
-extension [MediaCodec] {
-  /// As in "A, B or C".
-  var spelledOut: String {
-    let names = map(\.name)
-    guard let last = names.last, names.count > 1 else { return names.joined() }
-    return names.dropLast().joined(separator: ", ") + " or " + last
   }
 }

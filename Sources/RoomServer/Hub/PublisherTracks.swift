@@ -32,6 +32,6 @@ package struct PublisherTracks: Sendable {
   }
 
   private static func makeForwarder(for kind: MediaKind) -> Forwarder {
-    Forwarder(codecs: MediaCodec.allCases.filter { $0.kind == kind })
+    Forwarder(codecs: MediaCodec.all(of: kind))
   }
 }

@@ -79,8 +79,9 @@ function watchAll({ id, streams }) {
 
 // The server leaves out video that the browser has no codec for, and the page cannot tell that from no video.
 function noVideoNote() {
-  const hasH264 = RTCRtpReceiver.getCapabilities("video").codecs.some(({ mimeType }) => mimeType === "video/H264");
-  return hasH264 ? "Sound only" : "Sound only. If there is a picture, it is H.264, which this browser lacks.";
+  const { codecs } = RTCRtpReceiver.getCapabilities("video");
+  const hasH264 = codecs.some(({ mimeType }) => mimeType === "video/H264");
+  return hasH264 ? "Sound only" : "Sound only. If there is a picture, it is H.264 or H.265, which this browser lacks.";
 }
 
 async function watch(publisher, streamID) {

@@ -141,7 +141,7 @@ final class WHIPService {
       guard let kind = MediaKind(rawValue: offered.media), !offered.isRejected, offer.direction(of: offered).sends,
         answered.isRejected || !answer.direction(of: answered).receives
       else { continue }
-      let codecs = MediaCodec.allCases.filter { $0.kind == kind }.spelledOut
+      let codecs = MediaCodec.all(of: kind).names
       throw WHIPRefusal(
         422, "The \(kind.rawValue) cannot be taken. Send it as \(codecs), with all tracks in one bundle.")
     }

@@ -118,6 +118,12 @@ def shown(browser, tile=None):
     return tally
 
 
+async def assert_tile_plays(browser, tile, size):
+    await until(lambda: len(shown(browser, tile).frames) >= 10)
+    summary = shown(browser, tile).summary()
+    assert (summary["sizes"], summary["unreadable"], summary["wentBack"]) == ([size], 0, 0), summary
+
+
 async def share_marked_camera(browser):
     browser.execute_script(MARKED_CAMERA)
     await until(lambda: browser.find_element(By.ID, "camera").is_enabled())

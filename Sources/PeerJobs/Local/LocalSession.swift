@@ -1,0 +1,134 @@
+import Basics
+import PeerCore
+import PeerNet
+import PeerRuntime
+import PeerTracks
+import RTP
+import RoomServer
+import RoomSignaling
+import SDP
+
+/// A publication into this process's hub, or a subscription out of it. Packets pass as they are, with no connection.
+@ControlActor
+final class LocalSession: MediaSession {
+  private enum Direction { case publishing, subscribing }
+
+  nonisolated let connected = Promise<Void>()
+  nonisolated let lost = Promise<Never>()
+  nonisolated let srtpProfile: String? = nil
+  /// The hub ends it when the stream ends or the server stops.
+  let lifetime = Lifetime()
+
+  private let direction: Direction
+  private let listener: HostAndPort
+  private var tracks: [InProcessTrack] = []
+  /// By the track's id.
+  private var sources: [String: any TrackSource] = [:]
+
+  /// `ending` says why the session is lost, when that is not by `close`.
+  private init(_ direction: Direction, via listener: HostAndPort, ending: @escaping () -> any Error) {
+    self.direction = direction
+    self.listener = listener
+    lifetime.onEnd {
+      for track in self.tracks { track.close() }
+      self.fail(ending())
+    }
+  }
+
+  /// `enter` puts the feed into the hub.
+  static func publishing(
+    _ plan: ConnectionPlan, via listener: HostAndPort,
+    ending: @escaping () -> any Error = { ConnectionError.closedByPeer },
+    enter: @ControlActor (Hub.Feed) async throws -> Void
+  ) async throws -> LocalSession {
+    let session = LocalSession(.publishing, via: listener, ending: ending)
+    return try await session.lifetime.endingOnError {
+      session.add(plan.tracks, by: plan)
+      let tracks = session.tracks
+      let streams = try PublisherTracks().forward(tracks.map(\.track))
+      try await enter(
+        Hub.Feed(streams, lifetime: session.lifetime) { tracks.reduce(0) { $0 + $1.inbound.packetsReceived } })
+      await session.start()
+      return session
+    }
+  }
+
+  /// Receives as many of the streams that `isWanted` as the plan has room for. They flow from `start` on.
+  static func subscribing(
+    to publisher: Hub.Participant, _ plan: ConnectionPlan, via listener: HostAndPort,
+    ending: @escaping () -> any Error = { ConnectionError.closedByPeer }, isWanted: (Hub.Stream) -> Bool = { _ in true }
+  ) async throws -> LocalSession {
+    let session = LocalSession(.subscribing, via: listener, ending: ending)
+    return try await session.lifetime.endingOnError {
+      let streams = try publisher.watch(for: session.lifetime).filter(isWanted)
+      let room = Dictionary(plan.receivedCodecs.map { ($0.kind, plan.receivedTracksPerKind) }) { first, _ in first }
+      session.add(streams.tracks(fitting: room), by: plan)
+      guard !session.tracks.isEmpty else {
+        throw SDPError.noCommonMedia(supported: streams.flatMap(\.sources.values).flatMap(\.codecs).map(\.name))
+      }
+      return session
+    }
+  }
+
+  var receivedTracks: [RemoteTrack] { direction == .subscribing ? tracks.map(\.track) : [] }
+
+  var sentCodecs: [String: MediaCodec] {
+    guard direction == .publishing else { return [:] }
+    return Dictionary(tracks.map { ($0.track.id, $0.track.mediaCodec) }) { first, _ in first }
+  }
+
+  var statistics: MediaStatistics {
+    var statistics = MediaStatistics(tracks: tracks.map(statistics(of:)))
+    let end = Route.End(candidateType: "host", address: listener.host, port: Int(listener.port))
+    statistics.route = Route(local: end, remote: end)
+    guard direction == .publishing else { return statistics }
+    let videos = tracks.filter { $0.track.kind == .video }
+    let limits = videos.compactMap(\.videoLimit)
+    if !limits.isEmpty, limits.count == videos.count { statistics.videoLimit = limits.reduce(0, +) }
+    if videos.contains(where: isHeldBack) { statistics.videoLimitedBy = .server }
+    return statistics
+  }
+
+  func start() async {
+    for track in tracks { track.start() }
+    connected.succeed(())
+  }
+
+  /// Returns once the tracks have ended.
+  func close() async {
+    fail(ConnectionError.closed)
+    lifetime.end()
+    for track in tracks { try? await track.track.waitUntilEnded() }
+  }
+
+  /// A track that has no codec in common with the receiver is left out, as a negotiation would leave it.
+  private func add(_ offered: [Track], by plan: ConnectionPlan) {
+    let accepted = direction == .publishing ? MediaCodec.allCases : plan.receivedCodecs
+    for track in offered {
+      guard let codec = track.source.codecs.first(where: accepted.contains) else { continue }
+      sources[track.id] = track.source
+      let label = TrackLabel(id: track.id, streamName: track.streamName)
+      tracks.append(
+        InProcessTrack(
+          track.source, codec: codec, label: label, mid: String(tracks.count), codecs: plan.configuration.codecs,
+          keepsTrueTimes: plan.keepsTrueTimes))
+    }
+  }
+
+  private func statistics(of fed: InProcessTrack) -> TrackStatistics {
+    TrackStatistics(
+      TrackLabel(id: fed.track.id, streamName: fed.track.streamName), on: StreamID(mid: fed.track.mid),
+      outbound: direction == .publishing ? fed.outbound : nil, inbound: direction == .subscribing ? fed.inbound : nil)
+  }
+
+  /// A limit holds back a copied source, and an encoder that says so.
+  private func isHeldBack(_ video: InProcessTrack) -> Bool {
+    let source = sources[video.track.id]
+    return video.videoLimit != nil && source?.encoderStatus(of: video.track.mediaCodec)?.isLimited != false
+  }
+
+  private func fail(_ error: any Error) {
+    connected.fail(error)
+    lost.fail(error)
+  }
+}

@@ -1,0 +1,54 @@
+import PeerCore
+import PeerRPC
+import PeerRuntime
+import RoomServer
+import RoomSignaling
+
+/// A tree of this process's own server. Clients that come over the wire see the same tree.
+@ControlActor
+final class LocalTree: RemoteRoom {
+  nonisolated let roster: LiveRoster
+
+  private let id: String
+  private let server: RoomServer
+  private var hasPublished = false
+
+  init(_ id: String, at server: RoomServer) {
+    self.id = id
+    self.server = server
+    roster = LiveRoster(soleStream: id)
+  }
+
+  func publish(_ plan: ConnectionPlan) async throws -> any MediaSession {
+    try await refusing(as: "createTree") { try server.trees.create(id) }
+    hasPublished = true
+    return try await refusing(as: "setTreeSource") {
+      try await LocalSession.publishing(plan, via: server.address) { try await server.trees.tree(id).setSource($0) }
+    }
+  }
+
+  func subscribe(to stream: PublishedStream, _ plan: ConnectionPlan) async throws -> any MediaSession {
+    try await refusing(as: "addTreeSink") {
+      let tree = try server.trees.tree(id)
+      let session = try await LocalSession.subscribing(to: tree.publisher(), plan, via: server.address)
+      tree.addSink(session.lifetime)
+      return session
+    }
+  }
+
+  func probe() -> String { "the server is in this process" }
+
+  func leave() {
+    if hasPublished { server.trees.releaseIfIdle(id) }
+  }
+
+  private func refusing<Result>(as method: String, _ body: @ControlActor () async throws -> Result) async throws
+    -> Result
+  {
+    do {
+      return try await body()
+    } catch {
+      throw TreeError.refused(method: method, JSONRPCError(treeRefusal: error))
+    }
+  }
+}
