@@ -9,16 +9,19 @@
 #metrics: 127.0.0.1:9464                    # Serves /metrics and /health. Default: off.
 #allow-path: [/srv/media, /dev/video0]      # Requests may name only these. Default: any.
 #allow-scheme: [wss, rtsp]                  # The same, for URLs.
+#allow-exec: false                          # Whether requests may name exec: sources, and so run any program.
 #upload-limit: 1G
+#media-threads: 2                           # For all jobs together. Default: half of the processors. Needs a restart.
 
 # Each job has a name of your choice, which is its id.
 
 #publish:
 #  door:
 #    source: /dev/video0                    # Or a file, a list of files, 'test', or an RTSP, WHEP, Room or Tree URL.
+#    also: [rear=/dev/video1]               # Further streams, on the same connection.
 #    to: wss://example.org:8443/room        # Or WHIP, or a list. Without it, the job hosts the room, as under 'serve'.
 #    room: lobby
-#    user: door                             # Default: this host's name.
+#    user: door                             # Default: this host's name, or the job's if that is taken.
 #    loop: false
 #    duration: 2h                           # Default: until the source ends.
 #    wait: true                             # Always so, in the daemon.

@@ -33,6 +33,7 @@ package final class Daemon {
   private static let watchInterval = Duration.milliseconds(100)
 
   let events = EventHub()
+  let sources = SourcePool()
   let supervisor: Supervisor
   let uploads: Uploads
   var peers: [String: PeerSession] = [:]
@@ -47,22 +48,27 @@ package final class Daemon {
   private var lastReload: Task<Void, any Error>?
 
   package init(_ launch: Launch) throws {
-    (self.launch, options) = (launch, try launch.options(with: launch.config))
+    self.launch = launch
+    options = try launch.options(with: launch.config)
     socketPath = options.socket ?? absolutePath(ControlSocket.defaultPath)
     stateFolder =
       options.stateFolder ?? Self.defaultStateFolder(socket: options.socket ?? environment("PEERD_SOCKET"))
-    (store, uploads) = (StateFile(in: stateFolder), Uploads(in: stateFolder))
-    supervisor = Supervisor(events: events, store: store)
+    store = StateFile(in: stateFolder)
+    uploads = Uploads(in: stateFolder)
+    supervisor = Supervisor(host: DaemonJobHost(sources: sources, store: store, events: events), events: events)
   }
 
   var confinement: Confinement {
-    Confinement(paths: options.allowedPaths.map { $0 + [uploads.folder] }, schemes: options.allowedSchemes)
+    Confinement(
+      paths: options.allowedPaths.map { $0 + [uploads.folder] }, schemes: options.allowedSchemes,
+      allowsPrograms: options.allowsPrograms)
   }
 
   /// Runs until the task is cancelled, and then leaves every room and finishes every file.
   package func run(reloadingOn hangUps: AsyncStream<Void>, whenReady: @Sendable (_ socket: String) -> Void) async throws
   {
     Systemd.logToJournal()
+    if let count = options.mediaThreads { try MediaLoop.useThreads(count) }
     await startSharedThreads()
     do {
       if let passed = Systemd.passedSocket {
@@ -151,6 +157,10 @@ package final class Daemon {
     }
     if (wanted.socket, wanted.stateFolder) != (options.socket, options.stateFolder) {
       Log.warning("A new 'socket' or 'state-dir' takes effect when the daemon is started again.")
+    }
+    if wanted.mediaThreads != options.mediaThreads {
+      Log.warning(
+        "A new 'media-threads' takes effect when the daemon is started again. It runs on \(MediaLoop.pool.count).")
     }
     options = wanted
     await supervisor.apply(config.jobs)

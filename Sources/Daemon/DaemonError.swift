@@ -15,7 +15,10 @@ struct DaemonError: Error, CustomStringConvertible {
   let code: Code
   let description: String
 
-  init(_ code: Code = .failed, _ description: String) { (self.code, self.description) = (code, description) }
+  init(_ code: Code = .failed, _ description: String) {
+    self.code = code
+    self.description = description
+  }
 
   /// `action` is such as "written".
   init(path: String, cannotBe action: String, errno: Int32) {
@@ -29,11 +32,12 @@ struct DaemonError: Error, CustomStringConvertible {
 }
 
 /// A silent pipe, or a stream that nobody publishes, would hold a request for ever.
-func openingSource(_ open: @escaping @Sendable () async throws -> Void) async throws {
+func openingSource<Opened: Sendable>(_ open: @escaping @Sendable () async throws -> Opened) async throws -> Opened {
   let maxWait = Duration.seconds(12)
-  guard try await within(maxWait, open) != nil else {
+  guard let opened = try await within(maxWait, open) else {
     throw DaemonError(.failed, "The source gave no media in \(maxWait.spoken). Start it, and ask again.")
   }
+  return opened
 }
 
 /// An error as a config file's author or a client is told of it.

@@ -20,18 +20,34 @@ extension Publication.Status {
 }
 
 extension MediaStatistics {
+  /// What is sent. `audio` and `video` are the first track of each kind.
   package var json: JSONValue {
     [
       "audio": outbound[.audio]?.json ?? .null, "video": outbound[.video]?.json ?? .null,
       "availableOutgoingBitrate": JSONValue(availableOutgoingBitrate), "limitedBy": JSONValue(videoLimitedBy?.rawValue),
       "route": route?.json ?? .null,
+      "tracks": .array(tracks.compactMap { $0.json(with: $0.outbound?.json) }),
+    ]
+  }
+
+  package var receivedJSON: JSONValue {
+    [
+      "audio": inbound[.audio]?.json ?? .null, "video": inbound[.video]?.json ?? .null, "route": route?.json ?? .null,
+      "tracks": .array(tracks.compactMap { $0.json(with: $0.inbound?.json) }),
     ]
   }
 }
 
-extension MediaStatistics {
-  package var receivedJSON: JSONValue {
-    ["audio": inbound[.audio]?.json ?? .null, "video": inbound[.video]?.json ?? .null, "route": route?.json ?? .null]
+extension TrackStatistics {
+  /// The track's names, and then the figures. Nil without figures.
+  fileprivate func json(with figures: JSONValue?) -> JSONValue? {
+    guard let figures = figures?.object else { return nil }
+    var members: JSONObject = [
+      "trackId": .string(id), "kind": .string(kind.rawValue), "stream": JSONValue(streamName), "mid": .string(mid),
+      "rid": JSONValue(rid),
+    ]
+    for (name, value) in figures { members[name] = value }
+    return .object(members)
   }
 }
 

@@ -59,6 +59,7 @@ enum Main {
     }
     let settings = try Settings(arguments: arguments.dropFirst(), known: command.allSettings)
     Log.show(from: try settings.isOn(Command.verbose) ? .debug : .info)
+    if let count = try settings.mediaThreads() { try MediaLoop.useThreads(count) }
     return try command.prepare(settings, Output(isJSON: try settings.isOn(Command.json)))
   }
 

@@ -15,7 +15,7 @@ from support.aiortc_peer import AiortcPeer
 from support.daemon import start_daemon
 from support.driver import Driver
 from support.hosts import HERE, Host, remove_links
-from support.processes import ROOT, Processes, cannot_run, free_port, until_listening
+from support.processes import MEDIA_THREADS, ROOT, Processes, cannot_run, free_port, until_listening
 from support.room_socket import RoomSocket
 from support.scripted_server import ScriptedServer
 
@@ -27,6 +27,13 @@ def private_network():
         cannot_run(f"this test needs a network namespace of its own ({cause})")
     yield
     remove_links()
+
+
+@pytest.fixture(autouse=True)
+def several_media_threads(request, monkeypatch):
+    """A small machine would get one, and no test would cross from one to another. Benchmarks keep the default."""
+    if not request.path.name.startswith("bench"):
+        monkeypatch.setenv("PEERD_MEDIA_THREADS", str(MEDIA_THREADS))
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import hashlib
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -14,7 +13,7 @@ import pytest
 
 from support import marks
 from support.daemon import ControlError, connect, start_daemon
-from support.processes import PEERD, ROOT, memory_kib, until
+from support.processes import MEDIA_THREADS, PEERD, ROOT, memory_kib, until
 
 
 async def exchange(daemon, data):
@@ -67,6 +66,7 @@ async def test_json_rpc_as_the_specification_has_it(daemon):
         ({"source": "a\0b"}, -32602, "none of them zero"),
         ({"source": "/absent.mp4"}, -32000, "absent.mp4"),
         ({"source": "test", "audioFrom": "alsa:tee:default,'|id'"}, -32002, "plain ALSA"),
+        ({"source": "exec:true rtsp://127.0.0.1:9/"}, -32002, "allow-exec"),
         ({"source": "test", "tokenFile": "/dev/zero"}, -32602, "an ordinary file"),
         ({}, -32602, "'source' is missing"),
     ],
@@ -134,6 +134,10 @@ async def test_uploads_and_confinement(processes, tmp_path, far_end, media):
     for path in ("../x", "link/x", "new/../../x", "../media2/x"):
         assert await code_of(call("publish", source=f"{allowed}/{path}")) == -32002
         assert await code_of(call("record", **{"from": peer.url, "out": f"{allowed}/{path}"})) == -32002
+    assert await code_of(call("publish", source=f"{allowed}/list.M3U")) == -32002
+    await call("peer.generateOffer", connectionId="open")
+    for source in (str(tmp_path / "x.mp4"), "rtsp://127.0.0.1:9/", "exec:true"):
+        assert await code_of(call("peer.addTrack", connectionId="open", source=source)) == -32002
     assert await code_of(call("publish", source="rtsp://127.0.0.1:9/")) == -32002
     assert await code_of(call("publish", source="test", tokenFile=str(tmp_path / "x"))) == -32002
     assert await code_of(call("peer.generateOffer", connectionId="a", record=str(tmp_path / "x.webm"))) == -32002
@@ -203,7 +207,7 @@ async def test_a_crowded_loop_sends_each_frame_in_one_call(daemon, far_end, clip
         names, values = (line.split() for line in Path("/proc/net/snmp").read_text().splitlines() if line[:4] == "Udp:")
         return int(values[names.index("OutDatagrams")])
 
-    for name in range(9 * max(1, min(8, os.cpu_count() // 2))):
+    for name in range(9 * MEDIA_THREADS):
         await daemon.control.call("peer.generateOffer", connectionId=name)
     peer, before = await far_end(), send_calls()
     await daemon.control.call("publish", source=str(clip), to=peer.url, videoBitrate="2M")

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import fnmatch
 import io
 import json
 import os
@@ -17,11 +18,13 @@ import pytest
 
 from support import marks
 from support.daemon import ControlError, start_daemon
-from support.processes import PEERD, free_port, until
+from support.processes import MEDIA_THREADS, PEERD, free_port, until
 
 
-def threads(process, name):
-    return sum(path.read_text().strip() == name for path in Path(f"/proc/{process.pid}/task").glob("*/comm"))
+def threads(process, pattern):
+    return sum(
+        fnmatch.fnmatch(path.read_text().strip(), pattern) for path in Path(f"/proc/{process.pid}/task").glob("*/comm")
+    )
 
 
 def numbers(peer):
@@ -237,3 +240,69 @@ async def test_a_relay_that_waits_for_its_source_says_why(processes, tmp_path):
         return (await daemon.control.jobs())["relay"].get("error")
 
     assert "Connection refused" in await until(reason)
+
+
+async def test_the_number_of_media_threads_is_the_one_asked_for(daemon, processes, tmp_path):
+    await until(lambda: threads(daemon, "media-*") == MEDIA_THREADS)
+    publisher = await processes.peerd("loopback", "--size", "160x120", "--media-threads", 4)
+    await until(lambda: threads(publisher, "media-*") == 4)
+    await publisher.stop()
+    refused = await processes.run_peerd("serve", "--media-threads", 0)
+    assert refused.status == 2 and "from 1 to 64" in refused.err
+
+    (folder := tmp_path / "other").mkdir()
+    (config := folder / "peerd.yaml").write_text("media-threads: 5")
+    configured = await start_daemon(processes, folder, "--config", config)
+    config.write_text("media-threads: 2")
+    await configured.control.call("reload")
+    await until(lambda: "takes effect when the daemon is started again" in configured.err)
+    assert threads(configured, "media-*") == 5
+
+
+@pytest.mark.real_time
+async def test_cameras_share_a_server_and_a_dead_one_shows(processes, tmp_path, http, small_clip):
+    port, metrics = free_port(), free_port()
+    (config := tmp_path / "peerd.yaml").write_text(f"""
+metrics: 127.0.0.1:{metrics}
+publish:
+  front: {{source: {small_clip}, listen: {port}}}
+  yard: {{source: {small_clip}, listen: {port}}}
+  gate: {{source: "rtsp://127.0.0.1:9/absent", size: 160x120, listen: {port}}}
+record:
+  archive: {{from: "ws://127.0.0.1:{port}/room", out: out, only: yard}}
+""")
+    daemon = await start_daemon(processes, tmp_path, "--config", config)
+    control = daemon.control
+    await control.call("subscribe", events="fileClosed")
+    await control.until_state("live", "front", "yard", "gate", "archive")
+
+    async def text(path):
+        reply = await http.get(f"http://127.0.0.1:{metrics}{path}")
+        return reply.status, await reply.text()
+
+    assert await text("/health") == (200, "ok\n")
+    assert await text("/health?sources") == (503, "No signal: 'gate'.\n")
+    assert re.findall(r'peerd_job_no_signal{id="(\w+)".* 1\n', (await text("/metrics"))[1]) == ["gate"]
+    table = (await processes.run_peerd("status", "--socket", daemon.socket)).out.splitlines()
+    assert [line.split()[0] for line in table if "no signal" in line] == ["gate"]
+    with pytest.raises(ControlError, match="another 'token'"):
+        await control.call("publish", source="test", listen=port, token="secret")
+
+    async def recorded():
+        stats = await control.call("stats", id="archive")
+        return sum(track["packetsReceived"] for track in stats["users"].get("yard", {}).get("tracks", []))
+
+    async def has_more():
+        return await recorded() > before + 100
+
+    # The server outlives the job that started it.
+    await control.call("stop", id="front")
+    await control.call("stop", id="gate")
+    before = await recorded()
+    await until(has_more)
+    assert (await text("/health?sources"))[0] == 200
+    await control.call("stop", id="archive")
+    (closed,) = await until(lambda: control.seen("fileClosed"))
+    marks.assert_in_order(marks.read(closed["path"]), at_least=20)
+    await control.call("stop", id="yard")
+    await control.call("serve", listen=port)

@@ -98,7 +98,7 @@ import Testing
     }
   }
 
-  @Test(arguments: [("peerd.yaml", 0), ("edge-camera.yaml", 1), ("room-recorder.yaml", 1)])
+  @Test(arguments: [("peerd.yaml", 0), ("edge-camera.yaml", 1), ("room-recorder.yaml", 1), ("camera-site.yaml", 4)])
   func shippedFilesAreInOrder(name: String, jobs: Int) throws {
     #expect(try Config(contentsOf: repositoryRoot.appending(path: "config/" + name).path).jobs.count == jobs)
   }

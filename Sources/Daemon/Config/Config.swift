@@ -23,10 +23,13 @@ package struct Config: Sendable {
     "allow-path", "PATH", repeatable: true, "Requests may name only files in or at this path")
   static let allowScheme = Setting(
     "allow-scheme", "SCHEME", repeatable: true, "Requests may name only URLs of this scheme")
+  static let allowExec = Setting("allow-exec", "Requests may name exec: sources, and so run any program")
   static let uploadLimit = Setting("upload-limit", "SIZE", "The most that uploads may take in all (default: 1G)")
 
   /// The daemon's own, as against its jobs'.
-  package static let settings = [socket, stateFolder, metrics, allowPath, allowScheme, uploadLimit]
+  package static let settings = [
+    socket, stateFolder, metrics, allowPath, allowScheme, allowExec, uploadLimit, .mediaThreads,
+  ]
 
   package var jobs: [(id: String, spec: JobSpec)] = []
   var values: [String: [String]] = [:]
@@ -72,12 +75,15 @@ struct DaemonOptions: Sendable {
   let metrics: HostAndPort?
   let allowedPaths: [String]?
   let allowedSchemes: [String]?
+  let allowsPrograms: Bool
   let uploadLimit: Int
+  let mediaThreads: Int?
 
   init(_ values: [String: [String]]) throws {
     var settings = Settings()
     for setting in Config.settings { for text in values[setting.name] ?? [] { try settings.add(text, for: setting) } }
-    (socket, stateFolder) = (settings.text(Config.socket), settings.text(Config.stateFolder))
+    socket = settings.text(Config.socket)
+    stateFolder = settings.text(Config.stateFolder)
     metrics = try settings.text(Config.metrics).map(HostAndPort.init(parsing:))
     allowedPaths = values[Config.allowPath.name]
     allowedSchemes = values[Config.allowScheme.name]?.map { String($0.lowercased().prefix { $0 != ":" }) }
@@ -86,6 +92,8 @@ struct DaemonOptions: Sendable {
         setting: Config.allowScheme.name, value: unknown,
         expected: "some of: " + Confinement.schemes.joined(separator: ", "))
     }
+    allowsPrograms = try settings.isOn(Config.allowExec)
     uploadLimit = try settings.bytes(Config.uploadLimit) ?? 1_000_000_000
+    mediaThreads = try settings.mediaThreads()
   }
 }

@@ -99,11 +99,15 @@ struct ConfigReader {
   private mutating func read(_ entries: [YAMLNode.Entry], as settings: [Setting], alsoKnown: [String] = [])
     -> (values: Values, lines: [String: Int])
   {
-    var (values, lines) = (Values(), [String: Int]())
+    var values = Values()
+    var lines: [String: Int] = [:]
     for entry in entries where faults.count < Self.maxFaults {
       guard let setting = settings.named(entry.key) else {
         let nearest = entry.key.nearest(in: settings.map(\.name) + alsoKnown).map { "Did you mean '\($0)'?" }
-        note(entry.line, "There is no setting \(entry.key.quoted) here. " + (nearest ?? "Check its indentation."))
+        let hint = Config.settings.named(entry.key).map { _ in "It holds for the whole daemon: put it at the top level."
+        }
+        note(
+          entry.line, "There is no setting \(entry.key.quoted) here. " + (hint ?? nearest ?? "Check its indentation."))
         continue
       }
       lines[setting.name] = entry.line
@@ -122,9 +126,7 @@ struct ConfigReader {
           .invalidParams, "'\(setting.name)' starts with a curly quote, which YAML does not know. Use \".")
       }
       let text = try Placeholders(folder: folder).fill(written.trimmed)
-      guard setting.value == nil else {
-        return [JobSpec.isPath(text, for: setting) ? absolutePath(text, from: folder) : text]
-      }
+      guard setting.value == nil else { return [setting.resolved(text, from: folder)] }
       return [
         ["yes": "true", "on": "true", "1": "true", "no": "false", "off": "false", "0": "false"][text.lowercased()]
           ?? text.lowercased()

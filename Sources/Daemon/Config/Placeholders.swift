@@ -8,7 +8,8 @@ struct Placeholders {
   let folder: String
 
   func fill(_ text: String) throws(DaemonError) -> String {
-    var (filled, rest) = ("", text[...])
+    var filled = ""
+    var rest = text[...]
     while let opening = rest.firstRange(of: "${") {
       filled += rest[..<opening.lowerBound]
       rest = rest[opening.upperBound...]

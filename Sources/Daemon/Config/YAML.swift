@@ -20,14 +20,17 @@ struct YAMLNode {
   let line: Int
   let content: Content
 
-  init(line: Int, _ content: Content) { (self.line, self.content) = (line, content) }
+  init(line: Int, _ content: Content) {
+    self.line = line
+    self.content = content
+  }
 
   /// libyaml reads UTF-8, and UTF-16 that has a byte order mark.
   init(parsing bytes: [UInt8]) throws(ConfigFault) { self = try YAMLReader(bytes).document() }
 }
 
 private final class YAMLReader {
-  private static let deepest = 16
+  private static let maxDepth = 16
   /// Counted with aliases expanded.
   private static let maxNodes = 200_000
 
@@ -76,9 +79,9 @@ private final class YAMLReader {
     func fault(_ message: String) -> ConfigFault { ConfigFault(line: event.line, message: message) }
     let before = count
     count += 1
-    guard depth <= Self.deepest, count <= Self.maxNodes else {
+    guard depth <= Self.maxDepth, count <= Self.maxNodes else {
       throw fault(
-        "There are more than \(Self.deepest) levels or \(Self.maxNodes) values. Check that this is a config.")
+        "There are more than \(Self.maxDepth) levels or \(Self.maxNodes) values. Check that this is a config.")
     }
     guard event.tag == nil || event.tag == "tag:yaml.org,2002:str" else {
       throw fault("A value that starts with '!' is a YAML tag. Put it in quotes.")
@@ -107,7 +110,8 @@ private final class YAMLReader {
 
   /// With those that `<<` merges in, unless the map has them itself.
   private func entries(depth: Int) throws(ConfigFault) -> [YAMLNode.Entry] {
-    var (own, merged) = ([YAMLNode.Entry](), [YAMLNode.Entry]())
+    var own: [YAMLNode.Entry] = []
+    var merged: [YAMLNode.Entry] = []
     while case let key = try next(), key.type != YAML_MAPPING_END_EVENT {
       guard key.type == YAML_SCALAR_EVENT else {
         throw ConfigFault(line: key.line, message: "A key has to be plain text. Put a value with braces in quotes.")
@@ -142,9 +146,9 @@ private final class YAMLReader {
     case YAML_MAPPING_START_EVENT: event.anchor = text(native.data.mapping_start.anchor)
     case YAML_SCALAR_EVENT:
       let scalar = native.data.scalar
-      (event.anchor, event.tag, event.isPlain) = (
-        text(scalar.anchor), text(scalar.tag), scalar.style == YAML_PLAIN_SCALAR_STYLE
-      )
+      event.anchor = text(scalar.anchor)
+      event.tag = text(scalar.tag)
+      event.isPlain = scalar.style == YAML_PLAIN_SCALAR_STYLE
       event.text = String(decoding: UnsafeBufferPointer(start: scalar.value, count: scalar.length), as: UTF8.self)
     default: break
     }

@@ -2,21 +2,40 @@ import Basics
 import Glibc
 import PeerJobs
 
-/// The paths and URL schemes that requests may name. The config file's own jobs are not held to it.
+/// The paths, URL schemes and programs that requests may name. The config file's own jobs are not held to it.
 struct Confinement {
-  static let schemes = ["ws", "wss", "http", "https", "rtsp", "rtsps", "alsa", "stun", "turn", "turns"]
+  static let schemes = [
+    "ws", "wss", "http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "alsa", "stun", "turn", "turns",
+  ]
 
   /// Nil allows all.
   var paths: [String]?
   var schemes: [String]?
+  var allowsPrograms = false
+
+  /// Reads a job that a request asks for. `named` is the part of it that the request gave, if that is not all.
+  func read(_ spec: JobSpec, named: JobSpec? = nil) async throws -> JobSpec.Job {
+    try await check(named ?? spec)
+    return try await spec.readingFiles {
+      do { return try spec.job() } catch { throw DaemonError(.invalidParams, explanation(of: error)) }
+    }
+  }
+
+  func readPublishJob(_ spec: JobSpec, named: JobSpec) async throws -> PublishJob {
+    guard case .publish(let job) = try await read(spec, named: named) else {
+      preconditionFailure("The spec is not that of a publish job")
+    }
+    return job
+  }
 
   func check(_ spec: JobSpec) async throws {
     for setting in spec.kind.settings {
       for text in spec.values[setting.name] ?? [] {
-        if JobSpec.isPath(text, for: setting) {
-          try await check(path: text)
-        } else if ["source", "to", "from", "audio-from", "ice-server"].contains(setting.name), text != "test" {
-          try check(address: text)
+        if let path = setting.path(in: text) {
+          try await check(path: path)
+          if setting.address(in: text) != nil { try checkIsNoList(path) }
+        } else if let address = setting.address(in: text), address != "test" {
+          try check(address: address)
         }
       }
     }
@@ -35,11 +54,22 @@ struct Confinement {
       .forbidden, "Requests may not name \(path.quoted). Add its folder to 'allow-path' in the config.")
   }
 
+  /// A list can name any file or URL, and can change after it was checked.
+  private func checkIsNoList(_ path: String) throws(DaemonError) {
+    guard paths != nil || schemes != nil, path.lowercased().hasSuffix(".m3u") else { return }
+    throw DaemonError(
+      .forbidden, "With 'allow-path' or 'allow-scheme', requests may not name an .m3u list. Name its sources instead.")
+  }
+
   private func check(address: String) throws(DaemonError) {
     guard address != "-" else {
       throw DaemonError(.forbidden, "The daemon cannot read a client's standard input. Use a named pipe.")
     }
-    let scheme = String(address.lowercased().prefix { $0 != ":" })
+    let scheme = String(decoding: address.utf8.prefix { $0 != UInt8(ascii: ":") }, as: UTF8.self).trimmed.lowercased()
+    guard scheme != "exec" else {
+      if allowsPrograms { return }
+      throw DaemonError(.forbidden, "Requests may not run programs. Set 'allow-exec' in the config.")
+    }
     guard schemes?.contains(scheme) != false else {
       throw DaemonError(
         .forbidden, "Requests may not use the scheme \(scheme.quoted). Add it to 'allow-scheme' in the config.")
@@ -56,7 +86,8 @@ struct Confinement {
 
   /// The parts of a path after links are followed. Nil if where it leads cannot be known.
   private static func resolved(_ path: String) -> [Substring]? {
-    var (existing, rest) = (path, [Substring]())
+    var existing = path
+    var rest: [Substring] = []
     while true {
       if let real = realpath(existing, nil) {
         defer { free(real) }

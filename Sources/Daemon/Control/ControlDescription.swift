@@ -88,6 +88,6 @@ package enum ControlDescription {
         ? .string(String(decoding: bytes, as: UTF8.self)) : WireType.binary.encode(.init(bytes))
     }
     let setting = JobKind.allCases.flatMap(\.settings).named(field.name == "record" ? "out" : field.name)
-    return .string(setting.map { JobSpec.isPath(text, for: $0) } == true ? absolutePath(text) : text)
+    return .string(setting?.resolved(text) ?? text)
   }
 }

@@ -8,6 +8,8 @@ import RoomSignaling
 /// The control API, as one client sees it.
 @ControlActor
 struct ControlMethods: ControlAPIServer {
+  private static let maxNamedUsers = 4096
+
   let daemon: Daemon
   let client: ControlClient
 
@@ -31,41 +33,7 @@ struct ControlMethods: ControlAPIServer {
   }
 
   func update(_ params: ControlAPIUpdateParams) async throws {
-    try await change(params.id, of: .publish) { try await update($0, with: params) }
-  }
-
-  private func update(_ job: SupervisedJob, with params: ControlAPIUpdateParams) async throws {
-    var asked = params
-    asked.videoBitrate = params.videoBitrate ?? params.bitrate
-    let changes = JobSpec(.publish, options: asked.encoded()).values
-    func changed(_ spec: JobSpec) -> JobSpec {
-      var spec = spec
-      for (name, texts) in changes { spec.values[name] = texts == [""] ? nil : texts }
-      return spec
-    }
-    // A mute or a pause reads no file, and so works whatever has happened to the job's.
-    if !changes.isEmpty,
-      case .publish(let wanted) = try await checked(changed(job.spec), confining: changed(JobSpec(.publish)))
-    {
-      if params.source != nil || params.audioFrom != nil {
-        try await openingSource { [publication = job.publication] in
-          try await publication?.replaceSources(with: wanted.sources, audioFrom: wanted.audioFrom)
-        }
-      }
-      job.spec = changed(job.spec)
-      job.videoBitrate = wanted.encoding.videoBitrate
-    }
-    job.controls.isPaused = params.pause ?? job.controls.isPaused
-    for (kind, isMuted) in [
-      (MediaKind.audio, params.muteAudio ?? params.mute), (.video, params.muteVideo ?? params.mute),
-    ] {
-      if isMuted == true {
-        job.controls.muted.insert(kind)
-      } else if isMuted == false {
-        job.controls.muted.remove(kind)
-      }
-    }
-    await job.publication?.set(job.controls, videoBitrate: job.videoBitrate)
+    try await supervisor.update(params, confinedBy: daemon.confinement)
   }
 
   func snapshot(_ params: ControlAPISnapshotParams) async throws -> ControlAPISnapshotResult {
@@ -93,11 +61,11 @@ struct ControlMethods: ControlAPIServer {
   }
 
   func roomSubscribe(_ params: JobUser) async throws {
-    try await change(params.id, of: .record) { try await choose(params.user, for: $0, isWanted: true) }
+    try await supervisor.change(params.id, of: .record) { try await choose(params.user, for: $0, isWanted: true) }
   }
 
   func roomUnsubscribe(_ params: JobUser) async throws {
-    try await change(params.id, of: .record) { try await choose(params.user, for: $0, isWanted: false) }
+    try await supervisor.change(params.id, of: .record) { try await choose(params.user, for: $0, isWanted: false) }
   }
 
   func subscribe(_ params: ControlAPISubscribeParams) throws {
@@ -120,35 +88,10 @@ struct ControlMethods: ControlAPIServer {
     try await daemon.uploads.put(params, limit: daemon.options.uploadLimit)
   }
 
-  /// `named` is the part of the job that the request gave.
-  func checked(_ spec: JobSpec, confining named: JobSpec) async throws -> JobSpec.Job {
-    try await daemon.confinement.check(named)
-    return try await spec.readingFiles {
-      do { return try spec.job() } catch { throw DaemonError(.invalidParams, explanation(of: error)) }
-    }
-  }
-
-  /// Changes a running job, after any change that is under way, and saves it.
-  private func change(_ id: String, of kind: JobKind, _ apply: @ControlActor (SupervisedJob) async throws -> Void)
-    async throws
-  {
-    try await running(id, of: kind).turns.take { try await apply(running(id, of: kind)) }
-    try await supervisor.saveChange()
-  }
-
   private func add(_ kind: JobKind, _ options: JSONValue) async throws -> String {
     let spec = JobSpec(kind, options: options)
-    _ = try await checked(spec, confining: spec)
+    _ = try await daemon.confinement.read(spec)
     return try await supervisor.add(spec)
-  }
-
-  private func running(_ id: String, of kind: JobKind) throws(DaemonError) -> SupervisedJob {
-    let job = try supervisor.job(id)
-    guard job.spec.kind == kind, !job.isOver else {
-      throw DaemonError(
-        .invalidParams, "\(id.quoted) is not a running \(kind.rawValue) job. 'list' has the jobs' kinds.")
-    }
-    return job
   }
 
   private func room(of id: String) throws(DaemonError) -> any RemoteRoom {
@@ -159,19 +102,21 @@ struct ControlMethods: ControlAPIServer {
   }
 
   private func choose(_ user: String, for job: SupervisedJob, isWanted: Bool) async throws {
-    var (only, except) = (job.spec.values["only"] ?? [], job.spec.values["except"] ?? [])
+    var only = job.spec.values["only"] ?? []
+    var except = job.spec.values["except"] ?? []
     except.removeAll { $0 == user }
     if !isWanted {
       except.append(user)
     } else if !only.isEmpty, !only.contains(user) {
       only.append(user)
     }
-    guard only.count + except.count <= 4096 else {
-      throw DaemonError(.limit, "The job already names 4096 users. Start it afresh.")
+    guard only.count + except.count <= Self.maxNamedUsers else {
+      throw DaemonError(.limit, "The job already names \(Self.maxNamedUsers) users. Start it afresh.")
     }
     var spec = job.spec
-    (spec.values["only"], spec.values["except"]) = (only.isEmpty ? nil : only, except.isEmpty ? nil : except)
-    _ = try await checked(spec, confining: JobSpec(.record))
+    spec.values["only"] = only.isEmpty ? nil : only
+    spec.values["except"] = except.isEmpty ? nil : except
+    _ = try await daemon.confinement.read(spec, named: JobSpec(.record))
     job.spec = spec
     await job.recording?.choose(only: only, except: except)
   }

@@ -10,7 +10,8 @@ final class EventHub {
 
   func send(_ notification: ControlAPINotification, owner: ControlClient? = nil) {
     guard !clients.isEmpty else { return }
-    let (method, params) = (notification.method, notification.params)
+    let method = notification.method
+    let params = notification.params
     for client in clients where client === owner || client.wants(method, job: params["id"]?.string) {
       client.notify(method, params: params)
     }
@@ -21,17 +22,20 @@ final class EventHub {
     -> @Sendable (Recording.Event) -> Void
   {
     { [weak owner] event in
-      var file = RecordedFile(id: job, connectionId: connection, path: "")
-      let wrap: @Sendable (RecordedFile) -> ControlAPINotification
+      let notification: ControlAPINotification
       switch event {
-      case .opened(let path, let user): (file.path, file.user, wrap) = (path, user, { .fileOpened($0) })
-      case .deleted(let path): (file.path, wrap) = (path, { .fileDeleted($0) })
+      case .opened(let path, let user):
+        notification = .fileOpened(RecordedFile(id: job, connectionId: connection, path: path, user: user))
+      case .deleted(let path):
+        notification = .fileDeleted(RecordedFile(id: job, connectionId: connection, path: path))
       case .closed(let path, let user, let duration, let bytes):
-        (file.path, file.user, wrap) = (path, user, { .fileClosed($0) })
-        (file.seconds, file.bytes) = (duration.inSeconds.rounded(places: 3), Int64(bytes))
+        var file = RecordedFile(id: job, connectionId: connection, path: path, user: user)
+        file.seconds = duration.inSeconds.rounded(places: 3)
+        file.bytes = Int64(bytes)
+        notification = .fileClosed(file)
         Log.info("Finished \(path) (\(duration.clockText)).")
       }
-      Task { @ControlActor [notification = wrap(file), owner] in self.send(notification, owner: owner) }
+      Task { @ControlActor [owner] in self.send(notification, owner: owner) }
     }
   }
 }

@@ -17,7 +17,8 @@ final class Uploads {
   init(in stateFolder: String) { folder = stateFolder + "/uploads" }
 
   func put(_ chunk: ControlAPIPutFileParams, limit: Int) async throws -> ControlAPIPutFileResult {
-    let (path, digest) = (try path(of: chunk.name), chunk.sha256.lowercased())
+    let path = try path(of: chunk.name)
+    let digest = chunk.sha256.lowercased()
     guard digest.utf8.count == 64, digest.utf8.allSatisfy({ isxdigit(Int32($0)) != 0 }) else {
       throw DaemonError(.invalidParams, "'sha256' has to be 64 hexadecimal digits, as sha256sum prints them.")
     }
@@ -29,7 +30,7 @@ final class Uploads {
       try await FileCalls.run(on: folder) { try self.append(chunk, to: part, limit: limit) }
       let total = chunk.offset + Int64(chunk.data.count)
       guard total == chunk.size else { return ControlAPIPutFileResult(received: total) }
-      // With no deadline, since reading a large file back takes long on a sound disk too.
+      // With no deadline, since reading a large file back takes long on a healthy disk too.
       try await onThread(named: "upload") { try Self.finish(part, as: path, digest: digest) }
       return ControlAPIPutFileResult(received: total, path: path)
     }
@@ -105,7 +106,8 @@ final class Uploads {
   }
 
   private nonisolated static func sha256(of descriptor: Int32) -> String? {
-    var (checksum, chunk) = (SHA256(), [UInt8](repeating: 0, count: 64 << 10))
+    let checksum = SHA256()
+    var chunk = [UInt8](repeating: 0, count: 64 << 10)
     while case let count = read(descriptor, &chunk, chunk.count), count != 0 {
       guard count > 0 else { return nil }
       checksum.add(chunk[..<count])

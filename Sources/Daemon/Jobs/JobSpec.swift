@@ -9,10 +9,40 @@ extension StringProtocol {
   var optionKey: String { lowercased().filter { !"-_.".contains($0) } }
 }
 
+extension String {
+  fileprivate func replacingSuffix(_ suffix: String, with other: String) -> String {
+    String(decoding: utf8.dropLast(suffix.utf8.count), as: UTF8.self) + other
+  }
+}
+
 extension Setting {
   static let source = Setting("source", "SOURCE", repeatable: true, "What to publish")
 
   var isPath: Bool { ["PATH", "PEM", "FOLDER"].contains(value) }
+
+  /// The file that a value names, if it names one.
+  func path(in text: String) -> String? {
+    guard let source = source(in: text) else { return isPath && !text.isEmpty ? text : nil }
+    let isOther = ["test", "-", ""].contains(source) || source.firstRange(of: "://") != nil
+    return isOther || ["alsa:", "exec:"].contains(where: source.hasPrefix) ? nil : source
+  }
+
+  /// The source or the server that a value names, if it names one.
+  func address(in text: String) -> String? {
+    source(in: text) ?? (["to", "from", "audio-from", "ice-server"].contains(name) ? text : nil)
+  }
+
+  /// The value, with the file that it names made absolute. Nil is this process's folder.
+  func resolved(_ text: String, from folder: String? = nil) -> String {
+    guard let path = path(in: text) else { return text }
+    return text.replacingSuffix(path, with: absolutePath(path, from: folder))
+  }
+
+  private func source(in text: String) -> String? {
+    if name == Self.source.name { return text }
+    guard value == "NAME=SOURCE", let equals = text.utf8.firstIndex(of: UInt8(ascii: "=")) else { return nil }
+    return String(decoding: text.utf8[equals...].dropFirst(), as: UTF8.self)
+  }
 }
 
 extension [Setting] {
@@ -62,27 +92,16 @@ package struct JobSpec: Sendable, Equatable {
     self.kind = kind
     for (name, value) in options.object ?? [:] {
       guard let setting = kind.settings.named(name) else { continue }
-      set(Self.texts(of: value), for: setting, from: nil)
+      let texts = Self.texts(of: value).map { setting.resolved($0) }
+      values[setting.name] = texts.isEmpty ? nil : texts
     }
   }
 
   static func texts(of value: JSONValue) -> [String] { (value.array ?? [value]).map { $0.string ?? $0.description } }
 
-  mutating func set(_ texts: [String], for setting: Setting, from folder: String?) {
-    values[setting.name] =
-      texts.isEmpty ? nil : texts.map { Self.isPath($0, for: setting) ? absolutePath($0, from: folder) : $0 }
-  }
-
-  static func isPath(_ text: String, for setting: Setting) -> Bool {
-    guard setting.name == Setting.source.name else { return setting.isPath && !text.isEmpty }
-    return !["test", "-", ""].contains(text) && text.firstRange(of: "://") == nil && !text.hasPrefix("alsa:")
-  }
-
   /// The files that `job` looks at.
   var inputPaths: [String] {
-    kind.settings.filter { $0.value != "FOLDER" }.flatMap { setting in
-      values[setting.name, default: []].filter { Self.isPath($0, for: setting) }
-    }
+    kind.settings.filter { $0.value != "FOLDER" }.flatMap { values[$0.name, default: []].compactMap($0.path) }
   }
 
   /// Runs `read` off the control thread, as a call on these files.
@@ -120,8 +139,11 @@ package struct JobSpec: Sendable, Equatable {
   var maskedJSON: JSONValue {
     json { text, setting in
       if setting.name.hasSuffix("token") { return Secrets.standIn }
-      return Secrets.mask(
-        setting.name == "ice-server" || text.firstRange(of: "://") != nil ? withoutSecrets(text) : text)
+      guard setting.path(in: text) == nil, let address = setting.address(in: text) else {
+        return Secrets.mask(text.firstRange(of: "://") == nil ? text : withoutSecrets(text))
+      }
+      let hasNoSecrets = address == "test" || address.hasPrefix("alsa:")
+      return Secrets.mask(hasNoSecrets ? text : text.replacingSuffix(address, with: withoutSecrets(address)))
     }
   }
 }

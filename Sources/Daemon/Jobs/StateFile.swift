@@ -8,7 +8,7 @@ struct SavedState: Sendable, Equatable {
   struct Job: Sendable, Equatable {
     var id: String
     var spec: JobSpec
-    var controls: Playout.Controls
+    var controls: OutgoingStream.Controls
   }
 
   static let version = 1
@@ -40,7 +40,7 @@ extension SavedState {
       guard let id = entry["id"]?.string, let kind = entry["kind"]?.string.flatMap(JobKind.init(rawValue:)),
         let options = entry["options"]
       else { return nil }
-      var controls = Playout.Controls()
+      var controls = OutgoingStream.Controls()
       controls.isPaused = entry["paused"] == true
       controls.muted = Set(entry["muted"]?.array?.compactMap { $0.string.flatMap(MediaKind.init(rawValue:)) } ?? [])
       jobs.append(Job(id: id, spec: JobSpec(kind, options: options), controls: controls))

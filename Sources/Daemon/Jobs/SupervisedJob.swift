@@ -3,19 +3,16 @@ import Interfaces
 import PeerJobs
 import PeerRuntime
 import RTP
-import RoomServer
 import RoomSignaling
 
 /// One job of the daemon, which is started again when it fails.
 @ControlActor
 final class SupervisedJob {
-  private static let maxWait = Duration.seconds(30)
-
   let id: String
   var spec: JobSpec
-  var controls = Playout.Controls()
-  /// The spec's, as a number.
-  var videoBitrate: Int?
+  var controls = OutgoingStream.Controls()
+  /// Set if another job has the default name in the same room.
+  var isNamedAfterID = false
   /// False from the moment that it is asked to stop for good.
   var isWanted = true
   /// Whatever reads the spec, waits and then acts on it takes a turn, so that it undoes no other change.
@@ -24,33 +21,40 @@ final class SupervisedJob {
   let configured: JobSpec?
   /// Settles once the job has its source, folder or port. If it fails before that, the job is over.
   let accepted = Promise<Void>()
-  /// Let go once the job is over, since it holds the encoders.
-  private(set) var publication: Publication?
-  private(set) var recording: Recording?
   private(set) var failures = 0
   /// It will not run again.
   private(set) var isOver = false
   private(set) lazy var presence = Presence { [weak self] in self?.announce($0) }
+  private(set) lazy var seats = effectiveSpec.seats
 
-  private let sources: SourcePool
+  private let host: any JobHost
   private let budget: DescriptorBudget
   private let events: EventHub
   private var task: Task<Void, Never>?
-  private var url: String?
+  private var run: (any JobRun)?
+  /// The spec's, as a number.
+  private var videoBitrate: Int?
   private var failure: String?
   private let lastRetried = Monitor<(any Error)?>(nil)
   private var finalStatus: Publication.Status?
+  private var finalURL: String?
   private var announced: JobState?
   private var isAnnouncedStuck = false
 
-  init(id: String, spec: JobSpec, isConfigured: Bool, sources: SourcePool, budget: DescriptorBudget, events: EventHub) {
+  init(id: String, spec: JobSpec, isConfigured: Bool, host: any JobHost, budget: DescriptorBudget, events: EventHub) {
     self.id = id
     self.spec = spec
     configured = isConfigured ? spec : nil
-    self.sources = sources
+    self.host = host
     self.budget = budget
     self.events = events
   }
+
+  var publication: Publication? { (run as? PublishRun)?.publication }
+  var recording: Recording? { (run as? RecordRun)?.recording }
+
+  /// The spec, with the name that the job goes by.
+  var effectiveSpec: JobSpec { isNamedAfterID ? spec.naming(userAfter: id) : spec }
 
   /// Nil unless it publishes.
   var status: Publication.Status? {
@@ -59,24 +63,27 @@ final class SupervisedJob {
 
   var state: JobState {
     get async {
-      let progress = if let publication { await publication.status.state } else { await recording?.state }
+      let progress = await run?.state ?? .opening
       if failure != nil { return .failed }
       if isOver { return .ended }
       // An attempt that has just ended may yet turn out to have failed.
-      if progress == .ended { return announced ?? .opening }
-      return progress.flatMap { JobState(rawValue: $0.rawValue) } ?? (url == nil ? .opening : .live)
+      return progress == .ended ? announced ?? .opening : progress
     }
   }
 
   var summary: JobSummary {
     get async {
+      let signalLoss: (any Error)? =
+        if case .noSignal(let cause)? = await publication?.status.source { cause } else { nil }
       let state = await state
       let stuckCall = stuckCall(in: state)
       let isTrying = [.opening, .connecting, .reconnecting].contains(state)
+      let retried = isTrying ? lastRetried.read { $0 } : nil
       return JobSummary(
         id: id, kind: spec.kind, state: state, stuck: stuckCall == nil ? nil : true,
-        error: stuckCall.map(explanation) ?? failure ?? (isTrying ? lastRetried.read { $0.map(explanation) } : nil),
-        fromConfig: configured != nil, url: url, options: spec.maskedJSON)
+        noSignal: signalLoss == nil ? nil : true,
+        error: stuckCall.map(explanation) ?? failure ?? (retried ?? signalLoss).map(explanation),
+        fromConfig: configured != nil, url: run?.url ?? finalURL, options: effectiveSpec.maskedJSON)
     }
   }
 
@@ -94,7 +101,9 @@ final class SupervisedJob {
       await Log.$job.withValue(id) {
         await Backoff.$lastError.withValue(lastRetried) { await keepRunning() }
         finalStatus = await publication?.status
-        publication = nil
+        finalURL = run?.url
+        // A publication holds encoders. A recording is kept, for its figures.
+        if recording == nil { run = nil }
         Heap.trimSoon()
         isOver = true
         if !Task.isCancelled { whenOver() }
@@ -109,6 +118,15 @@ final class SupervisedJob {
     failure = nil
     await announceState()
   }
+
+  /// Takes a spec that differs only in what can change while it publishes. `job` is what the spec reads as.
+  func change(to changed: JobSpec, readAs job: PublishJob, replacingSources: Bool) async throws {
+    if replacingSources { try await run?.replaceSources(withThoseOf: job) }
+    spec = changed
+    videoBitrate = job.encoding.videoBitrate
+  }
+
+  func applyControls() async { await run?.apply(controls, videoBitrate: videoBitrate) }
 
   func announceState() async {
     let summary = await summary
@@ -131,80 +149,45 @@ final class SupervisedJob {
   }
 
   private func keepRunning() async {
-    var (wait, lastFailure) = (Duration.seconds(1), "")
-    while !Task.isCancelled {
-      let began = Instant.now
-      do {
-        (failure, url) = (nil, nil)
-        try await budget.spend(on: attempt)
-        return accepted.succeed(())
-      } catch {
-        guard !Task.isCancelled, accepted.result != nil else { return accepted.fail(error) }
-        (failure, failures) = (explanation(of: error), failures + 1)
-        if case RoomError.evicted = error { return Log.error("\(error)") }
-        if .now - began > Self.maxWait { (wait, lastFailure) = (.seconds(1), "") }
-        if "\(error)" != lastFailure {
-          Log.error("The job failed, and will be started again. \(explanation(of: error))")
+    do {
+      try await retrying(RestartPolicy(accepted: accepted), clock: host.clock) {
+        failure = nil
+        do { try await budget.spend(on: attempt) } catch {
+          await noteFailure(error)
+          throw error
         }
-        lastFailure = "\(error)"
-        await announceState()
-        try? await Task.sleep(for: wait)
-        wait = min(wait * 2, Self.maxWait)
       }
+      accepted.succeed(())
+    } catch {
+      accepted.fail(error)
+      if Task.isCancelled { failure = nil }
     }
-    failure = nil
+  }
+
+  private func noteFailure(_ error: any Error) async {
+    guard !Task.isCancelled, accepted.result != nil else { return }
+    failure = explanation(of: error)
+    failures += 1
+    await announceState()
   }
 
   private func attempt() async throws {
-    let run = try await turns.take { try await prepare() }
-    try await run()
-  }
-
-  /// Makes the job from its spec, and returns what runs it.
-  private func prepare() async throws -> @ControlActor () async throws -> Void {
-    let job = try await spec.readingFiles { [spec, lastRetried] in
-      // A relayed source takes note here of where to report, and another thread has none of this task's values.
-      try Backoff.$lastError.withValue(lastRetried) { try spec.job() }
-    }
-    switch job {
-    case .publish(var job):
-      job.seat.presence = presence
-      let publication = Publication(job, sources: sources)
-      self.publication = publication
-      videoBitrate = job.encoding.videoBitrate
-      await publication.set(controls, videoBitrate: videoBitrate)
-      return { [self] in
-        try await accepting(after: publication.opened) { try await publication.run { await self.noteHosting($0) } }
-      }
-    case .record(var job):
-      job.seat.presence = presence
-      let recording = Recording(job)
-      self.recording = recording
-      return { [self] in
-        try await accepting(after: recording.opened) { try await recording.run(report: events.reporter(job: id)) }
-      }
-    case .serve(let configuration):
-      return { try await self.serve(configuration) }
-    }
-  }
-
-  private func serve(_ configuration: RoomServer.Configuration) async throws {
-    try await configuration.whileServing { @Sendable [self] server in
-      await noteHosting(server)
-      accepted.succeed(())
-      try await Promise<Void>().value
-    }
-  }
-
-  private func accepting(after opened: Promise<Void>, _ run: () async throws -> Void) async throws {
-    let watcher = Task { accepted.succeed(try await opened.value) }
+    let run = try await turns.take { try await makeRun() }
+    let watcher = Task { accepted.succeed(try await run.opened.value) }
     defer { watcher.cancel() }
-    try await run()
+    try await run.run()
   }
 
-  private func noteHosting(_ server: RoomServer) {
-    url = server.url
-    Log.info("The room's page is at \(server.pageURL())")
+  private func makeRun() async throws -> any JobRun {
+    let job = try await spec.readingFiles { [effectiveSpec, lastRetried] in
+      // A relayed source takes note here of where to report, and another thread has none of this task's values.
+      try Backoff.$lastError.withValue(lastRetried) { try effectiveSpec.job() }
+    }
+    let run = host.makeRun(of: job, for: self)
+    self.run = run
+    if case .publish(let job) = job { videoBitrate = job.encoding.videoBitrate }
+    await applyControls()
+    return run
   }
 
   private func announce(_ event: RoomEvent) {

@@ -11,15 +11,17 @@ final class Supervisor {
   /// How long a request waits to learn whether its job can start at all.
   private static let trial = Duration.seconds(3)
 
-  let sources = SourcePool()
   private(set) var jobs: [SupervisedJob] = []
   private let events: EventHub
-  private let store: StateFile
+  private let host: any JobHost
   private let budget = DescriptorBudget()
   private var lastNumber = 0
   private var isStopping = false
 
-  init(events: EventHub, store: StateFile) { (self.events, self.store) = (events, store) }
+  init(host: any JobHost, events: EventHub) {
+    self.host = host
+    self.events = events
+  }
 
   /// The ids that the daemon hands out, which a config file may not use.
   nonisolated static func isAssigned(id: String) -> Bool { id.hasPrefix("job-") && Int(id.dropFirst(4)) != nil }
@@ -53,7 +55,7 @@ final class Supervisor {
     lastNumber += 1
     let job = launch("job-\(lastNumber)", spec)
     do {
-      _ = try await within(Self.trial) { try await job.accepted.value }
+      _ = try await host.waits(for: job.accepted, atMost: Self.trial)
       job.accepted.succeed(())
       try await wait(for: save())
     } catch {
@@ -81,8 +83,9 @@ final class Supervisor {
     }
     await stopAll(outdated)
     jobs.removeAll { job in outdated.contains { $0 === job } }
+    let named = Set(configured.filter(\.spec.namesItsUser).flatMap(\.spec.seats))
     for (id, spec) in configured where !isStopping && !jobs.contains(where: { $0.id == id }) {
-      launch(id, spec, isConfigured: true).accepted.succeed(())
+      launch(id, spec, isConfigured: true, reserved: named).accepted.succeed(())
     }
   }
 
@@ -97,22 +100,35 @@ final class Supervisor {
     }
   }
 
-  /// For a change that has already been made.
-  func saveChange() async throws { try await confirm(save()) }
+  /// Changes a running job, after any change that is under way, and saves it.
+  func change(_ id: String, of kind: JobKind, _ apply: @ControlActor (SupervisedJob) async throws -> Void) async throws
+  {
+    try await running(id, of: kind).turns.take { try await apply(running(id, of: kind)) }
+    try await confirm(save())
+  }
+
+  private func running(_ id: String, of kind: JobKind) throws(DaemonError) -> SupervisedJob {
+    let job = try job(id)
+    guard job.spec.kind == kind, !job.isOver else {
+      throw DaemonError(
+        .invalidParams, "\(id.quoted) is not a running \(kind.rawValue) job. 'list' has the jobs' kinds.")
+    }
+    return job
+  }
 
   /// Nil once the daemon is stopping, since the jobs that it ends are to come back.
   @discardableResult
   private func save() -> Promise<Void>? {
     guard !isStopping else { return nil }
     let kept = jobs.filter { $0.configured == nil && $0.isWanted && !$0.isOver && $0.accepted.result != nil }
-    return store.save(
+    return host.save(
       SavedState(
         lastNumber: lastNumber, jobs: kept.map { SavedState.Job(id: $0.id, spec: $0.spec, controls: $0.controls) }))
   }
 
   private func wait(for saving: Promise<Void>?) async throws {
-    guard let saving, try await within(FileCalls.maxWait, { try await saving.value }) == nil else { return }
-    throw DaemonError(stuckOn: store.path.quoted)
+    guard let saving, try await !host.waits(for: saving, atMost: FileCalls.maxWait) else { return }
+    throw DaemonError(stuckOn: host.statePath.quoted)
   }
 
   private func confirm(_ saving: Promise<Void>?) async throws {
@@ -128,16 +144,28 @@ final class Supervisor {
     }
   }
 
+  /// Whether a job that names no user would take a name that another job has in the same room.
+  ///
+  /// `reserved` are those of jobs that may not have started yet.
+  private func clashes(_ spec: JobSpec, reserved: Set<JobSpec.RoomSeat>) -> Bool {
+    guard !spec.namesItsUser else { return false }
+    let wanted = spec.seats
+    return !reserved.isDisjoint(with: wanted)
+      || jobs.contains { $0.isWanted && !$0.isOver && !$0.seats.isDisjoint(with: wanted) }
+  }
+
   @discardableResult
-  private func launch(_ id: String, _ spec: JobSpec, controls: Playout.Controls = .init(), isConfigured: Bool = false)
-    -> SupervisedJob
-  {
+  private func launch(
+    _ id: String, _ spec: JobSpec, controls: OutgoingStream.Controls = .init(), isConfigured: Bool = false,
+    reserved: Set<JobSpec.RoomSeat> = []
+  ) -> SupervisedJob {
     for old in jobs.filter({ $0.isOver && $0.configured == nil }).dropLast(Self.maxEndedJobs) {
       jobs.removeAll { $0 === old }
     }
     let job = SupervisedJob(
-      id: id, spec: spec, isConfigured: isConfigured, sources: sources, budget: budget, events: events)
+      id: id, spec: spec, isConfigured: isConfigured, host: host, budget: budget, events: events)
     job.controls = controls
+    job.isNamedAfterID = clashes(spec, reserved: reserved)
     jobs.append(job)
     job.start { [self] in save() }
     return job

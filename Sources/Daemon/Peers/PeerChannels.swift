@@ -18,7 +18,9 @@ final class PeerChannels {
   private var channels: [Int64: DataChannel] = [:]
 
   init(connectionID: String, owner: ControlClient, events: EventHub) {
-    (self.connectionID, self.owner, self.events) = (connectionID, owner, events)
+    self.connectionID = connectionID
+    self.owner = owner
+    self.events = events
   }
 
   func channel(_ id: Int64) throws(DaemonError) -> DataChannel {

@@ -14,19 +14,22 @@ enum Metrics {
     try HTTPServer(listeningOn: address, tls: nil) { request in
       switch request.path {
       case "/metrics": .later { .content(type: "text/plain; version=0.0.4", body: Array(await text(supervisor).utf8)) }
-      case "/health": .later { await health(supervisor) }
+      case "/health": .later { await health(supervisor, checksSources: request.query?.hasPrefix("sources") == true) }
       default: .text(status: 404, "Nothing is here. Ask for /metrics or /health.")
       }
     }
   }
 
-  private static func health(_ supervisor: Supervisor) async -> HTTPResponse {
+  private static func health(_ supervisor: Supervisor, checksSources: Bool) async -> HTTPResponse {
     guard (try? await within(.seconds(2), MediaLoop.everyLoopTurns)) != nil else {
       return .text(status: 503, "A media loop is stuck. Restart peerd.")
     }
     let jobs = await supervisor.summaries
-    let faults = [("Failed", jobs.filter { $0.state == .failed }), ("Stuck", jobs.filter { $0.stuck == true })]
-      .filter { !$1.isEmpty }.map { "\($0): \($1.map(\.id.quoted).joined(separator: ", "))." }
+    let faultyJobs = [
+      ("Failed", jobs.filter { $0.state == .failed }), ("Stuck", jobs.filter { $0.stuck == true }),
+      ("No signal", jobs.filter { checksSources && $0.noSignal == true }),
+    ]
+    let faults = faultyJobs.filter { !$1.isEmpty }.map { "\($0): \($1.map(\.id.quoted).joined(separator: ", "))." }
     return faults.isEmpty ? .text(status: 200, "ok") : .text(status: 503, faults.joined(separator: " "))
   }
 
@@ -40,6 +43,7 @@ enum Metrics {
         ("peerd_job_state", labels + [("state", $0.rawValue)], $0 == summary.state ? 1 : 0)
       }
       samples.append(("peerd_job_stuck", labels, summary.stuck == true ? 1 : 0))
+      samples.append(("peerd_job_no_signal", labels, summary.noSignal == true ? 1 : 0))
       samples.append(("peerd_job_failures_total", labels, Double(job.failures)))
       for (name, statistics) in await job.connections {
         samples += media(statistics, labels: labels + [("connection", name)])
@@ -60,8 +64,12 @@ enum Metrics {
   }
 
   private static func media(_ statistics: MediaStatistics, labels: [(String, String)]) -> [Sample] {
-    MediaKind.allCases.flatMap { kind -> [Sample] in
-      let (sent, received) = (statistics.outbound[kind], statistics.inbound[kind])
+    statistics.tracks.flatMap { track -> [Sample] in
+      let sent = track.outbound
+      let received = track.inbound
+      // The main stream has no label of its own.
+      let names = [("track", track.kind.rawValue), ("stream", track.streamName), ("rid", track.rid)]
+      let labels = labels + names.compactMap { name, value in value.map { (name, $0) } }
       let figures: [(String, Int?)] = [
         ("sent_bytes_total", sent?.bytesSent), ("sent_packets_total", sent?.packetsSent),
         ("sent_frames_total", sent?.framesSent), ("resent_packets_total", sent?.retransmittedPacketsSent),
@@ -69,7 +77,7 @@ enum Metrics {
         ("lost_packets", sent?.packetsLost ?? received?.packetsLost), ("target_bits_per_second", sent?.targetBitrate),
       ]
       let all = figures.map { ($0, $1.map(Double.init)) } + [("round_trip_seconds", sent?.roundTripTime?.inSeconds)]
-      return all.compactMap { name, value in value.map { ("peerd_" + name, labels + [("track", kind.rawValue)], $0) } }
+      return all.compactMap { name, value in value.map { ("peerd_" + name, labels, $0) } }
     }
   }
 

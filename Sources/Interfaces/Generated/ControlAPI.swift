@@ -204,6 +204,8 @@ package struct PublishOptions: JSONCodable {
   package var duration: String?
   /// A file, a camera, an RTSP, WHEP, Room or Tree URL, or `test`. Several files play one after another.
   package var source: [String]
+  /// NAME=SOURCE: a further stream on the same connection.
+  package var also: [String]?
   /// A Room or Tree server's wss:// address, or a WHIP server's https:// one.
   package var to: [String]?
   /// Start again at the end.
@@ -263,6 +265,7 @@ package struct PublishOptions: JSONCodable {
     wait: Bool? = nil,
     duration: String? = nil,
     source: [String],
+    also: [String]? = nil,
     to: [String]? = nil,
     loop: Bool? = nil,
     audioFrom: String? = nil,
@@ -301,6 +304,7 @@ package struct PublishOptions: JSONCodable {
     self.wait = wait
     self.duration = duration
     self.source = source
+    self.also = also
     self.to = to
     self.loop = loop
     self.audioFrom = audioFrom
@@ -342,6 +346,7 @@ package struct PublishOptions: JSONCodable {
     self.wait = try fields.optional("wait", .bool)
     self.duration = try fields.optional("duration", .string)
     self.source = try fields.required("source", .array(.string))
+    self.also = try fields.optional("also", .array(.string))
     self.to = try fields.optional("to", .array(.string))
     self.loop = try fields.optional("loop", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
@@ -383,6 +388,7 @@ package struct PublishOptions: JSONCodable {
     fields.add("wait", self.wait, .bool)
     fields.add("duration", self.duration, .string)
     fields.add("source", self.source, .array(.string))
+    fields.add("also", self.also, .array(.string))
     fields.add("to", self.to, .array(.string))
     fields.add("loop", self.loop, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
@@ -946,7 +952,8 @@ package struct PeerOptions: JSONCodable {
   package var connectionId: String
   /// What to send. The connection closes when it ends.
   package var source: [String]?
-  /// A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number.
+  /// A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number. A further stream goes into
+  /// `NAME+STREAM`.
   package var record: String?
   /// Negotiate data channels.
   package var dataChannels: Bool?
@@ -1094,7 +1101,8 @@ package struct PeerOffer: JSONCodable {
   package var connectionId: String
   /// What to send. The connection closes when it ends.
   package var source: [String]?
-  /// A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number.
+  /// A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number. A further stream goes into
+  /// `NAME+STREAM`.
   package var record: String?
   /// Negotiate data channels.
   package var dataChannels: Bool?
@@ -1260,6 +1268,169 @@ package struct PeerCandidate: JSONCodable {
     fields.add("candidate", self.candidate, .string)
     fields.add("sdpMid", self.sdpMid, .string)
     fields.add("sdpMLineIndex", self.sdpMLineIndex, .int32)
+    return fields.json
+  }
+}
+
+package struct TrackOptions: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  /// What to send. Its tracks are removed when it ends.
+  package var source: [String]
+  /// Up to 32 letters, digits and hyphens (default: the main stream). A stream has one track of each kind.
+  package var stream: String?
+  /// Start again at the end.
+  package var loop: Bool?
+  /// Take the audio from this microphone.
+  package var audioFrom: String?
+  /// How RTSP carries media (default: TCP if the camera has it).
+  package var rtspTransport: String?
+  /// Whether to send tracks as they are stored (default: auto).
+  package var `copy`: String?
+  /// Fit the video into this size.
+  package var size: String?
+  /// The highest frame rate.
+  package var fps: String?
+  /// The video codec (default: the source's if it can be copied, else VP8).
+  package var videoCodec: String?
+  /// The FFmpeg encoder for H.264 (default: libx264).
+  package var videoEncoder: String?
+  /// Such as 800k or 2M (default: 1M at 640x480).
+  package var videoBitrate: String?
+  /// In bits per second (default: 64k).
+  package var audioBitrate: String?
+
+  package init(
+    connectionId: String,
+    source: [String],
+    stream: String? = nil,
+    loop: Bool? = nil,
+    audioFrom: String? = nil,
+    rtspTransport: String? = nil,
+    `copy`: String? = nil,
+    size: String? = nil,
+    fps: String? = nil,
+    videoCodec: String? = nil,
+    videoEncoder: String? = nil,
+    videoBitrate: String? = nil,
+    audioBitrate: String? = nil
+  ) {
+    self.connectionId = connectionId
+    self.source = source
+    self.stream = stream
+    self.loop = loop
+    self.audioFrom = audioFrom
+    self.rtspTransport = rtspTransport
+    self.`copy` = `copy`
+    self.size = size
+    self.fps = fps
+    self.videoCodec = videoCodec
+    self.videoEncoder = videoEncoder
+    self.videoBitrate = videoBitrate
+    self.audioBitrate = audioBitrate
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.source = try fields.required("source", .array(.string))
+    self.stream = try fields.optional("stream", .string)
+    self.loop = try fields.optional("loop", .bool)
+    self.audioFrom = try fields.optional("audioFrom", .string)
+    self.rtspTransport = try fields.optional("rtspTransport", .string)
+    self.`copy` = try fields.optional("copy", .string)
+    self.size = try fields.optional("size", .string)
+    self.fps = try fields.optional("fps", .string)
+    self.videoCodec = try fields.optional("videoCodec", .string)
+    self.videoEncoder = try fields.optional("videoEncoder", .string)
+    self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioBitrate = try fields.optional("audioBitrate", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("source", self.source, .array(.string))
+    fields.add("stream", self.stream, .string)
+    fields.add("loop", self.loop, .bool)
+    fields.add("audioFrom", self.audioFrom, .string)
+    fields.add("rtspTransport", self.rtspTransport, .string)
+    fields.add("copy", self.`copy`, .string)
+    fields.add("size", self.size, .string)
+    fields.add("fps", self.fps, .string)
+    fields.add("videoCodec", self.videoCodec, .string)
+    fields.add("videoEncoder", self.videoEncoder, .string)
+    fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioBitrate", self.audioBitrate, .string)
+    return fields.json
+  }
+}
+
+package enum TrackKind: String, Codable, Sendable, CaseIterable {
+  case audio
+  case video
+}
+
+package struct TrackReference: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  /// As in the SDP's `a=msid`.
+  package var trackId: String
+
+  package init(connectionId: String, trackId: String) {
+    self.connectionId = connectionId
+    self.trackId = trackId
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.trackId = try fields.required("trackId", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("trackId", self.trackId, .string)
+    return fields.json
+  }
+}
+
+package struct PeerTrack: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  /// As in the SDP's `a=msid`.
+  package var trackId: String
+  package var kind: TrackKind
+  /// Absent for the main stream.
+  package var stream: String?
+  /// For a track that is received, the SDP section that carries it.
+  package var mid: String?
+
+  package init(connectionId: String, trackId: String, kind: TrackKind, stream: String? = nil, mid: String? = nil) {
+    self.connectionId = connectionId
+    self.trackId = trackId
+    self.kind = kind
+    self.stream = stream
+    self.mid = mid
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.trackId = try fields.required("trackId", .string)
+    self.kind = try fields.required("kind", .enumeration)
+    self.stream = try fields.optional("stream", .string)
+    self.mid = try fields.optional("mid", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("trackId", self.trackId, .string)
+    fields.add("kind", self.kind, .enumeration)
+    fields.add("stream", self.stream, .string)
+    fields.add("mid", self.mid, .string)
     return fields.json
   }
 }
@@ -1478,7 +1649,7 @@ package enum JobState: String, Codable, Sendable, CaseIterable {
   case live
   /// A connection was lost, and is being made again.
   case reconnecting
-  /// The job stopped on an error. It is started again, unless it was evicted.
+  /// The job stopped on an error. It is started again, unless the server evicted it or would always refuse it.
   case failed
   /// The job finished, or was stopped.
   case ended
@@ -1491,7 +1662,9 @@ package struct JobSummary: JSONCodable {
   package var state: JobState
   /// True while a file of the job's does not answer, whatever the state.
   package var stuck: Bool?
-  /// Why the job failed, is stuck, or is still trying.
+  /// True while a source of the job's gives no media, whatever the state.
+  package var noSignal: Bool?
+  /// Why the job failed, is stuck, is still trying, or has no signal.
   package var error: String?
   package var fromConfig: Bool
   /// Of the room server that the job runs.
@@ -1504,6 +1677,7 @@ package struct JobSummary: JSONCodable {
     kind: JobKind,
     state: JobState,
     stuck: Bool? = nil,
+    noSignal: Bool? = nil,
     error: String? = nil,
     fromConfig: Bool,
     url: String? = nil,
@@ -1513,6 +1687,7 @@ package struct JobSummary: JSONCodable {
     self.kind = kind
     self.state = state
     self.stuck = stuck
+    self.noSignal = noSignal
     self.error = error
     self.fromConfig = fromConfig
     self.url = url
@@ -1525,6 +1700,7 @@ package struct JobSummary: JSONCodable {
     self.kind = try fields.required("kind", .enumeration)
     self.state = try fields.required("state", .enumeration)
     self.stuck = try fields.optional("stuck", .bool)
+    self.noSignal = try fields.optional("noSignal", .bool)
     self.error = try fields.optional("error", .string)
     self.fromConfig = try fields.required("fromConfig", .bool)
     self.url = try fields.optional("url", .string)
@@ -1537,6 +1713,7 @@ package struct JobSummary: JSONCodable {
     fields.add("kind", self.kind, .enumeration)
     fields.add("state", self.state, .enumeration)
     fields.add("stuck", self.stuck, .bool)
+    fields.add("noSignal", self.noSignal, .bool)
     fields.add("error", self.error, .string)
     fields.add("fromConfig", self.fromConfig, .bool)
     fields.add("url", self.url, .string)
@@ -1947,6 +2124,97 @@ package struct ControlAPIPeerProcessOfferResult: JSONCodable {
   }
 }
 
+package struct ControlAPIPeerAddTrackResult: JSONCodable {
+  package var tracks: [PeerTrack]
+
+  package init(tracks: [PeerTrack]) {
+    self.tracks = tracks
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.tracks = try fields.required("tracks", .array(.structure))
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("tracks", self.tracks, .array(.structure))
+    return fields.json
+  }
+}
+
+package struct ControlAPIPeerTracksResult: JSONCodable {
+  package var sent: [PeerTrack]
+  package var received: [PeerTrack]
+
+  package init(sent: [PeerTrack], received: [PeerTrack]) {
+    self.sent = sent
+    self.received = received
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.sent = try fields.required("sent", .array(.structure))
+    self.received = try fields.required("received", .array(.structure))
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("sent", self.sent, .array(.structure))
+    fields.add("received", self.received, .array(.structure))
+    return fields.json
+  }
+}
+
+package struct ControlAPIPeerCreateOfferParams: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  /// Look for a new path.
+  package var iceRestart: Bool
+  /// If false, the SDP waits for the candidates and holds them.
+  package var trickle: Bool
+
+  package init(connectionId: String, iceRestart: Bool = false, trickle: Bool = true) {
+    self.connectionId = connectionId
+    self.iceRestart = iceRestart
+    self.trickle = trickle
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.iceRestart = try fields.optional("iceRestart", .bool) ?? false
+    self.trickle = try fields.optional("trickle", .bool) ?? true
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("iceRestart", self.iceRestart, .bool)
+    fields.add("trickle", self.trickle, .bool)
+    return fields.json
+  }
+}
+
+package struct ControlAPIPeerCreateOfferResult: JSONCodable {
+  package var sdp: String
+
+  package init(sdp: String) {
+    self.sdp = sdp
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.sdp = try fields.required("sdp", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("sdp", self.sdp, .string)
+    return fields.json
+  }
+}
+
 package struct ControlAPIPeerSendParams: JSONCodable {
   /// A name of your choice for the connection.
   package var connectionId: String
@@ -2217,6 +2485,35 @@ package struct ControlAPIPeerMessageEvent: JSONCodable {
   }
 }
 
+package struct ControlAPIPeerTrackEndedEvent: JSONCodable {
+  /// A name of your choice for the connection.
+  package var connectionId: String
+  package var trackId: String
+  /// Absent if the source came to its end.
+  package var error: String?
+
+  package init(connectionId: String, trackId: String, error: String? = nil) {
+    self.connectionId = connectionId
+    self.trackId = trackId
+    self.error = error
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.connectionId = try fields.required("connectionId", .string)
+    self.trackId = try fields.required("trackId", .string)
+    self.error = try fields.optional("error", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("connectionId", self.connectionId, .string)
+    fields.add("trackId", self.trackId, .string)
+    fields.add("error", self.error, .string)
+    return fields.json
+  }
+}
+
 package struct ControlAPIPeerStateChangedEvent: JSONCodable {
   /// A name of your choice for the connection.
   package var connectionId: String
@@ -2398,7 +2695,8 @@ package struct ControlAPI: Sendable {
     try await call.send(over: self.transport)
   }
 
-  /// Opens a connection and returns the answer. For an open one, the offer has to be an ICE restart.
+  /// Opens a connection and returns the answer. On an open one, the offer may change tracks and restart ICE, and only
+  /// `sdp` and `trickle` count.
   package nonisolated(nonsending) func peerProcessOffer(params: PeerOffer) async throws -> String {
     var call = RemoteCall("peer.processOffer", .request)
     call.body = WireType<PeerOffer>.structure.encode(params)
@@ -2408,6 +2706,52 @@ package struct ControlAPI: Sendable {
   package nonisolated(nonsending) func peerAddIceCandidate(params: PeerCandidate) async throws {
     var call = RemoteCall("peer.addIceCandidate", .request)
     call.body = WireType<PeerCandidate>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
+  /// Adds a source's audio and video to an open connection. It starts to play once an exchange has covered it.
+  package nonisolated(nonsending) func peerAddTrack(params: TrackOptions) async throws -> [PeerTrack] {
+    var call = RemoteCall("peer.addTrack", .request)
+    call.body = WireType<TrackOptions>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIPeerAddTrackResult>.structure).tracks
+  }
+
+  /// Stops sending a track. A source is closed with its last track.
+  package nonisolated(nonsending) func peerRemoveTrack(params: TrackReference) async throws {
+    var call = RemoteCall("peer.removeTrack", .request)
+    call.body = WireType<TrackReference>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
+  /// A connection's tracks. Those that are sent include any that still wait for an exchange.
+  package nonisolated(nonsending) func peerTracks(params: PeerReference) async throws -> ControlAPIPeerTracksResult {
+    var call = RemoteCall("peer.tracks", .request)
+    call.body = WireType<PeerReference>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIPeerTracksResult>.structure)
+  }
+
+  /// Returns a new offer for an open connection, with its tracks as they are now.
+  /// - Parameter connectionId: A name of your choice for the connection.
+  /// - Parameter iceRestart: Look for a new path.
+  /// - Parameter trickle: If false, the SDP waits for the candidates and holds them.
+  package nonisolated(nonsending) func peerCreateOffer(
+    connectionId: String,
+    iceRestart: Bool = false,
+    trickle: Bool = true
+  ) async throws -> String {
+    var call = RemoteCall("peer.createOffer", .request)
+    call.body = ControlAPIPeerCreateOfferParams(
+      connectionId: connectionId,
+      iceRestart: iceRestart,
+      trickle: trickle
+    ).encoded()
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIPeerCreateOfferResult>.structure).sdp
+  }
+
+  /// Takes back an offer that has no answer yet.
+  package nonisolated(nonsending) func peerRollback(params: PeerReference) async throws {
+    var call = RemoteCall("peer.rollback", .request)
+    call.body = WireType<PeerReference>.structure.encode(params)
     try await call.send(over: self.transport)
   }
 
@@ -2568,9 +2912,20 @@ package protocol ControlAPIServer: Sendable {
   /// Opens a connection for signaling of your own, and returns its offer.
   func peerGenerateOffer(_ params: PeerOptions) async throws -> String
   func peerProcessAnswer(_ params: ControlAPIPeerProcessAnswerParams) async throws
-  /// Opens a connection and returns the answer. For an open one, the offer has to be an ICE restart.
+  /// Opens a connection and returns the answer. On an open one, the offer may change tracks and restart ICE, and only
+  /// `sdp` and `trickle` count.
   func peerProcessOffer(_ params: PeerOffer) async throws -> String
   func peerAddIceCandidate(_ params: PeerCandidate) async throws
+  /// Adds a source's audio and video to an open connection. It starts to play once an exchange has covered it.
+  func peerAddTrack(_ params: TrackOptions) async throws -> [PeerTrack]
+  /// Stops sending a track. A source is closed with its last track.
+  func peerRemoveTrack(_ params: TrackReference) async throws
+  /// A connection's tracks. Those that are sent include any that still wait for an exchange.
+  func peerTracks(_ params: PeerReference) async throws -> ControlAPIPeerTracksResult
+  /// Returns a new offer for an open connection, with its tracks as they are now.
+  func peerCreateOffer(_ params: ControlAPIPeerCreateOfferParams) async throws -> String
+  /// Takes back an offer that has no answer yet.
+  func peerRollback(_ params: PeerReference) async throws
   /// A connection's state and figures.
   func peerStats(_ params: PeerReference) async throws -> JSONValue
   /// Returns once the connection is closed and its file is finished.
@@ -2673,6 +3028,26 @@ extension ControlAPIServer {
       let params = try WireType<PeerCandidate>.structure.decodeParams(params)
       try await self.peerAddIceCandidate(params)
       return .null
+    case "peer.addTrack":
+      let params = try WireType<TrackOptions>.structure.decodeParams(params)
+      let result = try await self.peerAddTrack(params)
+      return ControlAPIPeerAddTrackResult(tracks: result).encoded()
+    case "peer.removeTrack":
+      let params = try WireType<TrackReference>.structure.decodeParams(params)
+      try await self.peerRemoveTrack(params)
+      return .null
+    case "peer.tracks":
+      let params = try WireType<PeerReference>.structure.decodeParams(params)
+      let result = try await self.peerTracks(params)
+      return WireType<ControlAPIPeerTracksResult>.structure.encode(result)
+    case "peer.createOffer":
+      let params = try WireType<ControlAPIPeerCreateOfferParams>.structure.decodeParams(params)
+      let result = try await self.peerCreateOffer(params)
+      return ControlAPIPeerCreateOfferResult(sdp: result).encoded()
+    case "peer.rollback":
+      let params = try WireType<PeerReference>.structure.decodeParams(params)
+      try await self.peerRollback(params)
+      return .null
     case "peer.stats":
       let params = try WireType<PeerReference>.structure.decodeParams(params)
       let result = try await self.peerStats(params)
@@ -2747,6 +3122,11 @@ extension ControlAPIServer {
         "peer.processAnswer",
         "peer.processOffer",
         "peer.addIceCandidate",
+        "peer.addTrack",
+        "peer.removeTrack",
+        "peer.tracks",
+        "peer.createOffer",
+        "peer.rollback",
         "peer.stats",
         "peer.close",
         "peer.openChannel",
@@ -2788,6 +3168,14 @@ package enum ControlAPINotification: Sendable, Equatable {
   /// A channel's last notification.
   case peerChannelClosed(ChannelReference)
   case peerGatheringFinished(PeerReference)
+  /// A track has come or gone that no exchange has covered. Call `peer.createOffer`.
+  case peerNegotiationNeeded(PeerReference)
+  /// The other side sends it from now on.
+  case peerRemoteTrackAdded(PeerTrack)
+  /// An exchange has ended it.
+  case peerRemoteTrackRemoved(PeerTrack)
+  /// A track from `peer.addTrack` is gone: its source ended or failed, or the other side refused it.
+  case peerTrackEnded(ControlAPIPeerTrackEndedEvent)
   case peerStateChanged(ControlAPIPeerStateChangedEvent)
 
   /// Nil for a method that the description does not have.
@@ -2835,6 +3223,18 @@ package enum ControlAPINotification: Sendable, Equatable {
     case "peer.gatheringFinished":
       let params = try WireType<PeerReference>.structure.decodeParams(params)
       self = .peerGatheringFinished(params)
+    case "peer.negotiationNeeded":
+      let params = try WireType<PeerReference>.structure.decodeParams(params)
+      self = .peerNegotiationNeeded(params)
+    case "peer.remoteTrackAdded":
+      let params = try WireType<PeerTrack>.structure.decodeParams(params)
+      self = .peerRemoteTrackAdded(params)
+    case "peer.remoteTrackRemoved":
+      let params = try WireType<PeerTrack>.structure.decodeParams(params)
+      self = .peerRemoteTrackRemoved(params)
+    case "peer.trackEnded":
+      let params = try WireType<ControlAPIPeerTrackEndedEvent>.structure.decodeParams(params)
+      self = .peerTrackEnded(params)
     case "peer.stateChanged":
       let params = try WireType<ControlAPIPeerStateChangedEvent>.structure.decodeParams(params)
       self = .peerStateChanged(params)
@@ -2873,6 +3273,14 @@ package enum ControlAPINotification: Sendable, Equatable {
       "peer.channelClosed"
     case .peerGatheringFinished:
       "peer.gatheringFinished"
+    case .peerNegotiationNeeded:
+      "peer.negotiationNeeded"
+    case .peerRemoteTrackAdded:
+      "peer.remoteTrackAdded"
+    case .peerRemoteTrackRemoved:
+      "peer.remoteTrackRemoved"
+    case .peerTrackEnded:
+      "peer.trackEnded"
     case .peerStateChanged:
       "peer.stateChanged"
     }
@@ -2908,6 +3316,14 @@ package enum ControlAPINotification: Sendable, Equatable {
       WireType<ChannelReference>.structure.encode(params)
     case .peerGatheringFinished(let params):
       WireType<PeerReference>.structure.encode(params)
+    case .peerNegotiationNeeded(let params):
+      WireType<PeerReference>.structure.encode(params)
+    case .peerRemoteTrackAdded(let params):
+      WireType<PeerTrack>.structure.encode(params)
+    case .peerRemoteTrackRemoved(let params):
+      WireType<PeerTrack>.structure.encode(params)
+    case .peerTrackEnded(let params):
+      WireType<ControlAPIPeerTrackEndedEvent>.structure.encode(params)
     case .peerStateChanged(let params):
       WireType<ControlAPIPeerStateChangedEvent>.structure.encode(params)
     }

@@ -42,6 +42,7 @@ package enum Descriptions {
             "extends": "SeatOptions",
             "typedef": {
               "source": {"@type": ["string"], "required": true, "description": "A file, a camera, an RTSP, WHEP, Room or Tree URL, or `test`. Several files play one after another."},
+              "also": {"@type": ["string"], "description": "NAME=SOURCE: a further stream on the same connection."},
               "to": {"@type": ["string"], "description": "A Room or Tree server's wss:// address, or a WHIP server's https:// one."},
               "loop": {"@type": "bool", "description": "Start again at the end."},
               "audioFrom": {"@type": "string", "description": "Take the sound from this microphone."},
@@ -129,7 +130,7 @@ package enum Descriptions {
             "typedef": {
               "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
               "source": {"@type": ["string"], "description": "What to send. The connection closes when it ends."},
-              "record": {"@type": "string", "description": "A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number."},
+              "record": {"@type": "string", "description": "A file for what comes: `.webm`, `.mkv` or `.wav`. A name that is taken gets a number. A further stream goes into `NAME+STREAM`."},
               "dataChannels": {"@type": "bool", "description": "Negotiate data channels."},
               "legacyDataChannels": {"@type": "bool", "description": "The same, with an offer in the form that Kurento needs up to 6.10."},
               "trickle": {"@type": "bool", "default": true, "description": "If false, the SDP waits for the candidates and holds them."},
@@ -157,6 +158,39 @@ package enum Descriptions {
               "candidate": {"@type": "string", "required": true, "description": "Starts with `candidate:`."},
               "sdpMid": "string",
               "sdpMLineIndex": "int32"
+            }
+          },
+          {
+            "struct": "TrackOptions",
+            "extends": "PeerReference",
+            "typedef": {
+              "source": {"@type": ["string"], "required": true, "description": "What to send. Its tracks are removed when it ends."},
+              "stream": {"@type": "string", "description": "Up to 32 letters, digits and hyphens (default: the main stream). A stream has one track of each kind."},
+              "loop": {"@type": "bool", "description": "Start again at the end."},
+              "audioFrom": {"@type": "string", "description": "Take the audio from this microphone."},
+              "rtspTransport": {"@type": "string", "description": "How RTSP carries media (default: TCP if the camera has it)."},
+              "copy": {"@type": "string", "description": "Whether to send tracks as they are stored (default: auto)."},
+              "size": {"@type": "string", "description": "Fit the video into this size."},
+              "fps": {"@type": "string", "description": "The highest frame rate."},
+              "videoCodec": {"@type": "string", "description": "The video codec (default: the source's if it can be copied, else VP8)."},
+              "videoEncoder": {"@type": "string", "description": "The FFmpeg encoder for H.264 (default: libx264)."},
+              "videoBitrate": {"@type": "string", "description": "Such as 800k or 2M (default: 1M at 640x480)."},
+              "audioBitrate": {"@type": "string", "description": "In bits per second (default: 64k)."}
+            }
+          },
+          {"enum": "TrackKind", "values": ["audio", "video"]},
+          {
+            "struct": "TrackReference",
+            "extends": "PeerReference",
+            "typedef": {"trackId": {"@type": "string", "required": true, "description": "As in the SDP's `a=msid`."}}
+          },
+          {
+            "struct": "PeerTrack",
+            "extends": "TrackReference",
+            "typedef": {
+              "kind": {"@type": "TrackKind", "required": true},
+              "stream": {"@type": "string", "description": "Absent for the main stream."},
+              "mid": {"@type": "string", "description": "For a track that is received, the SDP section that carries it."}
             }
           },
           {
@@ -202,7 +236,7 @@ package enum Descriptions {
               "sending": {"value": "sending", "description": "Media is going out, and the far end has yet to report receiving it."},
               "live": {"value": "live", "description": "The job is doing its work."},
               "reconnecting": {"value": "reconnecting", "description": "A connection was lost, and is being made again."},
-              "failed": {"value": "failed", "description": "The job stopped on an error. It is started again, unless it was evicted."},
+              "failed": {"value": "failed", "description": "The job stopped on an error. It is started again, unless the server evicted it or would always refuse it."},
               "ended": {"value": "ended", "description": "The job finished, or was stopped."}
             }
           },
@@ -213,7 +247,8 @@ package enum Descriptions {
               "kind": {"@type": "JobKind", "required": true},
               "state": {"@type": "JobState", "required": true},
               "stuck": {"@type": "bool", "description": "True while a file of the job's does not answer, whatever the state."},
-              "error": {"@type": "string", "description": "Why the job failed, is stuck, or is still trying."},
+              "noSignal": {"@type": "bool", "description": "True while a source of the job's gives no media, whatever the state."},
+              "error": {"@type": "string", "description": "Why the job failed, is stuck, is still trying, or has no signal."},
               "fromConfig": {"@type": "bool", "required": true},
               "url": {"@type": "string", "description": "Of the room server that the job runs."},
               "options": {"@type": "raw", "required": true, "description": "The job's options, without secrets."}
@@ -338,11 +373,39 @@ package enum Descriptions {
           },
           {
             "rpc": "peer.processOffer",
-            "description": "Opens a connection and returns the answer. For an open one, the offer has to be an ICE restart.",
+            "description": "Opens a connection and returns the answer. On an open one, the offer may change tracks and restart ICE, and only `sdp` and `trickle` count.",
             "params": "PeerOffer",
             "result": {"sdp": {"@type": "string", "required": true}}
           },
           {"rpc": "peer.addIceCandidate", "params": "PeerCandidate"},
+          {
+            "rpc": "peer.addTrack",
+            "description": "Adds a source's audio and video to an open connection. It starts to play once an exchange has covered it.",
+            "params": "TrackOptions",
+            "result": {"tracks": {"@type": ["PeerTrack"], "required": true}}
+          },
+          {
+            "rpc": "peer.removeTrack",
+            "description": "Stops sending a track. A source is closed with its last track.",
+            "params": "TrackReference"
+          },
+          {
+            "rpc": "peer.tracks",
+            "description": "A connection's tracks. Those that are sent include any that still wait for an exchange.",
+            "params": "PeerReference",
+            "result": {"sent": {"@type": ["PeerTrack"], "required": true}, "received": {"@type": ["PeerTrack"], "required": true}}
+          },
+          {
+            "rpc": "peer.createOffer",
+            "description": "Returns a new offer for an open connection, with its tracks as they are now.",
+            "params": {
+              "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
+              "iceRestart": {"@type": "bool", "default": false, "description": "Look for a new path."},
+              "trickle": {"@type": "bool", "default": true, "description": "If false, the SDP waits for the candidates and holds them."}
+            },
+            "result": {"sdp": {"@type": "string", "required": true}}
+          },
+          {"rpc": "peer.rollback", "description": "Takes back an offer that has no answer yet.", "params": "PeerReference"},
           {
             "rpc": "peer.stats",
             "description": "A connection's state and figures.",
@@ -469,6 +532,22 @@ package enum Descriptions {
           {"notification": "peer.channelClosed", "description": "A channel's last notification.", "params": "ChannelReference"},
           {"notification": "peer.gatheringFinished", "params": "PeerReference"},
           {
+            "notification": "peer.negotiationNeeded",
+            "description": "A track has come or gone that no exchange has covered. Call `peer.createOffer`.",
+            "params": "PeerReference"
+          },
+          {"notification": "peer.remoteTrackAdded", "description": "The other side sends it from now on.", "params": "PeerTrack"},
+          {"notification": "peer.remoteTrackRemoved", "description": "An exchange has ended it.", "params": "PeerTrack"},
+          {
+            "notification": "peer.trackEnded",
+            "description": "A track from `peer.addTrack` is gone: its source ended or failed, or the other side refused it.",
+            "params": {
+              "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
+              "trackId": {"@type": "string", "required": true},
+              "error": {"@type": "string", "description": "Absent if the source came to its end."}
+            }
+          },
+          {
             "notification": "peer.stateChanged",
             "params": {
               "connectionId": {"@type": "string", "required": true, "description": "A name of your choice for the connection."},
@@ -516,7 +595,7 @@ package enum Descriptions {
           {"import": "SessionAPI.json"},
           {
             "struct": "RoomStream",
-            "typedef": {"id": {"@type": "string", "required": true, "description": "Always `webcam`."}}
+            "typedef": {"id": {"@type": "string", "required": true, "description": "`webcam` for the main stream. peerd's server lists further streams under their names."}}
           },
           {
             "struct": "RoomMember",
@@ -529,7 +608,7 @@ package enum Descriptions {
             "struct": "RoomCandidate",
             "description": "An ICE candidate, in either direction.",
             "typedef": {
-              "endpointName": {"@type": "string", "required": true, "description": "The publisher's name: your own when publishing."},
+              "endpointName": {"@type": "string", "required": true, "description": "The publisher's name: your own when publishing. For a further stream, `USER/ID`."},
               "candidate": {"@type": "string", "required": true, "description": "Starts with `candidate:`."},
               "sdpMid": {"@type": "string", "description": "Kurento needs it."},
               "sdpMLineIndex": {"@type": "int32", "description": "Kurento needs it, and routes the candidate by it."}
@@ -596,7 +675,7 @@ package enum Descriptions {
             "rpc": "receiveVideoFrom",
             "description": "Subscribes to another user's stream.",
             "params": {
-              "sender": {"@type": "string", "required": true, "description": "The user's name, then `_webcam`."},
+              "sender": {"@type": "string", "required": true, "description": "The user's name, then `_` and the stream's id."},
               "sdpOffer": {"@type": "string", "required": true}
             },
             "result": {"sdpAnswer": {"@type": "string", "required": true}}
@@ -604,7 +683,7 @@ package enum Descriptions {
           {
             "rpc": "unsubscribeFromVideo",
             "description": "Ends a subscription.",
-            "params": {"sender": {"@type": "string", "required": true, "description": "The user's name, then `_webcam`."}},
+            "params": {"sender": {"@type": "string", "required": true, "description": "The user's name, then `_` and the stream's id."}},
             "result": {"sdpAnswer": {"@type": "string", "description": "Empty or absent. Kurento's iOS client reads one."}}
           },
           {

@@ -3,7 +3,7 @@
 import Basics
 
 package struct RoomStream: JSONCodable {
-  /// Always `webcam`.
+  /// `webcam` for the main stream. peerd's server lists further streams under their names.
   package var id: String
 
   package init(id: String) {
@@ -49,7 +49,7 @@ package struct RoomMember: JSONCodable {
 
 /// An ICE candidate, in either direction.
 package struct RoomCandidate: JSONCodable {
-  /// The publisher's name: your own when publishing.
+  /// The publisher's name: your own when publishing. For a further stream, `USER/ID`.
   package var endpointName: String
   /// Starts with `candidate:`.
   package var candidate: String
@@ -231,7 +231,7 @@ package struct RoomAPIPublishVideoResult: JSONCodable {
 }
 
 package struct RoomAPIReceiveVideoFromParams: JSONCodable {
-  /// The user's name, then `_webcam`.
+  /// The user's name, then `_` and the stream's id.
   package var sender: String
   package var sdpOffer: String
 
@@ -274,7 +274,7 @@ package struct RoomAPIReceiveVideoFromResult: JSONCodable {
 }
 
 package struct RoomAPIUnsubscribeFromVideoParams: JSONCodable {
-  /// The user's name, then `_webcam`.
+  /// The user's name, then `_` and the stream's id.
   package var sender: String
 
   package init(sender: String) {
@@ -463,7 +463,7 @@ package struct RoomAPI: Sendable {
   }
 
   /// Subscribes to another user's stream.
-  /// - Parameter sender: The user's name, then `_webcam`.
+  /// - Parameter sender: The user's name, then `_` and the stream's id.
   package nonisolated(nonsending) func receiveVideoFrom(sender: String, sdpOffer: String) async throws -> String {
     var call = RemoteCall("receiveVideoFrom", .request)
     call.body = RoomAPIReceiveVideoFromParams(sender: sender, sdpOffer: sdpOffer).encoded()
@@ -474,7 +474,7 @@ package struct RoomAPI: Sendable {
   }
 
   /// Ends a subscription.
-  /// - Parameter sender: The user's name, then `_webcam`.
+  /// - Parameter sender: The user's name, then `_` and the stream's id.
   package nonisolated(nonsending) func unsubscribeFromVideo(sender: String) async throws -> String? {
     var call = RemoteCall("unsubscribeFromVideo", .request)
     call.body = RoomAPIUnsubscribeFromVideoParams(sender: sender).encoded()

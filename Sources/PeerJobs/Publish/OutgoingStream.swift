@@ -145,5 +145,3 @@ package actor OutgoingStream {
     changed = Promise()
   }
 }
-
-package typealias Playout = OutgoingStream

@@ -26,9 +26,9 @@ extension NetworkConfiguration {
       }
       servers.append(server)
     }
-    (isRelayOnly, allowsDTLS10, interfaces) = (
-      try settings.isOn(Self.relayOnly), try settings.isOn(Self.allowDTLS10), settings.all(Self.interface)
-    )
+    isRelayOnly = try settings.isOn(Self.relayOnly)
+    allowsDTLS10 = try settings.isOn(Self.allowDTLS10)
+    interfaces = settings.all(Self.interface)
     guard !isRelayOnly || servers.contains(where: { $0.kind != .stun }) else {
       throw .required("A TURN --ice-server, which --relay-only needs,")
     }
@@ -106,10 +106,10 @@ extension Impairment {
     let share: Double? = try settings.read(Self.lossOption, expecting: "a percentage, such as 5%") { text in
       text == "0" || text.hasSuffix("%") ? Settings.quantity(text, units: ["%": 0.01], in: 0...1) : nil
     }
-    (loss, delay, jitter, rate) = (
-      share ?? 0, try time(Self.delayOption), try time(Self.jitterOption),
-      try settings.bitrate(Self.rateOption, in: 20e3...1e9)
-    )
+    loss = share ?? 0
+    delay = try time(Self.delayOption)
+    jitter = try time(Self.jitterOption)
+    rate = try settings.bitrate(Self.rateOption, in: 20e3...1e9)
     let isHarmless = self == Impairment()
     seed = try settings.read(Self.seedOption, expecting: "a whole number") { UInt64($0) } ?? 1
     if isHarmless { return nil }

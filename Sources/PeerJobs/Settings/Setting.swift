@@ -9,7 +9,10 @@ package struct Setting: Sendable {
   package init(_ name: String, _ help: String) { self.init(name, nil, help) }
 
   package init(_ name: String, _ value: String?, repeatable: Bool = false, _ help: String) {
-    (self.name, self.value, isRepeatable, self.help) = (name, value, repeatable, help)
+    self.name = name
+    self.value = value
+    self.help = help
+    isRepeatable = repeatable
   }
 }
 
@@ -25,10 +28,10 @@ extension Setting {
   static let listen = Setting("listen", "HOST:PORT", "Where the embedded room listens (default: 127.0.0.1:8443)")
   static let allowOrigin = Setting(
     "allow-origin", "ORIGIN", repeatable: true, "Let pages from this origin use the embedded room")
-  static let audioFrom = Setting("audio-from", "alsa:DEVICE", "Take the sound from this microphone")
+  static let audioFrom = Setting("audio-from", "alsa:DEVICE", "Take the audio from this microphone")
   static let rtspTransport = Setting(
     "rtsp-transport", "tcp|udp", "How RTSP carries media (default: TCP if the camera has it)")
-  static let size = Setting("size", "WxH", "Fit the picture into this size")
+  static let size = Setting("size", "WxH", "Fit the video into this size")
   static let fps = Setting("fps", "N", "The highest frame rate")
   static let videoCodec = Setting(
     "video-codec", "vp8|h264", "The video codec (default: the source's if it can be copied, else VP8)")

@@ -38,7 +38,8 @@ extension Command {
           job.options[name].map { ($0.array ?? [$0]).compactMap(\.string).joined(separator: " ") }
         }
         let ends = [option("source") ?? option("from") ?? "-", option("to") ?? option("out") ?? job.url ?? "-"]
-        return [job.id, job.kind.rawValue, job.stuck == true ? "stuck" : job.state.rawValue] + ends
+        let state = job.stuck == true ? "stuck" : job.state.rawValue + (job.noSignal == true ? ", no signal" : "")
+        return [job.id, job.kind.rawValue, state] + ends
       }
       let errors = jobs.compactMap { job in job.error.map { "\n\(job.id): \($0.printable)" } }
       output.result(
@@ -54,7 +55,8 @@ extension Command {
     examples: ["peerd events", "peerd events fileClosed --json"]
   ) { settings, output in
     return { @ControlActor in
-      let (daemon, lost) = (settings.daemon, Promise<Void>())
+      let daemon = settings.daemon
+      let lost = Promise<Void>()
       daemon.onDisconnect = { lost.fail($0) }
       daemon.onNotification = { method, params in
         var event: JSONObject = ["event": .string(method)]

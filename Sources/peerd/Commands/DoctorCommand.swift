@@ -4,7 +4,7 @@ import PeerJobs
 extension Command {
   static let doctor = Command(
     name: "doctor", operands: "URL", summary: "Find out why media does not reach a server",
-    settings: DoctorJob.settings,
+    settings: DoctorJob.settings + [.mediaThreads],
     examples: ["peerd doctor wss://example.org:8443/room --ice-server turn:USER:PASSWORD@turn.example.org"]
   ) { settings, output in
     let job = try DoctorJob(settings)

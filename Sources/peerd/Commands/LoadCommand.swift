@@ -9,7 +9,7 @@ extension Command {
 
   static let load = Command(
     name: "load", operands: "[SOURCE] --to URL", summary: "Put a crowd on a server, and judge how it copes",
-    settings: LoadJob.settings + [junit, html],
+    settings: LoadJob.settings + [junit, html, .mediaThreads],
     examples: [
       "peerd load --to ws://127.0.0.1:8443/room --subscribers 100 --assert 'firstFrame.p95<1s' --html load.html",
       "peerd load clip.webm --to 'http://127.0.0.1:8889/cam{n}/whip' --publishers 5 --subscribers 50 --ramp 10",
@@ -72,7 +72,8 @@ private struct ReportFile {
     if let slash = path.lastIndex(of: "/") {
       try? FileManager.default.createDirectory(atPath: String(path[...slash]), withIntermediateDirectories: true)
     }
-    (self.path, descriptor) = (path, open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0o666))
+    self.path = path
+    descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0o666)
     guard descriptor >= 0 else { throw Unwritable(path: path) }
   }
 

@@ -4,7 +4,7 @@ import PeerJobs
 extension Command {
   static let loopback = Command(
     name: "loopback", operands: "[SOURCE]", summary: "Send a source through the whole stack, and check what comes back",
-    settings: LoopbackJob.settings,
+    settings: LoopbackJob.settings + [.mediaThreads],
     examples: [
       "peerd loopback", "peerd loopback clip.mp4 --json", "peerd loopback --via wss://example.org:8443/room --room lab",
     ]

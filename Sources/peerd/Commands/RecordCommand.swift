@@ -5,7 +5,7 @@ extension Command {
   static let record = Command(
     name: "record", operands: "--from URL --out FOLDER",
     summary: "Record each publisher in a room, a tree or a WHEP stream, without re-encoding",
-    settings: RecordJob.settings,
+    settings: RecordJob.settings + [.mediaThreads],
     examples: [
       "peerd record --from ws://127.0.0.1:8443/room --room lab --out recordings --segment 10m --keep 7d",
       "peerd record --from ws://127.0.0.1:8443/room --only ana --wav --sample-rate 16000 --out speech",

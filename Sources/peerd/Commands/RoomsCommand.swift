@@ -14,7 +14,8 @@ extension Command {
     if let extra = settings.operands.dropFirst().first { throw UsageError.unexpectedOperand(extra) }
     var proxy = try WebServiceProxy(serverURL: directoryURL(of: address))
     let seat = try Seat(settings)
-    (proxy.trust, proxy.timeout) = (seat.trust, .seconds(10))
+    proxy.trust = seat.trust
+    proxy.timeout = .seconds(10)
     proxy.headers["Authorization"] = seat.token.map { "Bearer " + $0 }
     return { [proxy] in
       let names = try await RoomDirectory(transport: proxy).getAllRooms()

@@ -6,7 +6,8 @@ extension Command {
   static let serve = Command(
     name: "serve", operands: "",
     summary: "Run a Room, Tree, WHIP and WHEP server, with a web page to watch, publish and chat",
-    settings: RoomServer.Configuration.settings, examples: ["peerd serve", "peerd serve --listen 0.0.0.0:8443"]
+    settings: RoomServer.Configuration.settings + [.mediaThreads],
+    examples: ["peerd serve", "peerd serve --listen 0.0.0.0:8443"]
   ) { settings, output in
     try settings.refuseOperands()
     let configuration = try RoomServer.Configuration(settings)
@@ -24,7 +25,8 @@ extension Command {
 
 extension Output {
   func announce(_ server: RoomServer, room: String?) async {
-    let (page, url) = (await server.pageURL(room: room), await server.url)
+    let page = await server.pageURL(room: room)
+    let url = await server.url
     let access = await server.needsToken ? (room == nil ? "?" : "&") + "token=TOKEN" : ""
     result(json: ["event": "listening", "page": .string(page), "url": .string(url)], text: "Open \(page)\(access)")
   }

@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / ".build" / os.environ.get("PEERD_BUILD", "release")
 PEERD = BUILD / "peerd"
 ISOLATED = ROOT / "scripts/isolated"
+MEDIA_THREADS = int(os.environ.get("PEERD_MEDIA_THREADS", "3"))
 
 
 def cannot_run(reason):
