@@ -5,16 +5,21 @@ import PeerRuntime
 /// A TCP or TLS connection, read and written with async calls. One task may read while another writes.
 @ControlActor
 package final class ByteStream {
+  private static let maxRead: gsize = 16 << 10
+
   private let stream: GObjectRef
   private let socket: GObjectRef
 
-  package init(_ stream: GObjectRef, over socket: GObjectRef) { (self.stream, self.socket) = (stream, socket) }
+  package init(_ stream: GObjectRef, over socket: GObjectRef) {
+    self.stream = stream
+    self.socket = socket
+  }
 
   /// Empty at the end of the stream.
   package func read() async throws -> [UInt8] {
     let input = g_io_stream_get_input_stream(stream.pointer())
     let bytes = try await awaitGIO {
-      g_input_stream_read_bytes_async(input, 16 << 10, G_PRIORITY_DEFAULT, $0.cancellable, $0.callback, $0.data)
+      g_input_stream_read_bytes_async(input, Self.maxRead, G_PRIORITY_DEFAULT, $0.cancellable, $0.callback, $0.data)
     } finish: {
       g_input_stream_read_bytes_finish(input, $0, $1)
     }

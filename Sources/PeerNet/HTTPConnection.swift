@@ -16,26 +16,26 @@ final class HTTPConnection {
 
   init(_ socket: UnsafeMutablePointer<GSocket>) {
     reference = WeakGObjectRef(socket)
-    cut(after: Self.maxRequestTime)
+    setDeadline(after: Self.maxRequestTime)
   }
 
   var socket: GObjectRef? { reference.object }
 
   func noteRequest() {
     awaitsRequestSince = nil
-    cut(after: Self.maxResponseTime)
+    setDeadline(after: Self.maxResponseTime)
   }
 
-  /// A WebSocket has its own rule for silence.
-  func liftDeadline() { deadline = nil }
+  /// A WebSocket has its own timeout.
+  func clearDeadline() { deadline = nil }
 
   /// libsoup then sees the end of the stream, and lets the socket go.
-  func cut() {
+  func shutDown() {
     awaitsRequestSince = nil
     if let socket { g_socket_shutdown(socket.pointer(), 1, 1, nil) }
   }
 
-  private func cut(after limit: Duration) {
-    deadline = ControlTimer(after: limit) { [weak self] in self?.cut() }
+  private func setDeadline(after limit: Duration) {
+    deadline = ControlTimer(after: limit) { [weak self] in self?.shutDown() }
   }
 }

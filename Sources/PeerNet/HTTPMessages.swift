@@ -11,7 +11,8 @@ public struct HTTPHeaders: Sendable, ExpressibleByDictionaryLiteral {
   /// Copies libsoup's headers.
   package init(_ headers: OpaquePointer?) {
     var iterator = SoupMessageHeadersIter()
-    var (name, value) = (UnsafePointer<CChar>?.none, UnsafePointer<CChar>?.none)
+    var name: UnsafePointer<CChar>?
+    var value: UnsafePointer<CChar>?
     soup_message_headers_iter_init(&iterator, headers)
     while soup_message_headers_iter_next(&iterator, &name, &value) != 0, let name, let value {
       fields.append((String(cString: name), String(cString: value)))
@@ -51,14 +52,14 @@ extension HTTPRequest {
   /// From the `Authorization` header, or from the query, which is all that a browser's WebSocket can set.
   package var bearerToken: String? {
     if let header = headers["authorization"], header.lowercased().hasPrefix("bearer ") {
-      return header.dropFirst(7).trimmed
+      return header.dropFirst("bearer ".count).trimmed
     }
     return queryToken
   }
 
   package var queryToken: String? {
     query?.split(separator: "&").first { $0.hasPrefix("token=") }.flatMap {
-      takeString(g_uri_unescape_string(String($0.dropFirst(6)), nil))
+      takeString(g_uri_unescape_string(String($0.dropFirst("token=".count)), nil))
     }
   }
 }
@@ -68,7 +69,7 @@ package enum HTTPResponse {
   /// For content that takes time. The work runs to its end even if the client leaves.
   case later(@ControlActor () async -> HTTPResponse)
   /// Completes the handshake, and hands over the socket.
-  case webSocket(largestMessage: Int, accept: (WebSocket) -> Void)
+  case webSocket(maxMessageSize: Int, accept: (WebSocket) -> Void)
 
   package static func empty(status: Int) -> HTTPResponse { .content(status: status, type: nil, body: []) }
 

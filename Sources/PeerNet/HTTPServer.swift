@@ -11,7 +11,8 @@ private final class Exchange {
   private(set) var isOver = false
 
   static func begin(with message: OpaquePointer) {
-    let (exchange, object) = (Exchange(), UnsafeMutableRawPointer(message))
+    let exchange = Exchange()
+    let object = UnsafeMutableRawPointer(message)
     soup_message_body_set_accumulate(soup_server_message_get_request_body(message), 0)
     g_object_set_data(
       object.assumingMemoryBound(to: GObject.self), key, Unmanaged.passUnretained(exchange).toOpaque())
@@ -38,7 +39,7 @@ private final class Exchange {
 /// libsoup's HTTP server behind a listener of our own, since one failed accept would remove libsoup's for good.
 @ControlActor
 package final class HTTPServer {
-  private static let mostConnections = 8192
+  private static let maxConnections = 8192
   private static let idleSeconds: guint = 10
   /// When the server is full, a client that has taken this long over its request gives way to a new one.
   private static let maxRequestTimeWhenFull = Duration.seconds(1)
@@ -54,7 +55,8 @@ package final class HTTPServer {
     listeningOn address: HostAndPort, tls: TLSIdentity?, respond: @escaping (HTTPRequest) -> HTTPResponse
   ) throws(NetworkError) {
     certificate = tls?.certificate
-    (self.respond, listener) = (respond, try Listener(on: address))
+    self.respond = respond
+    listener = try Listener(on: address)
     connectCallbacks()
     listener.start { self.serve($0) }
   }
@@ -70,7 +72,7 @@ package final class HTTPServer {
   }
 
   private func serve(_ connection: GObjectRef) {
-    guard (connections.count < Self.mostConnections && Descriptors.hasRoom) || makeRoom(),
+    guard (connections.count < Self.maxConnections && Descriptors.hasRoom) || makeRoom(),
       let socket = g_socket_connection_get_socket(connection.pointer()),
       let local = g_socket_get_local_address(socket, nil).map({ GObjectRef(owning: $0) }),
       let remote = g_socket_get_remote_address(socket, nil).map({ GObjectRef(owning: $0) })
@@ -91,13 +93,13 @@ package final class HTTPServer {
     soup_server_accept_iostream(server.pointer(), stream.pointer(), local.pointer(), remote.pointer(), nil)
   }
 
-  /// Cuts the connection that has kept the server waiting longest, if there is a slow one.
+  /// Shuts down the connection that has kept the server waiting longest, if there is a slow one.
   private func makeRoom() -> Bool {
     let slow = connections.values.compactMap { connection in connection.awaitsRequestSince.map { (connection, $0) } }
     guard let (slowest, since) = slow.min(by: { $0.1 < $1.1 }), .now - since > Self.maxRequestTimeWhenFull else {
       return false
     }
-    slowest.cut()
+    slowest.shutDown()
     // Its descriptor is freed a moment later.
     return (try? Descriptors.checkRoom(for: .control)) != nil
   }
@@ -122,7 +124,8 @@ package final class HTTPServer {
     let handle: SoupServerCallback = { _, message, path, _, data in
       guard let message, let path else { return }
       nonisolated(unsafe) let reference = GObjectRef(sharing: UnsafeMutableRawPointer(message))
-      let (server, route) = (callbackOwner(data, as: HTTPServer.self), String(cString: path))
+      let server = callbackOwner(data, as: HTTPServer.self)
+      let route = String(cString: path)
       ControlActor.assumeIsolated { server.handle(reference, path: route) }
     }
     soup_server_add_handler(server.pointer(), "/", handle, Unmanaged.passRetained(self).toOpaque()) {
@@ -156,12 +159,12 @@ package final class HTTPServer {
       }
       soup_server_message_set_status(message.opaque, guint(status), nil)
       if let type { soup_server_message_set_response(message.opaque, type, SOUP_MEMORY_COPY, body, gsize(body.count)) }
-    case .webSocket(let largestMessage, let accept):
-      upgrade(message, largestMessage: largestMessage, accept: accept)
+    case .webSocket(let maxMessageSize, let accept):
+      upgrade(message, maxMessageSize: maxMessageSize, accept: accept)
     }
   }
 
-  private func upgrade(_ message: GObjectRef, largestMessage: Int, accept: @escaping (WebSocket) -> Void) {
+  private func upgrade(_ message: GObjectRef, maxMessageSize: Int, accept: @escaping (WebSocket) -> Void) {
     guard let connection = connection(of: message), let socket = connection.socket,
       soup_websocket_server_process_handshake(message.opaque, nil, nil, nil, nil) != 0
     else { return }
@@ -170,9 +173,9 @@ package final class HTTPServer {
       let message = GObjectRef(sharing: object)
       guard let stream = soup_server_message_steal_connection(message.opaque) else { return }
       g_socket_set_timeout(socket.pointer(), 0)
-      connection.liftDeadline()
+      connection.clearDeadline()
       accept(
-        WebSocket(ByteStream(GObjectRef(owning: stream), over: socket), isClient: false, largestMessage: largestMessage)
+        WebSocket(ByteStream(GObjectRef(owning: stream), over: socket), isClient: false, maxMessageSize: maxMessageSize)
       )
     }
   }

@@ -48,7 +48,7 @@ package final class LineConnection {
   package func send(_ line: String) {
     guard !isClosed, outgoing.count < Self.maxBacklog else { return close() }
     outgoing += line.utf8
-    outgoing.append(0x0A)
+    outgoing.append(UInt8(ascii: "\n"))
     guard writer == nil else { return }
     writer = Task {
       while case let bytes = outgoing, !bytes.isEmpty {
@@ -63,7 +63,8 @@ package final class LineConnection {
   package func flush() async { await writer?.value }
 
   package func close() {
-    (isClosed, outgoing) = (true, [])
+    isClosed = true
+    outgoing = []
     stream.shutDown()
   }
 }

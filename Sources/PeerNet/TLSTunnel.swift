@@ -5,7 +5,7 @@ import PeerRuntime
 /// A port on loopback whose connections are carried on, over TLS, to one server.
 @ControlActor
 package final class TLSTunnel {
-  private static let mostConnections = 16
+  private static let maxConnections = 16
 
   package nonisolated let entrance: HostAndPort
   private let listener: Listener
@@ -18,7 +18,7 @@ package final class TLSTunnel {
     listener = try Listener(on: HostAndPort(host: "127.0.0.1", port: 0))
     entrance = listener.address
     listener.start { [weak self] connection in
-      guard let self, streams.count < 2 * Self.mostConnections else { return }
+      guard let self, streams.count < 2 * Self.maxConnections else { return }
       let near = ByteStream(connection, over: GObjectRef(sharing: g_socket_connection_get_socket(connection.pointer())))
       streams.append(near)
       Task { [ready = spare.take()] in

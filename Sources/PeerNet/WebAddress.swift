@@ -10,7 +10,10 @@ package struct HostAndPort: Sendable, Equatable, CustomStringConvertible {
   package var host: String
   package var port: UInt16
 
-  package init(host: String, port: UInt16) { (self.host, self.port) = (host, port) }
+  package init(host: String, port: UInt16) {
+    self.host = host
+    self.port = port
+  }
 
   /// Reads `HOST:PORT` or `[IPV6]:PORT`. A bare port is on loopback.
   package init(parsing text: String) throws(NetworkError) {
@@ -47,9 +50,9 @@ package struct WebURL: Sendable, Equatable, CustomStringConvertible {
     }
     defer { g_uri_unref(uri) }
     scheme = String(cString: g_uri_get_scheme(uri))
-    guard let usualPort = ["ws": 80, "http": 80, "wss": 443, "https": 443][scheme],
+    guard let defaultPort = ["ws": 80, "http": 80, "wss": 443, "https": 443][scheme],
       let host = g_uri_get_host(uri).map({ String(cString: $0) }), !host.isEmpty,
-      let port = UInt16(exactly: g_uri_get_port(uri) < 0 ? usualPort : Int(g_uri_get_port(uri)))
+      let port = UInt16(exactly: g_uri_get_port(uri) < 0 ? defaultPort : Int(g_uri_get_port(uri)))
     else { return nil }
     authority = HostAndPort(host: host.lowercased(), port: port)
     let path = String(cString: g_uri_get_path(uri))

@@ -12,13 +12,15 @@ package final class WebSocket {
     package var description: String {
       switch self {
       case .closedHere: "this side closed it"
-      case .closedByPeer(1009): "the other side found a message too large"
+      case .closedByPeer(WebSocketFraming.Violation.tooLarge.rawValue): "the other side found a message too large"
       case .closedByPeer(let code): "the other side closed it" + (code.map { " with code \($0)" } ?? "")
       case .broken(let reason): reason
       }
     }
   }
 
+  /// The close code of RFC 6455 §7.4.1.
+  package nonisolated static let normalClosure: UInt16 = 1000
   /// A peer that leaves this much unread is disconnected.
   private static let maxBacklog = 4 << 20
   /// A peer that is quiet for a whole interval is pinged, and has another interval to answer.
@@ -32,9 +34,10 @@ package final class WebSocket {
   private var quietIntervals = 0
   private var ending: Ending?
 
-  init(_ stream: ByteStream, isClient: Bool, largestMessage: Int, unread: [UInt8] = []) {
-    (self.stream, self.unread) = (stream, unread)
-    framing = WebSocketFraming(isClient: isClient, largestMessage: largestMessage)
+  init(_ stream: ByteStream, isClient: Bool, maxMessageSize: Int, unread: [UInt8] = []) {
+    self.stream = stream
+    self.unread = unread
+    framing = WebSocketFraming(isClient: isClient, maxMessageSize: maxMessageSize)
   }
 
   /// Hands over each message as it comes, and returns when the socket has ended. Call it once.
@@ -50,7 +53,7 @@ package final class WebSocket {
           case .text(let text): receive(text)
           case .ping(let payload): send(.pong(payload))
           case .pong: break
-          case .close(let code): end(.closedByPeer(code: code), code: 1000)
+          case .close(let code): end(.closedByPeer(code: code), code: Self.normalClosure)
           }
         }
         if let violation = framing.violation { throw violation }
@@ -71,7 +74,7 @@ package final class WebSocket {
   package func send(_ text: String) { send(.text(text)) }
 
   /// What was sent before still goes out, for up to a second.
-  package func close(code: UInt16 = 1000) { end(.closedHere, code: code) }
+  package func close(code: UInt16 = normalClosure) { end(.closedHere, code: code) }
 
   private func send(_ message: WebSocketFraming.Message) {
     guard ending == nil else { return }

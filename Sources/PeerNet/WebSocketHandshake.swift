@@ -6,7 +6,7 @@ extension WebSocket {
   private static let maxResponseHead = 32 << 10
 
   /// Connects as a client (RFC 6455 §4.1). It sends no Origin, which Kurento Tree would refuse.
-  package static func connect(to url: WebURL, trusting trust: TLSTrust, token: String?, largestMessage: Int)
+  package static func connect(to url: WebURL, trusting trust: TLSTrust, token: String?, maxMessageSize: Int)
     async throws -> WebSocket
   {
     let stream = try await Dialer.connect(to: url, trusting: trust)
@@ -23,7 +23,8 @@ extension WebSocket {
       ["GET \(url.path + (url.query.map { "?" + $0 } ?? "")) HTTP/1.1", "Host: \(url.authority)"]
       + sent.fields.map { "\($0.name): \($0.value)" }
 
-    var (received, headLength) = ([UInt8](), Int?.none)
+    var received: [UInt8] = []
+    var headLength: Int?
     do {
       try await stream.write(Array((lines.joined(separator: "\r\n") + "\r\n\r\n").utf8))
       while headLength == nil, received.count < maxResponseHead, case let bytes = try await stream.read(),
@@ -39,7 +40,7 @@ extension WebSocket {
       headers["sec-websocket-extensions"] == nil
     else { throw NetworkError.notAWebSocket(url: url.description, status: status == 101 ? nil : status) }
     return WebSocket(
-      stream, isClient: true, largestMessage: largestMessage, unread: Array(received.dropFirst(headLength ?? 0)))
+      stream, isClient: true, maxMessageSize: maxMessageSize, unread: Array(received.dropFirst(headLength ?? 0)))
   }
 
   private static func parseResponse(_ head: ArraySlice<UInt8>) -> (status: Int?, headers: HTTPHeaders) {
@@ -51,12 +52,14 @@ extension WebSocket {
     return (isValid ? Int(status) : nil, HTTPHeaders(headers))
   }
 
+  /// The `Sec-WebSocket-Accept` that a server has to send (RFC 6455 §4.2.2).
   private static func acceptance(of key: String) -> String? {
     let checksum = g_checksum_new(G_CHECKSUM_SHA1)
     defer { g_checksum_free(checksum) }
     let text = Array((key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11").utf8)
     g_checksum_update(checksum, text, text.count)
-    var (digest, length) = ([UInt8](repeating: 0, count: 20), gsize(20))
+    var digest = [UInt8](repeating: 0, count: g_checksum_type_get_length(G_CHECKSUM_SHA1))
+    var length = gsize(digest.count)
     g_checksum_get_digest(checksum, &digest, &length)
     return takeString(g_base64_encode(digest, length))
   }

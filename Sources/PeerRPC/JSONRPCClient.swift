@@ -53,13 +53,12 @@ public final class JSONRPCClient {
   package var configuration: Configuration
   private var connecting: Task<Void, any Error>?
   private var open: (socket: WebSocket, reader: Task<Void, Never>)?
-  private var waiting: [Int: (Result<JSONValue, any Error>) -> Void] = [:]
-  /// Ids run on across connections, because Kurento may send the reply for a reused id to the old socket.
-  private var lastID = 0
+  private let pending = PendingRequests()
   private var incomingRequests = 0
 
   public init(url: String, configuration: Configuration = Configuration()) throws(NetworkError) {
-    (self.url, self.configuration) = (try WebURL(webSocket: url), configuration)
+    self.url = try WebURL(webSocket: url)
+    self.configuration = configuration
     if configuration.connectsOnCreation { startConnecting() }
   }
 
@@ -90,15 +89,9 @@ public final class JSONRPCClient {
     read: @escaping @ControlActor (JSONValue) throws -> Value
   ) async throws -> Value {
     if open == nil { try await awaitConnection() }
-    lastID = lastID % Int(Int32.max) + 1
-    let (id, reply, timeout) = (lastID, Promise<Value>(), timeout ?? configuration.timeout)
-    waiting[id] = { result in reply.settle(Result { try read(result.get()) }) }
-    defer { waiting[id] = nil }
-    for _ in 0...max(0, retries ?? configuration.retries) {
-      try send(.request(id: JSONValue(id), method: method, params: params), method: method)
-      if let value = try await within(timeout, { try await reply.value }) { return value }
-    }
-    throw RPCClientError.timedOut(method: method, after: timeout)
+    return try await pending.request(
+      method, params: params, timeout: timeout ?? configuration.timeout, retries: retries ?? configuration.retries,
+      read: read, send: { message, _ in try send(message, method: method) })
   }
 
   public func notify(_ method: String, params: JSONValue? = nil) async throws {
@@ -121,7 +114,7 @@ public final class JSONRPCClient {
       let socket = try await within(configuration.timeout) {
         try await WebSocket.connect(
           to: url, trusting: configuration.trust, token: configuration.token,
-          largestMessage: configuration.largestIncomingMessage)
+          maxMessageSize: configuration.largestIncomingMessage)
       }
       guard let socket else {
         throw NetworkError.noAnswer(url: url.description, after: configuration.timeout)
@@ -149,14 +142,10 @@ public final class JSONRPCClient {
 
   private func receive(_ text: String) {
     Log.debug("< \(text)")
-    switch try? JSONRPCMessage(parsing: text) {
-    case .response(let id, let result):
-      if let id = id.integer ?? id.string.flatMap({ Int($0) }) {
-        waiting.removeValue(forKey: id)?(result.mapError { $0 })
-      }
+    switch pending.receive(text) {
     case .notification(let method, let params): onNotification?(method, params)
     case .request(let id, let method, let params): answer(id: id, method: method, params: params)
-    case nil: break
+    case .reply, .lateReply, .unexpectedReply, .malformed: break
     }
   }
 
@@ -168,7 +157,9 @@ public final class JSONRPCClient {
     guard let onRequest else { return reply(.failure(.methodNotFound(method))) }
     guard incomingRequests < Self.maxIncomingRequests else {
       return reply(
-        .failure(JSONRPCError(code: -32000, message: "Too many requests are under way. Wait for their replies.")))
+        .failure(
+          JSONRPCError(
+            code: JSONRPCError.serverError, message: "Too many requests are under way. Wait for their replies.")))
     }
     incomingRequests += 1
     Task {
@@ -176,17 +167,16 @@ public final class JSONRPCClient {
       do {
         reply(.success(try await onRequest(method, params)))
       } catch {
-        reply(.failure(error as? JSONRPCError ?? JSONRPCError(code: -32603, message: "\(error)")))
+        reply(.failure(error as? JSONRPCError ?? JSONRPCError(code: JSONRPCError.internalError, message: "\(error)")))
       }
     }
   }
 
   private func ended(_ ending: WebSocket.Ending) {
-    let (error, abandoned) = (
-      RPCClientError.connectionLost(url: url.description, reason: ending.description), waiting.values
-    )
-    (open, connecting, waiting) = (nil, nil, [:])
-    for fail in abandoned { fail(.failure(error)) }
+    let error = RPCClientError.connectionLost(url: url.description, reason: ending.description)
+    open = nil
+    connecting = nil
+    pending.failAll(with: error)
     if ending != .closedHere { onDisconnect?(error) }
   }
 }

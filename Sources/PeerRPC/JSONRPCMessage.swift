@@ -2,18 +2,27 @@ import Basics
 
 /// The `error` of a JSON-RPC response.
 public struct JSONRPCError: Error, Sendable, Equatable, CustomStringConvertible {
+  // The standard codes (JSON-RPC 2.0, section 5.1).
+  static let parseError = -32700
+  static let invalidRequest = -32600
+  static let unknownMethod = -32601
+  static let internalError = -32603
+  static let serverError = -32000
+
   public var code: Int
   public var message: String
   public var data: JSONValue?
 
   public init(code: Int, message: String, data: JSONValue? = nil) {
-    (self.code, self.message, self.data) = (code, message, data)
+    self.code = code
+    self.message = message
+    self.data = data
   }
 
   public var description: String { "\(message.excerpt(300)) (error \(code))" }
 
   public static func methodNotFound(_ method: String) -> JSONRPCError {
-    JSONRPCError(code: -32601, message: "There is no method \(method.quoted).")
+    JSONRPCError(code: unknownMethod, message: "There is no method \(method.quoted).")
   }
 }
 
@@ -26,7 +35,9 @@ package enum JSONRPCMessage: Sendable, Equatable, CustomStringConvertible {
   /// Throws the error to reply with.
   package init(parsing text: String) throws(JSONRPCError) {
     let json: JSONValue
-    do { json = try JSONValue(parsing: text) } catch { throw JSONRPCError(code: -32700, message: error.description) }
+    do { json = try JSONValue(parsing: text) } catch {
+      throw JSONRPCError(code: JSONRPCError.parseError, message: error.description)
+    }
     func member(_ name: String) -> JSONValue? { json[name] == .null ? nil : json[name] }
 
     if let method = json["method"]?.string {
@@ -35,13 +46,15 @@ package enum JSONRPCMessage: Sendable, Equatable, CustomStringConvertible {
         ?? .notification(method: method, params: member("params"))
     } else if let error = member("error") {
       let failure = JSONRPCError(
-        code: error["code"]?.integer ?? -32603, message: error["message"]?.string ?? error.description,
+        code: error["code"]?.integer ?? JSONRPCError.internalError,
+        message: error["message"]?.string ?? error.description,
         data: error["data"])
       self = .response(id: json["id"] ?? .null, .failure(failure))
     } else if let id = member("id"), let result = json["result"] {
       self = .response(id: id, .success(result))
     } else {
-      throw JSONRPCError(code: -32600, message: "A message must be one object with a method, a result or an error.")
+      throw JSONRPCError(
+        code: JSONRPCError.invalidRequest, message: "A message must be one object with a method, a result or an error.")
     }
   }
 
@@ -49,13 +62,20 @@ package enum JSONRPCMessage: Sendable, Equatable, CustomStringConvertible {
     var json: JSONObject = ["jsonrpc": "2.0"]
     switch self {
     case .request(let id, let method, let params):
-      (json["id"], json["method"], json["params"]) = (id, .string(method), params)
-    case .notification(let method, let params): (json["method"], json["params"]) = (.string(method), params)
-    case .response(let id, .success(let result)): (json["id"], json["result"]) = (id, result)
+      json["id"] = id
+      json["method"] = .string(method)
+      json["params"] = params
+    case .notification(let method, let params):
+      json["method"] = .string(method)
+      json["params"] = params
+    case .response(let id, .success(let result)):
+      json["id"] = id
+      json["result"] = result
     case .response(let id, .failure(let error)):
       var body: JSONObject = ["code": JSONValue(error.code), "message": .string(error.message)]
       body["data"] = error.data
-      (json["id"], json["error"]) = (id, .object(body))
+      json["id"] = id
+      json["error"] = .object(body)
     }
     return JSONValue.object(json).description
   }

@@ -18,49 +18,60 @@ public final class UnixSocketTransport: CallTransport {
   private var stream: ByteStream?
   /// Lines go out one after another, in the order of their calls.
   private var lastWrite: Task<Void, Never>?
-  private var waiting: [Int: Promise<JSONValue>] = [:]
-  private var lastID = 0
+  private let pending = PendingRequests()
 
   /// `timeout` is for each call, connecting included.
-  public nonisolated init(path: String, timeout: Duration = .seconds(5)) { (self.path, self.timeout) = (path, timeout) }
+  public nonisolated init(path: String, timeout: Duration = .seconds(5)) {
+    self.path = path
+    self.timeout = timeout
+  }
 
   deinit { Task { @ControlActor [stream] in stream?.shutDown() } }
 
   public func send(_ call: RemoteCall) async throws -> JSONValue {
-    if case .http = call.kind { throw CallError.needsHTTP(method: call.method) }
-    lastID += 1
-    let (id, reply, previous) = (lastID, Promise<JSONValue>(), lastWrite)
-    let message: JSONRPCMessage =
-      call.kind == .request
-      ? .request(id: JSONValue(id), method: call.method, params: call.body)
-      : .notification(method: call.method, params: call.body)
-    let write = Task {
-      await previous?.value
-      do {
-        try Task.checkCancellation()
-        try await self.write(message) { if !Task.isCancelled { waiting[id] = reply } }
-        if call.kind == .notification { reply.succeed(.null) }
-      } catch {
-        reply.fail(error)
+    var write: Task<Void, Never>?
+    defer { write?.cancel() }
+    switch call.kind {
+    case .http: throw CallError.needsHTTP(method: call.method)
+    case .request:
+      return try await pending.request(
+        call.method, params: call.body, timeout: timeout, retries: 0, read: { $0 },
+        send: { write = enqueue($0, failing: $1) })
+    case .notification:
+      let outcome = Promise<JSONValue>()
+      write = enqueue(.notification(method: call.method, params: call.body), failing: outcome) {
+        outcome.succeed(.null)
       }
+      guard let result = try await within(timeout, { try await outcome.value }) else {
+        throw RPCClientError.timedOut(method: call.method, after: timeout)
+      }
+      return result
     }
-    lastWrite = write
-    defer {
-      write.cancel()
-      waiting[id] = nil
-    }
-    guard let result = try await within(timeout, { try await reply.value }) else {
-      throw RPCClientError.timedOut(method: call.method, after: timeout)
-    }
-    return result
   }
 
   /// Calls that are waiting fail.
   public func close() { disconnect(reason: "this side closed it") }
 
-  private func write(_ message: JSONRPCMessage, whenConnected: () -> Void) async throws {
+  private func enqueue(
+    _ message: JSONRPCMessage, failing outcome: Promise<JSONValue>, whenWritten: @escaping @ControlActor () -> Void = {}
+  ) -> Task<Void, Never> {
+    let task = Task { [previous = lastWrite] in
+      await previous?.value
+      // A call that has already failed must not run on the next connection.
+      guard !Task.isCancelled, outcome.result == nil else { return }
+      do {
+        try await write(message)
+        whenWritten()
+      } catch {
+        outcome.fail(error)
+      }
+    }
+    lastWrite = task
+    return task
+  }
+
+  private func write(_ message: JSONRPCMessage) async throws {
     let open = if let stream { stream } else { try await connect() }
-    whenConnected()
     do {
       try await open.write(Array((message.description + "\n").utf8))
     } catch {
@@ -71,9 +82,8 @@ public final class UnixSocketTransport: CallTransport {
 
   private func connect() async throws -> ByteStream {
     guard UnixAddress(path) != nil else { throw UnixSocketError(path: path, reason: UnixAddress.rule) }
-    let (client, address) = (
-      GObjectRef(owning: g_socket_client_new()), GObjectRef(owning: g_unix_socket_address_new(path))
-    )
+    let client = GObjectRef(owning: g_socket_client_new())
+    let address = GObjectRef(owning: g_unix_socket_address_new(path))
     g_socket_client_set_enable_proxy(client.pointer(), 0)
     do {
       let connection = GObjectRef(
@@ -108,11 +118,7 @@ public final class UnixSocketTransport: CallTransport {
   }
 
   private func receive(_ line: String) {
-    switch try? JSONRPCMessage(parsing: line) {
-    case .response(let id, let result): id.integer.flatMap { waiting[$0] }?.settle(result.mapError { $0 })
-    case .notification(let method, let params): onNotification?(method, params)
-    case .request, nil: break
-    }
+    if case .notification(let method, let params) = pending.receive(line) { onNotification?(method, params) }
   }
 
   private func lose(_ lost: ByteStream, reason: String) {
@@ -125,7 +131,7 @@ public final class UnixSocketTransport: CallTransport {
   private func disconnect(reason: String) -> RPCClientError {
     let error = RPCClientError.connectionLost(url: path.printable, reason: reason)
     stream.take()?.shutDown()
-    for reply in waiting.values { reply.fail(error) }
+    pending.failAll(with: error)
     return error
   }
 }

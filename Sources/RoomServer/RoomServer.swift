@@ -153,6 +153,6 @@ public final class RoomServer {
   }
 
   private func socket(speaking service: @escaping @ControlActor (ClientSession) -> any SessionMethods) -> HTTPResponse {
-    .webSocket(largestMessage: Self.maxMessageBytes) { [sessions] in sessions.serve($0, speaking: service) }
+    .webSocket(maxMessageSize: Self.maxMessageBytes) { [sessions] in sessions.serve($0, speaking: service) }
   }
 }

@@ -93,7 +93,7 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 }
 
 @Sendable private func readFrames(_ bytes: [UInt8]) {
-  var framing = WebSocketFraming(isClient: bytes.count % 2 == 0, largestMessage: 300)
+  var framing = WebSocketFraming(isClient: bytes.count % 2 == 0, maxMessageSize: 300)
   for (_, piece) in pieces(of: bytes) { _ = framing.receive(piece) }
 }
 

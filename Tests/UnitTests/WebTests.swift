@@ -4,15 +4,15 @@ import Testing
 
 @Suite struct WebTests {
   @Test func fragmentsAreJoinedAroundAPingWhateverTheReadsAre() {
-    var framing = WebSocketFraming(isClient: true, largestMessage: 5)
+    var framing = WebSocketFraming(isClient: true, maxMessageSize: 5)
     let messages = bytes("01 03 48656c  89 01 aa  80 02 6c6f  88 02 03e8").flatMap { framing.receive([$0]) }
     #expect(messages == [.ping([0xAA]), .text("Hello"), .close(code: 1000)])
   }
 
   @Test(arguments: [0, 125, 126, 65535, 65536]) func aClientsFramesAreMaskedAndRead(length: Int) {
-    var server = WebSocketFraming(isClient: false, largestMessage: 65536)
+    var server = WebSocketFraming(isClient: false, maxMessageSize: 65536)
     let message = WebSocketFraming.Message.text(String(repeating: "a", count: length))
-    #expect(server.receive(WebSocketFraming(isClient: true, largestMessage: 0).encode(message)) == [message])
+    #expect(server.receive(WebSocketFraming(isClient: true, maxMessageSize: 0).encode(message)) == [message])
   }
 
   @Test(arguments: [
@@ -22,7 +22,7 @@ import Testing
     ("09 00", .malformed),
   ])
   func aViolationIsFoundBeforeItsPayloadIsKept(hex: String, expected: WebSocketFraming.Violation) {
-    var framing = WebSocketFraming(isClient: true, largestMessage: 5)
+    var framing = WebSocketFraming(isClient: true, maxMessageSize: 5)
     #expect(framing.receive(bytes("81 01 41  " + hex)) == [.text("A")])
     #expect(framing.violation == expected && framing.receive(bytes("81 01 41")).isEmpty)
   }

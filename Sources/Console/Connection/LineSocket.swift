@@ -35,7 +35,8 @@ final class LineSocket: Sendable {
   /// Hands over each line, and returns why there are no more.
   func read(_ receive: (String) -> Void) -> String {
     defer { shutDown() }
-    var (lines, chunk) = (LineSplitter(maxLine: Link.largestMessage), [UInt8](repeating: 0, count: 64 << 10))
+    var lines = LineSplitter(maxLine: Link.maxMessageSize)
+    var chunk = [UInt8](repeating: 0, count: 64 << 10)
     while true {
       let count = Glibc.read(descriptor, &chunk, chunk.count)
       if count < 0, errno == EINTR { continue }

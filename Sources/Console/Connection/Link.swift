@@ -3,10 +3,9 @@ import Glibc
 import PeerNet
 import PeerRuntime
 
-/// An open connection that carries messages as text. The console shows what is on the wire, whatever it is, so it
-/// does not use the JSON-RPC clients.
+/// An open connection that carries messages as text. The console has to show whatever is on the wire.
 struct Link: Sendable {
-  static let largestMessage = 4 << 20
+  static let maxMessageSize = 4 << 20
 
   let inbox: Inbox
   let send: @Sendable (String) -> Void
@@ -14,7 +13,7 @@ struct Link: Sendable {
 
   @ControlActor
   static func open(_ url: WebURL, trust: TLSTrust, token: String?, inbox: Inbox) async throws -> Link {
-    let socket = try await WebSocket.connect(to: url, trusting: trust, token: token, largestMessage: largestMessage)
+    let socket = try await WebSocket.connect(to: url, trusting: trust, token: token, maxMessageSize: maxMessageSize)
     let reader = Task {
       inbox.post(.closed(reason: await socket.read { inbox.post(.message($0, at: .now)) }.description))
     }
@@ -66,5 +65,5 @@ final class Inbox: Sendable {
     }
   }
 
-  func abandon() { state.update { $0 = ([], true) } }
+  func abandon() { state.update { $0 = (arrivals: [], isAbandoned: true) } }
 }

@@ -6,13 +6,10 @@ import PeerRPC
 final class Session {
   typealias Reply = Result<JSONValue, JSONRPCError>
 
-  private struct Pending {
-    let method: String
-    let sent: Instant
-    var isQuiet: Bool
-  }
+  /// With each request goes whether it is quiet.
+  private typealias Core = JSONRPCCore<Bool>
 
-  private static let maxPending = 1000
+  private static let maxLateReplies = 1000
 
   var timeout: Duration
   /// Those that no `:wait` has taken yet.
@@ -21,12 +18,14 @@ final class Session {
   private let terminal: Terminal
   private let log: MessageLog
   private var link: Link?
-  private var pending: [Int: Pending] = [:]
-  private var awaited: (id: Int, reply: Reply?)?
-  private var lastID = 0
+  private var core = Core(maxAbandoned: maxLateReplies)
+  /// Of the one request that is waited for at a time.
+  private var reply: Reply?
 
   init(terminal: Terminal, log: MessageLog, timeout: Duration) {
-    (self.terminal, self.log, self.timeout) = (terminal, log, timeout)
+    self.terminal = terminal
+    self.log = log
+    self.timeout = timeout
     terminal.background = { [unowned self] in drain() }
   }
 
@@ -48,7 +47,8 @@ final class Session {
   func close() {
     guard let link = link.take() else { return }
     link.inbox.abandon()
-    (pending, notifications) = ([:], Recent())
+    core.connectionEnded()
+    notifications = Recent()
     terminal.cleaningUp { _ = try? terminal.finish(within: .seconds(2), link.close) }
   }
 
@@ -56,22 +56,25 @@ final class Session {
   func request(_ method: String, _ params: JSONValue?, quietly: Bool = false, within limit: Duration? = nil) throws
     -> Reply
   {
-    lastID += 1
-    let (id, limit) = (lastID, limit ?? timeout)
-    pending[id - Self.maxPending] = nil
-    let sent = try send(.request(id: JSONValue(id), method: method, params: params), quietly: quietly)
-    (pending[id], awaited) = (Pending(method: method, sent: sent, isQuiet: quietly), (id, nil))
-    defer { awaited = nil }
-    let reply = try terminal.wait(until: .now + limit) { () -> Reply? in
-      if awaited?.reply == nil, link == nil {
+    let limit = limit ?? timeout
+    let (id, message) = core.begin(method, params: params, timeout: limit, retries: 0, context: quietly)
+    defer { core.abandon(id) }
+    let text = try prepare(message, quietly: quietly)
+    while true {
+      switch core.nextStep(for: id, at: .now) {
+      case .send:
+        reply = nil
+        try openLink().send(text)
+      case .wait(let maxWait): _ = try terminal.wait(until: .now + maxWait) { reply != nil || link == nil ? true : nil }
+      case .timedOut:
+        let complaint = "\(method.quoted) timed out after \(limit.spoken). ':timeout SECONDS' waits longer."
+        log.add(.warning, complaint)
+        throw ConsoleError(complaint, isLogged: true)
+      case .over:
+        if let reply = reply.take() { return reply }
         throw ConsoleError("The connection ended before \(method.quoted) was answered. Check the server's log.")
       }
-      return awaited?.reply
     }
-    if let reply { return reply }
-    let message = "\(method.quoted) timed out after \(limit.spoken). ':timeout SECONDS' waits longer."
-    log.add(.warning, message)
-    throw ConsoleError(message, isLogged: true)
   }
 
   @discardableResult
@@ -88,11 +91,15 @@ final class Session {
     }
   }
 
-  /// Returns when it was sent.
-  @discardableResult
-  func send(_ message: JSONRPCMessage, quietly: Bool = false) throws -> Instant {
-    let (link, text) = (try openLink(), message.description)
-    guard text.utf8.count <= Link.largestMessage else {
+  func send(_ message: JSONRPCMessage, quietly: Bool = false) throws {
+    try openLink().send(prepare(message, quietly: quietly))
+  }
+
+  /// Checks that the message can be sent, logs it, and returns its text.
+  private func prepare(_ message: JSONRPCMessage, quietly: Bool) throws -> String {
+    _ = try openLink()
+    let text = message.description
+    guard text.utf8.count <= Link.maxMessageSize else {
       throw ConsoleError("The message has \(text.utf8.count) bytes, and one may have 4 MiB. Send less at a time.")
     }
     switch message {
@@ -101,8 +108,7 @@ final class Session {
       log.add(.request, method, params, wire: text)
     case .response: log.add(.request, "Replied that the console has no methods", wire: text)
     }
-    defer { link.send(text) }
-    return .now
+    return text
   }
 
   private func openLink() throws(ConsoleError) -> Link {
@@ -117,6 +123,7 @@ final class Session {
       case .message(let text, let time): if !text.trimmed.isEmpty { receive(text, at: time) }
       case .closed(let reason):
         link = nil
+        core.connectionEnded()
         log.add(.warning, "The connection ended: \(reason). ':connect' opens it again.")
       }
     }
@@ -124,25 +131,30 @@ final class Session {
   }
 
   private func receive(_ text: String, at time: Instant) {
-    switch try? JSONRPCMessage(parsing: text) {
+    switch core.receive(text) {
     case .notification(let method, let params):
       notifications.append((method, params ?? [:]), size: text.utf8.count)
       log.add(.notification, method, params, wire: text)
     case .request(let id, let method, let params):
       log.add(.notification, "The server asks \(method)", params, wire: text)
-      _ = try? send(.response(id: id, .failure(.methodNotFound(method))))
-    case .response(let id, let reply):
-      let number = id.integer ?? id.string.flatMap { Int($0) }
-      let request = number.flatMap { pending.removeValue(forKey: $0) }
-      let (isAwaited, roundTrip) = (request != nil && number == awaited?.id, request.map { time - $0.sent })
-      if isAwaited { awaited?.reply = reply }
-      let title = request.map { $0.method + (isAwaited ? "" : " (late)") } ?? "A reply to no request"
-      switch reply {
-      case .success where request?.isQuiet == true: break
-      case .success(let result): log.add(request == nil ? .warning : .success, title, result, roundTrip, wire: text)
-      case .failure(let error): log.add(.error, title, .string(error.description), roundTrip, wire: text)
-      }
-    case nil: log.add(.warning, "Not JSON-RPC:", (try? JSONValue(parsing: text)) ?? .string(text), wire: text)
+      try? send(.response(id: id, .failure(.methodNotFound(method))))
+    case .reply(let reply, let request):
+      self.reply = reply
+      show(reply, titled: request.method, to: request, text: text, at: time)
+    case .lateReply(let reply, let request):
+      show(reply, titled: request.method + " (late)", to: request, text: text, at: time)
+    case .unexpectedReply(let reply): show(reply, titled: "A reply to no request", to: nil, text: text, at: time)
+    case .malformed: log.add(.warning, "Not JSON-RPC:", (try? JSONValue(parsing: text)) ?? .string(text), wire: text)
+    }
+  }
+
+  private func show(_ reply: Reply, titled title: String, to request: Core.Request?, text: String, at time: Instant) {
+    let roundTrip = request?.sentAt.map { time - $0 }
+    let isQuiet = request?.context ?? false
+    switch reply {
+    case .success where isQuiet: break
+    case .success(let result): log.add(request == nil ? .warning : .success, title, result, roundTrip, wire: text)
+    case .failure(let error): log.add(.error, title, .string(error.description), roundTrip, wire: text)
     }
   }
 }

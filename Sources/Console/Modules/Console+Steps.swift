@@ -12,7 +12,7 @@ extension Console {
   func set(_ name: Word, to value: Word) throws {
     try Variables.check(name: name.description)
     let json = try Word(value: value.description).json(scope.variables)
-    guard json?.description.utf8.count ?? 0 <= Link.largestMessage else {
+    guard json?.description.utf8.count ?? 0 <= Link.maxMessageSize else {
       throw ConsoleError("A variable may hold 4 MiB. Keep a part of the value.")
     }
     scope.variables.values[name.description] = json

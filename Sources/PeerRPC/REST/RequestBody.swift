@@ -14,7 +14,10 @@ struct RequestBody: Sendable {
   let type: String
   private(set) var parts: [Part] = []
 
-  init(type: String, bytes: [UInt8]) { (self.type, parts) = (type, [.bytes(bytes)]) }
+  init(type: String, bytes: [UInt8]) {
+    self.type = type
+    parts = [.bytes(bytes)]
+  }
 
   init(json: JSONValue) { self.init(type: "application/json", bytes: Array(json.description.utf8)) }
 

@@ -7,10 +7,10 @@ import PeerRuntime
 
 extension WebRequest {
   @ControlActor
-  func send(trusting trust: TLSTrust, largestResponse: Int) async throws -> WebResponse {
+  func send(trusting trust: TLSTrust, maxResponseSize: Int) async throws -> WebResponse {
     let caFile = url.isSecure ? try await CAFile.read(for: trust) : nil
     try Descriptors.checkRoom(for: .signaling)
-    return try await WebExchange(self, trusting: trust, caFile: caFile).run(largestResponse: largestResponse)
+    return try await WebExchange(self, trusting: trust, caFile: caFile).run(maxResponseSize: maxResponseSize)
   }
 }
 
@@ -32,7 +32,8 @@ private final class WebExchange {
     guard let message = soup_message_new(request.verb, request.url.withQuery) else {
       throw .malformedURL(request.url.description, example: "https://example.org/api")
     }
-    (self.request, self.message) = (request, GObjectRef(owning: message))
+    self.request = request
+    self.message = GObjectRef(owning: message)
     verdict = CertificateVerdict(acceptsAny: trust == .insecure)
     verdict.judge(for: self.message)
     soup_session_set_proxy_resolver(session.pointer(), nil)
@@ -51,13 +52,13 @@ private final class WebExchange {
     onSignal("starting", of: self.message.raw) { [weak self] in self?.isConnected = true }
   }
 
-  func run(largestResponse: Int) async throws -> WebResponse {
+  func run(maxResponseSize: Int) async throws -> WebResponse {
     defer { soup_session_abort(session.pointer()) }
     do {
-      guard let body = request.body, body.length > 0 else { return try await response(atMost: largestResponse) }
+      guard let body = request.body, body.length > 0 else { return try await response(atMost: maxResponseSize) }
       let sink = try pipe(ofLength: body.length)
       return try await race([
-        { try await self.response(atMost: largestResponse) },
+        { try await self.response(atMost: maxResponseSize) },
         {
           try await body.write(to: sink)
           await sink.shutDown()
@@ -151,7 +152,8 @@ private final class WebExchange {
   }
 
   private func explain(_ error: GLibError) -> any Error {
-    let (url, address) = (request.url.description, request.url.authority)
+    let url = request.url.description
+    let address = request.url.authority
     if let reason = verdict.complaint { return NetworkError.untrustedCertificate(host: address.host, reason: reason) }
     if error.domain == g_resolver_error_quark() { return NetworkError.unknownHost(address.host) }
     if isConnected { return WebServiceError.interrupted(url: url, reason: error.cause) }

@@ -36,7 +36,8 @@ struct WebRequest: Sendable {
     var next = self
     next.url = target
     if response.status == 303 ? verb != "HEAD" : response.status < 303 && verb == "POST" && !keepingPOST {
-      (next.verb, next.body) = ("GET", nil)
+      next.verb = "GET"
+      next.body = nil
       next.headers["Content-Type"] = nil
     }
     if !isTrusted(target) {

@@ -39,7 +39,8 @@ public struct WebServiceProxy: Sendable {
     guard let url = WebURL(serverURL), url.scheme.hasPrefix("http") else {
       throw .malformedURL(withoutSecrets(serverURL), example: "https://example.org/api")
     }
-    (base, login) = (url, WebURL.basicAuthorization(in: serverURL))
+    base = url
+    login = WebURL.basicAuthorization(in: serverURL)
   }
 
   /// Returns the response as untyped JSON, which is null if it is empty.
@@ -114,16 +115,18 @@ public struct WebServiceProxy: Sendable {
     if first.headers["Authorization"] == nil { first.headers["Authorization"] = login }
     try first.checkHeaders()
     let response = try await within(timeout) { [first] in
-      var (request, redirects) = (first, 0)
+      var request = first
+      var redirects = 0
       while true {
-        let response = try await request.send(trusting: trust, largestResponse: largestResponse)
+        let response = try await request.send(trusting: trust, maxResponseSize: largestResponse)
         guard mostRedirects > 0,
           let next = try request.redirected(by: response, keepingPOST: keepsPOSTOnRedirect, isTrusted: isTrusted)
         else { return response }
         guard redirects < mostRedirects else {
           throw WebServiceError.tooManyRedirects(url: first.url.description, limit: mostRedirects)
         }
-        (request, redirects) = (next, redirects + 1)
+        request = next
+        redirects += 1
       }
     }
     guard let response else { throw WebServiceError.timedOut(url: first.url.description, after: timeout) }
