@@ -173,7 +173,7 @@ async def test_webrtcbin_views(processes, server, small_clip, tmp_path, codec, k
     publisher = await processes.peerd("publish", tmp_path / "a.mp4", "--loop", *options)
     await until(lambda: "Publishing" in publisher.err)
     script = ROOT / "Tests/Integration/support/webrtcbin_viewer.py"
-    viewer = await processes.start("/usr/bin/python3", "-I", script, server.page + "cam/whep", codec)
+    viewer = await processes.start("/usr/bin/python3", "-Es", script, server.page + "cam/whep", codec)
     await until(lambda: all(viewer.out.count(kind) >= 50 for kind in kinds), 30)
 
 

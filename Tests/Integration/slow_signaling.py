@@ -9,32 +9,10 @@ from aiohttp import web
 
 from support import marks, whip
 from support.hosts import HERE, Host
-from support.page import BROWSER_PEER, MARKED_CAMERA, open_page, shown, statistics
+from support.page import BROWSER_CLIENT, BROWSER_PEER, MARKED_CAMERA, open_page, shown, statistics
 from support.processes import free_port, until
 
 pytest_plugins = ["support.web_service"]
-
-# What a WHIP or WHEP client in a page does, from another origin than the server's.
-BROWSER_CLIENT = """
-window.start = async (url, sends) => {
-  const tracks = sends ? (await navigator.mediaDevices.getUserMedia()).getTracks() : ["audio", "video"];
-  for (const track of tracks) peer.addTransceiver(track, { direction: sends ? "sendonly" : "recvonly" });
-  const headers = { "Content-Type": "application/sdp" };
-  const response = await fetch(url, { method: "POST", headers, body: await describe() });
-  window.session = new URL(response.headers.get("Location"), url);
-  await describe("answer", await response.text());
-};
-window.restart = async () => {
-  peer.restartIce();
-  const body = (await describe()).match(/^(m=|a=(mid|ice-ufrag|ice-pwd|candidate):).*\\r\\n/gm).join("");
-  const headers = { "Content-Type": "application/trickle-ice-sdpfrag", "If-Match": "*" };
-  const fragment = await (await fetch(session, { method: "PATCH", headers, body })).text();
-  let answer = peer.remoteDescription.sdp;
-  for (const line of [/a=ice-ufrag:.*/g, /a=ice-pwd:.*/g, /a=candidate:.*/g]) {
-    answer = answer.replace(line, fragment.match(line)[0]);
-  }
-  await describe("answer", answer);
-};"""
 
 
 def open_client(browser, service):

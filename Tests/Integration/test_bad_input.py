@@ -43,7 +43,6 @@ async def test_wrong_usage(processes, arguments, phrases):
     assert_refused(await processes.run_peerd(*arguments.split()), 2, *phrases)
 
 
-@pytest.mark.real_time
 async def test_help_lists_options_and_examples(processes):
     assert "loopback" in (await processes.run_peerd("--help")).passed().out
     text = (await processes.run_peerd("publish", "--help")).passed().out
@@ -90,7 +89,6 @@ async def test_a_malformed_answer(processes, scripted):
     assert scripted.requests("leaveRoom")
 
 
-@pytest.mark.real_time
 async def test_a_wrong_fingerprint(processes, strict_room):
     room = await strict_room("--forge-fingerprint")
     assert_refused(await processes.run_peerd("publish", "test", "--to", room.url), 1, "does not match the fingerprint")

@@ -1,5 +1,6 @@
 """NAT, firewalls and TURN, with coturn; ICE restart with Chromium; and the doctor."""
 
+import asyncio
 import json
 import re
 
@@ -48,7 +49,6 @@ async def test_both_ends_behind_nat_meet_by_stun(processes, strict_room, turn, m
     assert_in_order((await room.report())["publications"][0], at_least=28)
 
 
-@pytest.mark.real_time
 async def test_a_container_announces_its_public_address_and_says_when_its_ports_are_full(processes, enter, aiortc):
     inside = await Host().attach_behind_nat(processes)
     for match in ("tcp dport 8443", "udp dport 50000-50001"):
@@ -171,7 +171,6 @@ async def test_ice_restarts_from_either_side_with_chromium(server, driver, wary_
     assert len(set(ports)) == 3 and shown(browser).summary()["wentBack"] == 0 and not driver.seen("failed")
 
 
-@pytest.mark.real_time
 async def test_the_room_can_have_tls_and_a_token(processes, browser, certificate, tmp_path):
     (token := tmp_path / "token").write_bytes(b"\xef\xbb\xbfopen&sesame\r\n")
     secure = ["--tls-cert", certificate, "--tls-key", certificate.with_name("key.pem"), "--token-file", token]
@@ -203,25 +202,28 @@ async def test_the_doctor_passes_a_good_path_and_stops_at_the_first_failure(host
 
     servers = ["--ice-server", turn["stun"], "--ice-server", turn["tls"]]
     assert (await results(room.url, *servers, "--ca-file", certificate))[0] == "psppppppp"
-    for arguments, expected, phrase in [
+    faults = [
         ([room.url.replace("ws:", "wss:")], "pfsssssss", "use ws://"),
         ([room.url + "s"], "psfssssss", "Check the path"),
         ([room.url, *servers], "pspppfsss", "--ca-file"),
         ([room.url, "--ice-server", turn["udp"].replace("s3cret", "wrong")], "psppsfsss", "user and password"),
-    ]:
-        verdicts, complaint = await results(*arguments)
+    ]
+    outcomes = await asyncio.gather(*(results(*arguments) for arguments, _, _ in faults))
+    for (_, expected, phrase), (verdicts, complaint) in zip(faults, outcomes, strict=True):
         assert verdicts == expected and phrase in complaint
     host.rule("filter", "output", "meta l4proto udp drop")
     assert (await results(room.url))[0] == "pspfsssss"
     assert (await results("ws://nowhere.invalid/room"))[0] == "fssssssss"
 
 
-@pytest.mark.real_time
 async def test_the_doctor_uses_the_ports_that_a_job_would(host, strict_room, turn):
     room = await strict_room("--host", host.gateway)
     host.rule("filter", "output", "udp sport 50000 drop")
     host.rule("filter", "input", "udp dport 50001 drop")
-    for port, check in [(50000, "udp"), (50001, "stun")]:
+
+    async def failed_checks(port):
         outcome = await host.run_peerd("doctor", room.url, "--ice-server", turn["stun"], "--ports", port, "--json")
         results = map(json.loads, outcome.out.splitlines())
-        assert [each["check"] for each in results if each["result"] == "failed"] == [check]
+        return [each["check"] for each in results if each["result"] == "failed"]
+
+    assert await asyncio.gather(failed_checks(50000), failed_checks(50001)) == [["udp"], ["stun"]]

@@ -6,10 +6,7 @@ import sys
 import threading
 import time
 
-import gi
-
-gi.require_versions({"Gst": "1.0", "GstSdp": "1.0", "GstWebRTC": "1.0"})
-from gi.repository import Gst, GstSdp, GstWebRTC  # noqa: E402
+from webrtcbin_calls import ANSWER, OFFER, Gst, GstWebRTC, add_branch, describe, set_remote
 
 CLIP, BITS = sys.argv[1], int(sys.argv[2])
 # webrtcbin sends sound only if its payloader's `sprop-stereo` is that of the offer, so this is stereo.
@@ -24,7 +21,6 @@ DECODERS = {
     "video": "rtpvp8depay request-keyframe=true ! vp8dec name=decoder ! videoconvert ! videoscale method=0"
     f" add-borders=false ! video/x-raw,format=GRAY8,width={BITS * 2},height=20",
 }
-OFFER, ANSWER = GstWebRTC.WebRTCSDPType.OFFER, GstWebRTC.WebRTCSDPType.ANSWER
 output = threading.Lock()
 
 
@@ -55,9 +51,7 @@ def decode(_, pad):
         f"queue ! {DECODERS[kind]} ! appsink name=sink emit-signals=true sync=false async=false", True
     )
     branch.get_by_name("sink").connect("new-sample", report_sample, branch.get_by_name("decoder"))
-    pipeline.add(branch)
-    branch.sync_state_with_parent()
-    pad.link(branch.get_static_pad("sink"))
+    add_branch(pipeline, pad, branch)
 
 
 def drop_until_connected(*_):
@@ -66,25 +60,8 @@ def drop_until_connected(*_):
     return Gst.PadProbeReturn.REMOVE if is_up else Gst.PadProbeReturn.DROP
 
 
-def ask(signal, argument):
-    peer.emit(signal, argument, promise := Gst.Promise.new())
-    promise.wait()
-    if (reply := promise.get_reply()) and reply.has_field("error"):
-        sys.exit(f"{signal}: {reply.get_value('error')}")
-    return promise
-
-
-def set_remote(kind, sdp):
-    ask("set-remote-description", GstWebRTC.WebRTCSessionDescription.new(kind, GstSdp.SDPMessage.new_from_text(sdp)[1]))
-
-
-def describe(kind):
-    # The description lives only as long as its promise and its reply.
-    promise = ask(f"create-{kind}", None)
-    reply = promise.get_reply()
-    description = reply.get_value(kind)
-    say("description", description.sdp.as_text())
-    ask("set-local-description", description)
+def announce(sdp):
+    say("description", sdp)
 
 
 Gst.init(None)
@@ -101,11 +78,11 @@ pipeline.set_state(Gst.State.PLAYING)
 for line in sys.stdin:
     match json.loads(line):
         case ["offer"]:
-            describe("offer")
+            describe(peer, "offer", announce)
         case ["answer", sdp]:
-            set_remote(OFFER, sdp)
-            describe("answer")
+            set_remote(peer, OFFER, sdp)
+            describe(peer, "answer", announce)
         case ["accept", sdp]:
-            set_remote(ANSWER, sdp)
+            set_remote(peer, ANSWER, sdp)
         case ["candidate", index, text]:
             peer.emit("add-ice-candidate", index, text)

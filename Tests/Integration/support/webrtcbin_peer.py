@@ -14,7 +14,7 @@ from support.processes import until
 class WebrtcbinPeer:
     async def start(self, processes, clip):
         # Only Debian's own Python has the bindings.
-        command = ["/usr/bin/python3", "-I", Path(__file__).with_name("webrtcbin_child.py"), clip, BITS]
+        command = ["/usr/bin/python3", "-Es", Path(__file__).with_name("webrtcbin_child.py"), clip, BITS]
         self.process = await processes.start(*command, stdin=asyncio.subprocess.PIPE)
         await until(lambda: self._said("ready"), 60)
         return self

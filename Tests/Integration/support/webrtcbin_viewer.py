@@ -8,10 +8,7 @@ import threading
 import time
 import urllib.request
 
-import gi
-
-gi.require_versions({"Gst": "1.0", "GstSdp": "1.0", "GstWebRTC": "1.0"})
-from gi.repository import Gst, GstSdp, GstWebRTC  # noqa: E402
+from webrtcbin_calls import ANSWER, Gst, GstWebRTC, add_branch, describe, set_remote
 
 URL, CODEC = sys.argv[1:]
 DECODERS = {
@@ -25,23 +22,13 @@ TRACKS = [
 ]
 
 
-def ask(signal, argument):
-    peer.emit(signal, argument, promise := Gst.Promise.new())
-    promise.wait()
-    if (reply := promise.get_reply()) and reply.has_field("error"):
-        sys.exit(f"{signal}: {reply.get_value('error')}")
-    return promise
-
-
 def decode(_, pad):
     caps = pad.get_current_caps() or pad.query_caps()
     track = caps.get_structure(0)
     line, decoder = track.get_string("media") + "\n", DECODERS[track.get_string("encoding-name")]
     branch = Gst.parse_bin_from_description(f"{decoder} ! fakesink name=sink async=false signal-handoffs=true", True)
     branch.get_by_name("sink").connect("handoff", lambda *_: print(line, end="", flush=True))
-    pipeline.add(branch)
-    branch.sync_state_with_parent()
-    pad.link(branch.get_static_pad("sink"))
+    add_branch(pipeline, pad, branch)
 
 
 Gst.init(None)
@@ -54,15 +41,11 @@ for wanted in TRACKS:
     peer.emit("add-transceiver", GstWebRTC.WebRTCRTPTransceiverDirection.RECVONLY, caps)
 pipeline.set_state(Gst.State.PLAYING)
 
-# The description lives only as long as its promise and its reply.
-promise = ask("create-offer", None)
-reply = promise.get_reply()
-ask("set-local-description", reply.get_value("offer"))
+describe(peer, "offer")
 while peer.props.ice_gathering_state != GstWebRTC.WebRTCICEGatheringState.COMPLETE:
     time.sleep(0.02)
 offer = peer.props.local_description
 request = urllib.request.Request(URL, offer.sdp.as_text().encode(), {"Content-Type": "application/sdp"})
 with urllib.request.urlopen(request, timeout=10) as response:
-    answer = GstSdp.SDPMessage.new_from_text(response.read().decode())[1]
-ask("set-remote-description", GstWebRTC.WebRTCSessionDescription.new(GstWebRTC.WebRTCSDPType.ANSWER, answer))
+    set_remote(peer, ANSWER, response.read().decode())
 threading.Event().wait()
