@@ -30,22 +30,26 @@ public final class UnixSocketTransport: CallTransport {
 
   public func send(_ call: RemoteCall) async throws -> JSONValue {
     var write: Task<Void, Never>?
-    defer { write?.cancel() }
-    switch call.kind {
-    case .http: throw CallError.needsHTTP(method: call.method)
-    case .request:
-      return try await pending.request(
-        call.method, params: call.body, timeout: timeout, retries: 0, read: { $0 },
-        send: { write = enqueue($0, failing: $1) })
-    case .notification:
-      let outcome = Promise<JSONValue>()
-      write = enqueue(.notification(method: call.method, params: call.body), failing: outcome) {
-        outcome.succeed(.null)
+    do {
+      switch call.kind {
+      case .http: throw CallError.needsHTTP(method: call.method)
+      case .request:
+        return try await pending.request(
+          call.method, params: call.body, timeout: timeout, retries: 0, read: { $0 },
+          send: { write = enqueue($0, failing: $1) })
+      case .notification:
+        let outcome = Promise<JSONValue>()
+        let message = JSONRPCMessage.notification(method: call.method, params: call.body)
+        write = enqueue(message, failing: outcome) { outcome.succeed(.null) }
+        guard let result = try await within(timeout, { try await outcome.value }) else {
+          throw RPCClientError.timedOut(method: call.method, after: timeout)
+        }
+        return result
       }
-      guard let result = try await within(timeout, { try await outcome.value }) else {
-        throw RPCClientError.timedOut(method: call.method, after: timeout)
-      }
-      return result
+    } catch {
+      // A reply can come before its write is known to be over, and cancelling that write would end the connection.
+      if !(error is JSONRPCError) { write?.cancel() }
+      throw error
     }
   }
 
