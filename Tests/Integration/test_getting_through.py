@@ -201,14 +201,15 @@ async def test_the_doctor_passes_a_good_path_and_stops_at_the_first_failure(host
         return "".join(result[0] for result in checks.values()), outcome.err
 
     servers = ["--ice-server", turn["stun"], "--ice-server", turn["tls"]]
-    assert (await results(room.url, *servers, "--ca-file", certificate))[0] == "psppppppp"
+    verdicts, complaint = await results(room.url, *servers, "--ca-file", certificate)
+    assert verdicts == "psppppppp", complaint
     faults = [
         ([room.url.replace("ws:", "wss:")], "pfsssssss", "use ws://"),
         ([room.url + "s"], "psfssssss", "Check the path"),
         ([room.url, *servers], "pspppfsss", "--ca-file"),
         ([room.url, "--ice-server", turn["udp"].replace("s3cret", "wrong")], "psppsfsss", "user and password"),
     ]
-    outcomes = await asyncio.gather(*(results(*arguments) for arguments, _, _ in faults))
+    outcomes = await asyncio.gather(*(results(*fault[0], "--user", index) for index, fault in enumerate(faults)))
     for (_, expected, phrase), (verdicts, complaint) in zip(faults, outcomes, strict=True):
         assert verdicts == expected and phrase in complaint
     host.rule("filter", "output", "meta l4proto udp drop")
@@ -222,7 +223,8 @@ async def test_the_doctor_uses_the_ports_that_a_job_would(host, strict_room, tur
     host.rule("filter", "input", "udp dport 50001 drop")
 
     async def failed_checks(port):
-        outcome = await host.run_peerd("doctor", room.url, "--ice-server", turn["stun"], "--ports", port, "--json")
+        options = ["--ice-server", turn["stun"], "--ports", port, "--user", port]
+        outcome = await host.run_peerd("doctor", room.url, *options, "--json")
         results = map(json.loads, outcome.out.splitlines())
         return [each["check"] for each in results if each["result"] == "failed"]
 
