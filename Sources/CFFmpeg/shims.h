@@ -4,18 +4,28 @@
 #include <alsa/asoundlib.h>
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
+#include <libavutil/base64.h>
+#include <libavutil/hash.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswresample/swresample.h>
 #include <libswscale/swscale.h>
 #include <libyuv.h>
 #include <linux/videodev2.h>
+#include <signal.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 
 static const int SHIM_AVERROR_EOF = AVERROR_EOF;
 static const int SHIM_AVERROR_EXIT = AVERROR_EXIT;
 static const int SHIM_AVERROR_INVALIDDATA = AVERROR_INVALIDDATA;
+static const int SHIM_AVERROR_HTTP_BAD_REQUEST = AVERROR_HTTP_BAD_REQUEST;
+static const int SHIM_AVERROR_HTTP_UNAUTHORIZED = AVERROR_HTTP_UNAUTHORIZED;
+static const int SHIM_AVERROR_HTTP_FORBIDDEN = AVERROR_HTTP_FORBIDDEN;
+static const int SHIM_AVERROR_HTTP_OTHER_4XX = AVERROR_HTTP_OTHER_4XX;
+static const int SHIM_AVERROR_HTTP_SERVER_ERROR = AVERROR_HTTP_SERVER_ERROR;
 static const int64_t SHIM_NO_TIMESTAMP = INT64_MIN;
 
 // What differs between FFmpeg 5.1 and 8.1.
@@ -64,6 +74,57 @@ static const int SHIM_PROFILE_H264_HIGH = AV_PROFILE_H264_HIGH;
 #else
 static const int SHIM_PROFILE_H264_HIGH = FF_PROFILE_H264_HIGH;
 #endif
+
+// Programs as sources. Swift imports the C library without its GNU extensions.
+
+extern char **environ;
+int pipe2(int descriptors[2], int flags);
+int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *actions, int from);
+
+// Starts a program in a process group of its own, with default signals, no input and none of this process's files.
+// Returns 0, or an errno value.
+static inline int shim_spawn(char *const arguments[], pid_t *id, int *output, int *errors) {
+  int out[2], err[2];
+  if (pipe2(out, O_CLOEXEC) != 0) return errno;
+  if (pipe2(err, O_CLOEXEC) != 0) {
+    int code = errno;
+    close(out[0]);
+    close(out[1]);
+    return code;
+  }
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, out[1], STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, err[1], STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  sigset_t none, all;
+  sigemptyset(&none);
+  sigfillset(&all);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setsigdefault(&attributes, &all);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  int status = posix_spawnp(id, arguments[0], &actions, &attributes, arguments, environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  close(out[1]);
+  close(err[1]);
+  if (status != 0) {
+    close(out[0]);
+    close(err[0]);
+  }
+  *output = out[0];
+  *errors = err[0];
+  return status;
+}
+
+// Leaves the process to be reaped.
+static inline bool shim_has_exited(pid_t id) {
+  siginfo_t info = {0};
+  return waitid(P_PID, id, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
 
 // V4L2
 

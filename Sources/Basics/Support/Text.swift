@@ -98,10 +98,3 @@ package func randomToken(length: Int) -> String {
   let alphabet = Array("abcdefghijklmnopqrstuvwxyz0123456789")
   return String((0..<length).map { _ in alphabet[Int.random(in: alphabet.indices)] })
 }
-
-/// A URL without its credentials and query, fit for a message. It works on malformed URLs too.
-package func withoutSecrets(_ url: String) -> String {
-  let start = url.firstRange(of: "://")?.upperBound ?? url.startIndex
-  let host = url[start...].lastIndex(of: "@").map(url.index(after:)) ?? start
-  return String(url[..<start] + url[host...].prefix { $0 != "?" })
-}

@@ -1,29 +1,32 @@
 import Basics
 import CFFmpeg
 
-/// Turns the contents of a camera's buffers into items.
+/// Turns the contents of a camera's buffers into frames.
 final class CameraDecoder {
   let track: SourceSummary.Track
   private let mode: CameraMode
   private let layout: v4l2_pix_format
   private let frameRate: Double
-  private let converter: PictureConverter
+  private let converter: VideoConverter
   private var rateLimit: FrameRateLimit
   private var compressed: VideoInput?
 
   init?(_ mode: CameraMode, layout: v4l2_pix_format, options: SourceOptions) {
     var options = options
-    // Unless a size was asked for, a picture is only ever made smaller.
+    // Unless a size was asked for, a frame is only ever made smaller.
     if mode.size.area > options.preferredSize.area { options.size = options.preferredSize }
     if mode.frameRate > options.preferredFrameRate * 1.05 { options.frameRate = options.preferredFrameRate }
-    let shape = PictureShape(limit: options.size.map(PictureShape.Limit.fit) ?? .hd)
-    (self.mode, self.layout, converter) = (mode, layout, PictureConverter(shape))
-    (frameRate, rateLimit) = (min(mode.frameRate, options.preferredFrameRate), FrameRateLimit(options.frameRate))
+    let shape = options.shape
+    self.mode = mode
+    self.layout = layout
+    converter = VideoConverter(shape)
+    frameRate = min(mode.frameRate, options.preferredFrameRate)
+    rateLimit = FrameRateLimit(options.frameRate)
     guard mode.format.pixelFormat == nil else {
       track = SourceSummary.Track(
         kind: .video, codec: mode.format.rawValue.lowercased(),
         details: shape.describe(mode.size, at: mode.frameRate, isEncoded: true),
-        reason: "the camera does not compress it")
+        fitness: CopyFitness(unfitBecause: "the camera does not compress it"))
       return
     }
     let parameters = CodecParameters(
@@ -33,37 +36,42 @@ final class CameraDecoder {
         parameters.pointer, timeBase: FFmpeg.nanoseconds, frameRate: mode.frameRate, shape: shape, options: options,
         timeline: TrackTimeline(maxPause: .seconds(10)))
     else { return nil }
-    (compressed, track) = (input, input.track)
+    compressed = input
+    track = input.track
   }
 
-  func item(from bytes: UnsafeRawBufferPointer, at stamp: Duration, _ demand: PictureDemand) -> SourceItem? {
+  func frame(from bytes: UnsafeRawBufferPointer, at stamp: Duration, _ demand: DecodingDemand) -> SourceFrame? {
     let time = Instant.zero + stamp
     guard let format = mode.format.pixelFormat else {
-      return bytes.isEmpty ? nil : compressed?.items(from: Packet([UInt8](bytes), time: time), demand).last
+      return bytes.isEmpty ? nil : compressed?.frames(from: Packet([UInt8](bytes), time: time), demand).last
     }
-    guard rateLimit.admits(at: time), var frame = frame(over: bytes, format: format),
-      let picture = converter.convert(&frame, time: time)
+    guard rateLimit.admits(at: time), var raw = rawFrame(over: bytes, format: format),
+      let picture = converter.convert(&raw, time: time)
     else { return nil }
     return .video(VideoSample(picture: picture, frameRate: frameRate))
   }
 
-  /// Nil if the buffer is too short for its picture.
-  private func frame(over bytes: UnsafeRawBufferPointer, format: AVPixelFormat) -> AVFrame? {
-    let (isPacked, rows) = (mode.format == .yuyv || mode.format == .uyvy, mode.size.height)
+  /// Nil if the buffer is too short for its frame.
+  private func rawFrame(over bytes: UnsafeRawBufferPointer, format: AVPixelFormat) -> AVFrame? {
+    let isPacked = mode.format == .yuyv || mode.format == .uyvy
+    let rows = mode.size.height
     let stride = max(Int(layout.bytesperline), mode.size.width * (isPacked ? 2 : 1))
     guard stride < 1 << 20, bytes.count >= stride * (rows + (isPacked ? 0 : mode.size.chroma.height)),
       let start = UnsafeMutableRawPointer(mutating: bytes.baseAddress)?.assumingMemoryBound(to: UInt8.self)
     else { return nil }
     var frame = AVFrame()
-    (frame.width, frame.height, frame.format) = (Int32(mode.size.width), Int32(rows), format.rawValue)
-    (frame.data.0, frame.linesize.0) = (start, Int32(stride))
+    frame.width = Int32(mode.size.width)
+    frame.height = Int32(rows)
+    frame.format = format.rawValue
+    frame.data.0 = start
+    frame.linesize.0 = Int32(stride)
     if !isPacked {
-      (frame.data.1, frame.linesize.1) = (start + stride * rows, Int32(mode.format == .nv12 ? stride : stride / 2))
+      frame.data.1 = start + stride * rows
+      frame.linesize.1 = Int32(mode.format == .nv12 ? stride : stride / 2)
     }
     if mode.format == .i420 {
-      (frame.data.2, frame.linesize.2) = (
-        start + stride * rows + stride / 2 * mode.size.chroma.height, Int32(stride / 2)
-      )
+      frame.data.2 = start + stride * rows + stride / 2 * mode.size.chroma.height
+      frame.linesize.2 = Int32(stride / 2)
     }
     let isRec709 =
       layout.ycbcr_enc == V4L2_YCBCR_ENC_709.rawValue

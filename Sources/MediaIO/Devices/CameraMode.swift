@@ -2,7 +2,7 @@ import Basics
 
 /// A format, size and frame rate that a camera can deliver.
 package struct CameraMode: Sendable, Equatable {
-  /// In rising order of the work that it takes to get a picture.
+  /// In rising order of the work that it takes to get a frame.
   package enum Format: String, Sendable, CaseIterable {
     case i420 = "YU12"
     case nv12 = "NV12"
@@ -20,7 +20,9 @@ package struct CameraMode: Sendable, Equatable {
   package var frameRate: Double
 
   package init(_ format: Format, _ size: VideoSize, _ frameRate: Double) {
-    (self.format, self.size, self.frameRate) = (format, size, frameRate)
+    self.format = format
+    self.size = size
+    self.frameRate = frameRate
   }
 
   /// In turn: reach the frame rate, cover the size, keep its aspect, waste the fewest pixels, and cost the least.

@@ -5,6 +5,7 @@ import Glibc
 /// Captures from a V4L2 camera, in the mode that suits the options best.
 final class CameraReader: SourceReader {
   private static let maxWait = Duration.seconds(5)
+  private static let bufferCount: UInt32 = 4
 
   let summary: SourceSummary
   private let device: VideoDevice
@@ -13,8 +14,9 @@ final class CameraReader: SourceReader {
   private var buffers: [UnsafeMutableRawBufferPointer] = []
 
   init(path: String, options: SourceOptions, interrupter: Interrupter) throws(SourceError) {
-    (device, self.interrupter) = (try VideoDevice(path: path), interrupter)
-    let copiesH264 = options.copy != .never && options.videoCodec != .vp8 && options.encodingOption[.video] == nil
+    device = try VideoDevice(path: path)
+    self.interrupter = interrupter
+    let copiesH264 = CopyFitness.isPossible(for: .h264, options: options)
     guard
       var mode = CameraMode.best(
         of: device.modes(near: options), size: options.preferredSize, frameRate: options.preferredFrameRate,
@@ -23,8 +25,10 @@ final class CameraReader: SourceReader {
 
     var format = v4l2_format()
     format.type = VideoDevice.capture
-    (format.fmt.pix.width, format.fmt.pix.height) = (UInt32(mode.size.width), UInt32(mode.size.height))
-    (format.fmt.pix.pixelformat, format.fmt.pix.field) = (mode.format.code, V4L2_FIELD_NONE.rawValue)
+    format.fmt.pix.width = UInt32(mode.size.width)
+    format.fmt.pix.height = UInt32(mode.size.height)
+    format.fmt.pix.pixelformat = mode.format.code
+    format.fmt.pix.field = V4L2_FIELD_NONE.rawValue
     try device.require(SHIM_VIDIOC_S_FMT, &format)
     mode.size = VideoSize(width: Int(format.fmt.pix.width), height: Int(format.fmt.pix.height))
     var timing = v4l2_streamparm()
@@ -47,7 +51,7 @@ final class CameraReader: SourceReader {
     for buffer in buffers { munmap(buffer.baseAddress, buffer.count) }
   }
 
-  func next(_ demand: PictureDemand) throws(SourceError) -> SourceItem? {
+  func next(_ demand: DecodingDemand) throws(SourceError) -> SourceFrame? {
     interrupter.allow(Self.maxWait)
     while interrupter.waitForInput(on: device.descriptor) {
       var filled = Self.buffer(0)
@@ -58,25 +62,29 @@ final class CameraReader: SourceReader {
       let time =
         Duration.seconds(Int32(truncatingIfNeeded: filled.timestamp.tv_sec)) + .microseconds(filled.timestamp.tv_usec)
       let isWhole = filled.flags & UInt32(V4L2_BUF_FLAG_ERROR) == 0 && Int(filled.index) < buffers.count
-      let item =
+      let frame =
         isWhole
-        ? decoder.item(
+        ? decoder.frame(
           from: .init(rebasing: buffers[Int(filled.index)].prefix(Int(filled.bytesused))), at: time, demand) : nil
       try device.require(SHIM_VIDIOC_QBUF, &filled)
-      if let item { return item }
+      if let frame { return frame }
     }
     throw .stalled(name: device.path)
   }
 
   private static func buffer(_ index: UInt32) -> v4l2_buffer {
     var buffer = v4l2_buffer()
-    (buffer.index, buffer.type, buffer.memory) = (index, VideoDevice.capture, V4L2_MEMORY_MMAP.rawValue)
+    buffer.index = index
+    buffer.type = VideoDevice.capture
+    buffer.memory = V4L2_MEMORY_MMAP.rawValue
     return buffer
   }
 
   private func startStreaming() throws(SourceError) {
     var request = v4l2_requestbuffers()
-    (request.count, request.type, request.memory) = (4, VideoDevice.capture, V4L2_MEMORY_MMAP.rawValue)
+    request.count = Self.bufferCount
+    request.type = VideoDevice.capture
+    request.memory = V4L2_MEMORY_MMAP.rawValue
     try device.require(SHIM_VIDIOC_REQBUFS, &request)
     for index in 0..<request.count {
       var buffer = Self.buffer(index)

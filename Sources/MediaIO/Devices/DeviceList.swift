@@ -66,8 +66,9 @@ package struct DeviceList: Sendable {
     do throws(SourceError) {
       // ALSA reports a card that it may not open as one that does not exist.
       guard access(node, R_OK | W_OK) == 0 else { throw .device(node, errno: errno) }
-      let capabilities = try SoundDevice(device, shownAs: microphone.source).capabilities
-      (microphone.rates, microphone.channels) = (capabilities?.rates ?? [], capabilities?.channels)
+      let capabilities = try AudioDevice(device, shownAs: microphone.source).capabilities
+      microphone.rates = capabilities?.rates ?? []
+      microphone.channels = capabilities?.channels
     } catch {
       microphone.problem = error
     }

@@ -3,7 +3,7 @@ import CFFmpeg
 import Glibc
 
 /// An open ALSA capture device.
-final class SoundDevice {
+final class AudioDevice {
   private static let setUp: Void = shim_silence_alsa()
 
   let handle: OpaquePointer
@@ -39,17 +39,20 @@ final class MicrophoneReader: SourceReader {
 
   let summary = SourceSummary(
     tracks: [
-      SourceSummary.Track(kind: .audio, codec: "pcm", details: "48000 Hz, 2 channels", reason: "it is not compressed")
+      SourceSummary.Track(
+        kind: .audio, codec: "pcm", details: "48000 Hz, 2 channels",
+        fitness: CopyFitness(unfitBecause: "it is not compressed"))
     ], isLive: true)
   private let name: String
-  private let device: SoundDevice
+  private let device: AudioDevice
   private let interrupter: Interrupter
   private var sampleCount: Int64 = 0
 
   init(device wanted: String, interrupter: Interrupter) throws(SourceError) {
+    name = "alsa:" + wanted
+    self.interrupter = interrupter
     // ALSA's plug layer converts whatever rate, format and channels the hardware has.
-    (name, self.interrupter) = ("alsa:" + wanted, interrupter)
-    device = try SoundDevice("plug:'\(wanted)'", shownAs: name)
+    device = try AudioDevice("plug:'\(wanted)'", shownAs: name)
     var status = snd_pcm_set_params(
       device.handle, SND_PCM_FORMAT_S16, SND_PCM_ACCESS_RW_INTERLEAVED, 2, UInt32(AudioFrame.sampleRate), 1,
       Self.bufferMicroseconds)
@@ -57,16 +60,16 @@ final class MicrophoneReader: SourceReader {
     guard status >= 0 else { throw .device(name, errno: -status) }
   }
 
-  func next(_: PictureDemand) throws(SourceError) -> SourceItem? {
+  func next(_: DecodingDemand) throws(SourceError) -> SourceFrame? {
     interrupter.allow(.seconds(3))
-    var sound = AudioFrame.silence(length: 4800, captureTime: .zero + .ticks(sampleCount, rate: AudioFrame.sampleRate))
+    var frame = AudioFrame.silence(length: 4800, captureTime: .zero + .ticks(sampleCount, rate: AudioFrame.sampleRate))
     while !interrupter.shouldGiveUp {
       snd_pcm_wait(device.handle, 200)
-      let count = snd_pcm_readi(device.handle, &sound.samples, snd_pcm_uframes_t(sound.length))
+      let count = snd_pcm_readi(device.handle, &frame.samples, snd_pcm_uframes_t(frame.length))
       if count > 0 {
-        sound.samples.removeLast(2 * (sound.length - count))
+        frame.samples.removeLast(2 * (frame.length - count))
         sampleCount += Int64(count)
-        return .sound(sound)
+        return .audio(frame)
       }
       guard count != 0, count != -Int(EAGAIN) else { continue }
       // After an overrun the count of samples is behind, which the player's clock puts right.

@@ -12,7 +12,8 @@ final class VideoDevice {
   private(set) var name = ""
 
   init(path: String) throws(SourceError) {
-    (self.path, descriptor) = (path, open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC))
+    self.path = path
+    descriptor = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC)
     guard descriptor >= 0 else { throw .device(path, errno: errno) }
     var about = v4l2_capability()
     let needed = UInt32(V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_STREAMING)
@@ -70,7 +71,9 @@ final class VideoDevice {
 
   private func rates(of format: CameraMode.Format, size: VideoSize, near wanted: Double) -> [Double] {
     let entries = list(SHIM_VIDIOC_ENUM_FRAMEINTERVALS, \.index) {
-      ($0.pixel_format, $0.width, $0.height) = (format.code, UInt32(size.width), UInt32(size.height))
+      $0.pixel_format = format.code
+      $0.width = UInt32(size.width)
+      $0.height = UInt32(size.height)
     } blank: {
       v4l2_frmivalenum()
     }

@@ -2,21 +2,51 @@ import Basics
 import CFFmpeg
 import Glibc
 
-/// Lets libavformat read or write a descriptor, which this object owns.
+/// Lets libavformat read or write a descriptor, which this object owns, or read from a function.
 final class CustomIO {
+  /// Fills the buffer's start, and returns the count or one of FFmpeg's errors.
+  typealias Read = (UnsafeMutableRawBufferPointer) -> Int32
+
   private static let bufferSize: Int32 = 32 << 10
 
+  /// Negative if there is none.
   let descriptor: Int32
   private(set) var context: UnsafeMutablePointer<AVIOContext>?
   private(set) var firstByteTime: Instant?
-  private var interrupter: Interrupter?
+  private var read: Read?
 
   /// FFmpeg's own `pipe:` cannot be interrupted while the writer is silent.
-  init(reading descriptor: Int32, interrupter: Interrupter) {
-    (self.descriptor, self.interrupter) = (descriptor, interrupter)
+  convenience init(reading descriptor: Int32, interrupter: Interrupter) {
+    self.init(descriptor: descriptor, isPacketized: false) { buffer in
+      while interrupter.waitForInput(on: descriptor) {
+        let count = Glibc.read(descriptor, buffer.baseAddress, buffer.count)
+        if count < 0 && (errno == EAGAIN || errno == EINTR) { continue }
+        return count > 0 ? Int32(count) : count == 0 ? SHIM_AVERROR_EOF : -errno
+      }
+      return SHIM_AVERROR_EXIT
+    }
+  }
+
+  convenience init(reading bytes: [UInt8]) {
+    var rest = bytes[...]
+    self.init(descriptor: -1, isPacketized: false) { buffer in
+      let part = rest.prefix(buffer.count)
+      buffer.copyBytes(from: part)
+      rest = rest.dropFirst(part.count)
+      return part.isEmpty ? SHIM_AVERROR_EOF : Int32(part.count)
+    }
+  }
+
+  /// Each call of `read` yields one packet. What the demuxer writes back is dropped.
+  convenience init(readingPackets read: @escaping Read) { self.init(descriptor: -1, isPacketized: true, read: read) }
+
+  /// FFmpeg keeps packets apart only on a context that can be written too.
+  private init(descriptor: Int32, isPacketized: Bool, read: @escaping Read) {
+    self.descriptor = descriptor
+    self.read = read
     context = avio_alloc_context(
-      Self.makeBuffer(), Self.bufferSize, 0, Unmanaged.passUnretained(self).toOpaque(),
-      { CustomIO.behind($0).read(into: $1, capacity: Int($2)) }, nil, nil)
+      Self.makeBuffer(), Self.bufferSize, isPacketized ? 1 : 0, Unmanaged.passUnretained(self).toOpaque(),
+      { CustomIO.behind($0).fill(UnsafeMutableRawBufferPointer(start: $1, count: Int($2))) }, { $2 }, nil)
   }
 
   /// FFmpeg's own `file:` would overwrite.
@@ -31,7 +61,7 @@ final class CustomIO {
   deinit {
     av_free(context?.pointee.buffer)
     avio_context_free(&context)
-    close(descriptor)
+    if descriptor >= 0 { close(descriptor) }
   }
 
   private static func makeBuffer() -> UnsafeMutablePointer<UInt8>? {
@@ -42,13 +72,9 @@ final class CustomIO {
     Unmanaged<CustomIO>.fromOpaque(opaque!).takeUnretainedValue()
   }
 
-  private func read(into buffer: UnsafeMutablePointer<UInt8>?, capacity: Int) -> Int32 {
-    while interrupter?.waitForInput(on: descriptor) == true {
-      let count = Glibc.read(descriptor, buffer, capacity)
-      if count < 0 && (errno == EAGAIN || errno == EINTR) { continue }
-      if count > 0 { firstByteTime = firstByteTime ?? .now }
-      return count > 0 ? Int32(count) : count == 0 ? SHIM_AVERROR_EOF : -errno
-    }
-    return SHIM_AVERROR_EXIT
+  private func fill(_ buffer: UnsafeMutableRawBufferPointer) -> Int32 {
+    let count = read?(buffer) ?? SHIM_AVERROR_EOF
+    if count > 0, firstByteTime == nil { firstByteTime = .now }
+    return count
   }
 }

@@ -41,6 +41,17 @@ extension AVRational {
   }
 }
 
+extension AVCodecID {
+  var name: String { String(cString: avcodec_get_name(self)) }
+}
+
+extension AVCodecParameters {
+  var size: VideoSize { VideoSize(width: Int(width), height: Int(height)) }
+  var extraBytes: [UInt8] { [UInt8](UnsafeBufferPointer(start: extradata, count: Int(extradata_size))) }
+  /// PQ or HLG.
+  var isHDR: Bool { color_trc == AVCOL_TRC_SMPTE2084 || color_trc == AVCOL_TRC_ARIB_STD_B67 }
+}
+
 final class Packet {
   let pointer: UnsafeMutablePointer<AVPacket> = av_packet_alloc()
 
@@ -51,7 +62,13 @@ final class Packet {
     if av_new_packet(pointer, Int32(clamping: bytes.count)) == 0 {
       pointer.pointee.data.update(from: bytes, count: bytes.count)
     }
-    (pointer.pointee.pts, pointer.pointee.dts) = (time.nanoseconds, time.nanoseconds)
+    pointer.pointee.pts = time.nanoseconds
+    pointer.pointee.dts = time.nanoseconds
+  }
+
+  convenience init(_ frame: EncodedFrame) {
+    self.init(frame.data, time: frame.captureTime)
+    if frame.isKeyFrame { pointer.pointee.flags |= AV_PKT_FLAG_KEY }
   }
 
   deinit {
@@ -61,6 +78,11 @@ final class Packet {
 
   var size: Int { Int(pointer.pointee.size) }
   var bytes: [UInt8] { [UInt8](UnsafeBufferPointer(start: pointer.pointee.data, count: size)) }
+  var isKeyFrame: Bool { pointer.pointee.flags & AV_PKT_FLAG_KEY != 0 }
+  /// Whether an edit list leaves it out. Later frames may still refer to it.
+  var isCutOff: Bool { pointer.pointee.flags & AV_PKT_FLAG_DISCARD != 0 }
+  /// Whether its time follows from an RTCP sender report.
+  var hasSenderTime: Bool { av_packet_get_side_data(pointer, AV_PKT_DATA_PRFT, nil) != nil }
 }
 
 final class Frame {

@@ -4,15 +4,20 @@ import CFFmpeg
 extension VideoFrame {
   package func jpeg() throws -> [UInt8] {
     guard let codec = avcodec_find_encoder(AV_CODEC_ID_MJPEG) else { throw FFmpegError(code: -ENOSYS) }
-    let (context, frame, packet) = (CodecContext(codec), Frame(), Packet())
-    let (native, picture) = (context.pointer, frame.pointer)
+    let context = CodecContext(codec)
+    let frame = Frame()
+    let packet = Packet()
+    let native = context.pointer
+    let picture = frame.pointer
     (native.pointee.width, native.pointee.height) = (Int32(size.width), Int32(size.height))
-    (native.pointee.pix_fmt, native.pointee.time_base) = (AV_PIX_FMT_YUVJ420P, AVRational(num: 1, den: 1))
+    native.pointee.pix_fmt = AV_PIX_FMT_YUVJ420P
+    native.pointee.time_base = AVRational(num: 1, den: 1)
     try context.open(options: ["qmin": "3", "qmax": "3"])
     (picture.pointee.width, picture.pointee.height) = (native.pointee.width, native.pointee.height)
     picture.pointee.format = AV_PIX_FMT_YUVJ420P.rawValue
     try FFmpeg.check(av_frame_get_buffer(picture, 0))
-    let (data, rows) = (picture.pointee.data, picture.pointee.linesize)
+    let data = picture.pointee.data
+    let rows = picture.pointee.linesize
     withPlanes { planes in
       widen(planes.y, size, from: 16...235, into: data.0, stride: rows.0)
       widen(planes.u, size.chroma, from: 16...240, into: data.1, stride: rows.1)

@@ -7,14 +7,14 @@ public enum SourceState: Sendable, Equatable {
   case noSignal(SourceError)
 }
 
-/// Plays a programme into an outlet in real time, on threads of its own.
+/// Plays open sources into an outlet in real time, on threads of its own.
 package final class Player: Sendable {
   package struct Status: Sendable {
     /// Within the source that is playing.
     package var position = Duration.zero
     package var length: Duration?
     package var isPaused = false
-    /// By feed.
+    /// By list of sources.
     var absences: [Int: SourceError] = [:]
 
     package var state: SourceState {
@@ -28,12 +28,12 @@ package final class Player: Sendable {
     case simulated
   }
 
-  /// What one feed's playback works with.
-  struct Stage: Sendable {
+  /// What it takes to play one list of sources.
+  struct Context: Sendable {
     let index: Int
-    let feed: Programme.Feed
+    let list: SourceList
     let outlet: any MediaOutlet
-    /// What this feed has to supply. Where a source lacks one, silence or a filler stands in.
+    /// What this list has to supply. Where a source lacks one, silence or a filler stands in.
     let kinds: Set<MediaKind>
     let loops: Bool
     let limit: Duration?
@@ -41,25 +41,24 @@ package final class Player: Sendable {
     let status: Monitor<Status>
   }
 
-  /// Settles when the programme ends, fails or is stopped.
+  /// Settles when the sources end, fail or are stopped.
   package let finished = Promise<Void>()
 
-  private let programme: Programme
-  private let shared: Monitor<Status>
+  private let sources: OpenSources
+  private let shared = Monitor(Status())
 
   /// `kinds` are those that the connection sends.
   package init(
-    _ programme: Programme, into outlet: any MediaOutlet, kinds: Set<MediaKind>, loops: Bool, limit: Duration?,
+    _ sources: OpenSources, into outlet: any MediaOutlet, kinds: Set<MediaKind>, loops: Bool, limit: Duration?,
     pace: Pace = .realTime
   ) {
-    (self.programme, shared) = (programme, Monitor(Status()))
-    for (index, feed) in programme.feeds.enumerated() {
-      let stage = Stage(
-        index: index, feed: feed, outlet: outlet, kinds: kinds.intersection(feed.options.kinds),
-        loops: loops && programme.canLoop,
-        limit: limit, pace: pace, status: shared)
+    self.sources = sources
+    for (index, list) in sources.lists.enumerated() {
+      let context = Context(
+        index: index, list: list, outlet: outlet, kinds: kinds.intersection(list.options.kinds),
+        loops: loops && sources.canLoop, limit: limit, pace: pace, status: shared)
       do {
-        try startThread(named: "source") { self.play(stage) }
+        try startThread(named: "source") { self.play(context) }
       } catch {
         finished.fail(error)
         stop()
@@ -67,13 +66,13 @@ package final class Player: Sendable {
     }
   }
 
-  private func play(_ stage: Stage) {
+  private func play(_ context: Context) {
     let outcome = Result {
-      if stage.feed.isLive { return try LivePlayback(stage).play() }
-      var playback = StoredPlayback(stage)
-      try playback.play()
+      if context.list.isLive { return try LivePlayer(context).play() }
+      var player = StoredPlayer(context)
+      try player.play()
     }
-    if stage.index > 0, case .success = outcome { return }
+    if context.index > 0, case .success = outcome { return }
     finished.settle(outcome)
     stop()
   }
@@ -84,7 +83,7 @@ package final class Player: Sendable {
   package func setPaused(_ isPaused: Bool) { shared.update { $0.isPaused = isPaused } }
 
   package func stop() {
-    programme.stop()
-    shared.update { _ in }  // Wakes a playback that is paused.
+    sources.stop()
+    shared.update { _ in }  // Wakes a player that is paused.
   }
 }

@@ -12,7 +12,7 @@ private final class WatchedReader: SourceReader {
 
   var summary: SourceSummary { reader.summary }
 
-  func next(_ demand: PictureDemand) throws(SourceError) -> SourceItem? {
+  func next(_ demand: DecodingDemand) throws(SourceError) -> SourceFrame? {
     try FileCalls.watch(path) { () throws(SourceError) in try reader.next(demand) }
   }
 }

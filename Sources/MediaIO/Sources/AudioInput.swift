@@ -1,60 +1,94 @@
 import Basics
 import CFFmpeg
 
-/// Turns one audio track's packets into items.
+/// Turns one audio track's packets into frames.
 final class AudioInput: TrackInput {
+  /// Some formats have frames of 100 ms and more, which would leave in bursts. Those are cut into pieces.
+  private static let maxFrameLength = 1440
+  private static let pieceLength = 960
+
   let track: SourceSummary.Track
   private let timeBase: AVRational
-  private let decoder: Decoder
-  private let converter = SoundConverter()
+  private let statedRate: Int32
+  private let isFLAC: Bool
+  private let converter = AudioConverter()
+  private var decoder: Decoder
   private var timeline: TrackTimeline
+  /// FLAC's timestamps count samples, and are read at the first rate. They mean nothing once the rate has changed.
+  private var trustsTimestamps = true
 
   init?(
     _ stated: UnsafePointer<AVCodecParameters>, timeBase: AVRational, options: SourceOptions, timeline: TrackTimeline
   ) {
-    let parameters = stated.pointee
     guard let decoder = Decoder(stated, timeBase: timeBase, inStep: true) else { return nil }
-    (self.decoder, self.timeline, self.timeBase) = (decoder, timeline, timeBase)
-    let verdict = CopyVerdict(audio: parameters, options: options)
+    let parameters = stated.pointee
+    self.decoder = decoder
+    self.timeline = timeline
+    self.timeBase = timeBase
+    statedRate = parameters.sample_rate
+    isFLAC = parameters.codec_id == AV_CODEC_ID_FLAC
     let channels = parameters.ch_layout.nb_channels
     track = SourceSummary.Track(
       kind: .audio, codec: parameters.codec_id.name,
-      details: "\(parameters.sample_rate) Hz, \(channels) channel\(channels == 1 ? "" : "s")", copiedAs: verdict.codec,
-      reason: verdict.reason)
+      details: "\(parameters.sample_rate) Hz, \(channels) channel\(channels == 1 ? "" : "s")",
+      fitness: CopyFitness(audio: parameters, options: options))
   }
 
-  func items(from packet: Packet?, _: PictureDemand) -> [SourceItem] {
-    if track.copiedAs != nil, let packet, let copied = copy(packet) { return [copied] }
-    var sounds: [AudioFrame] = []
+  func frames(from packet: Packet?, _: DecodingDemand) -> [SourceFrame] {
+    if let packet, let codec = track.fitness.codec {
+      guard !packet.isCutOff else { return [] }
+      // A packet that cannot be made to fit in datagrams is encoded again.
+      if let copied = copy(packet, as: codec) { return copied }
+    }
+    var frames = decode(packet)
+    if frames.isEmpty, isFLAC, let packet, !packet.isCutOff { frames = decodeAsNewFLACStream(packet) }
+    if packet == nil, let end = timeline.end, let rest = converter.drain(endingAt: end) { frames.append(rest) }
+    return frames.flatMap(Self.pieces)
+  }
+
+  private func copy(_ packet: Packet, as codec: MediaCodec) -> [SourceFrame]? {
+    let whole = EncodedFrame(codec, data: packet.bytes, isKeyFrame: true, captureTime: .zero)
+    let parts = whole.audioPackets
+    guard let duration = whole.audioDuration, !parts.isEmpty else { return nil }
+    let start = timeline.place(timeBase.span(of: packet.pointer.pointee.pts), lasting: duration)
+    return parts.map { part in
+      var part = part
+      part.captureTime = start + (part.captureTime - .zero)
+      return .encodedAudio(part)
+    }
+  }
+
+  private func decode(_ packet: Packet?) -> [AudioFrame] {
+    var frames: [AudioFrame] = []
     decoder.decode(packet) { frame in
+      if isFLAC, frame.pointee.sample_rate != statedRate { trustsTimestamps = false }
       let duration = Duration.ticks(Int64(frame.pointee.nb_samples), rate: max(1, Int(frame.pointee.sample_rate)))
-      let time = timeline.place(timeBase.span(of: frame.pointee.best_effort_timestamp), lasting: duration)
-      if let sound = converter.convert(frame, time: time) { sounds.append(sound) }
+      let stated = trustsTimestamps ? timeBase.span(of: frame.pointee.best_effort_timestamp) : nil
+      let time = timeline.place(stated, lasting: duration)
+      if let converted = converter.convert(frame, time: time) { frames.append(converted) }
     }
-    if packet == nil, let end = timeline.end, var rest = converter.drain(at: end) {
-      rest.captureTime = end - rest.duration
-      sounds.append(rest)
-    }
-    return sounds.flatMap(Self.pieces)
+    return frames
   }
 
-  /// Nil for a packet that does not fit in one datagram, which is encoded again instead.
-  private func copy(_ packet: Packet) -> SourceItem? {
-    let bytes = packet.bytes
-    guard bytes.count <= Opus.maxPacket, let length = Opus.length(of: bytes.span) else { return nil }
-    let time = timeline.place(
-      timeBase.span(of: packet.pointer.pointee.pts), lasting: .ticks(Int64(length), rate: AudioFrame.sampleRate))
-    return .opus(EncodedFrame(.opus, data: bytes, isKeyFrame: true, captureTime: time))
+  /// The decoder refuses frames that are longer or deeper than the file's header said. One with no header takes them.
+  private func decodeAsNewFLACStream(_ packet: Packet) -> [AudioFrame] {
+    let parameters = CodecParameters(.preferred(for: .audio))
+    parameters.pointer.pointee.codec_id = AV_CODEC_ID_FLAC
+    defer { withExtendedLifetime(parameters) {} }
+    guard let fresh = Decoder(parameters.pointer, timeBase: timeBase, inStep: true) else { return [] }
+    let previous = decoder
+    decoder = fresh
+    let frames = decode(packet)
+    if frames.isEmpty { decoder = previous }
+    return frames
   }
 
-  /// Some formats have frames of 100 ms and more, which would leave in bursts.
-  private static func pieces(of sound: AudioFrame) -> [SourceItem] {
-    let length = sound.length > 1440 ? 960 : sound.length
-    return stride(from: 0, to: sound.length, by: max(1, length)).map { start in
-      .sound(
-        AudioFrame(
-          samples: Array(sound.samples[(2 * start)...].prefix(2 * length)),
-          captureTime: sound.captureTime + .ticks(Int64(start), rate: AudioFrame.sampleRate)))
+  private static func pieces(of frame: AudioFrame) -> [SourceFrame] {
+    guard frame.length > maxFrameLength else { return [.audio(frame)] }
+    return stride(from: 0, to: frame.length, by: pieceLength).map { start in
+      let samples = frame.samples[(AudioFrame.channels * start)...].prefix(AudioFrame.channels * pieceLength)
+      let time = frame.captureTime + .ticks(Int64(start), rate: AudioFrame.sampleRate)
+      return .audio(AudioFrame(samples: Array(samples), captureTime: time))
     }
   }
 }

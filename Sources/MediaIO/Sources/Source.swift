@@ -9,11 +9,18 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     case standardInput
     case camera(String)
     case microphone(String)
-    case rtsp(String, RTSPTransport?)
+    case url(StreamURL)
+    case program([String])
     case remote(RemoteStream)
   }
 
+  package static let urlSchemes = StreamURL.Scheme.allCases.map(\.rawValue)
+  package static let programPrefix = "exec:"
+  private static let videoDeviceMajor: dev_t = 81
+
   let location: Location
+  /// For the streams that an .m3u lists.
+  private var listAccess = StreamAccess()
 
   /// Moving colour bars with a clock, and a beep on each second.
   public static let test = Source(.test)
@@ -27,31 +34,57 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
   public static func microphone(_ device: String) -> Source { Source(.microphone(device)) }
   /// With no transport, TCP is tried first.
   public static func rtsp(_ url: String, over transport: RTSPTransport? = nil) -> Source {
-    Source(.rtsp(url, transport))
+    Source(.url(StreamURL(url, access: StreamAccess(rtspTransport: transport))))
   }
+  /// An `rtsps` URL, whose certificate has to be the one in `caFile` or signed by it.
+  public static func rtsp(_ url: String, caFile: String) -> Source {
+    Source(.url(StreamURL(url, access: StreamAccess(caFile: caFile))))
+  }
+  /// A program that writes media to its standard output. It is run with no shell, and again whenever it ends.
+  public static func program(_ arguments: [String]) -> Source { Source(.program(arguments)) }
 
-  /// As the command line reads it: `test`, `-`, an RTSP URL, a camera's path, `alsa:DEVICE`, or a file's path.
-  public init(_ text: String) { self.init(text, rtspTransport: nil) }
+  /// As the command line reads it: `test`, `-`, a stream's URL, a camera's path, `alsa:DEVICE`, or a file's path.
+  ///
+  /// No text makes it run a program.
+  public init(_ text: String) { self.init(text, access: StreamAccess()) }
   public init(stringLiteral text: String) { self.init(text) }
 
-  package init(_ text: String, rtspTransport: RTSPTransport?) {
+  package init(_ text: String, access: StreamAccess) {
     var status = stat()
     let exists = stat(text, &status) == 0
-    let isVideoDevice = exists && status.st_mode & S_IFMT == S_IFCHR && status.st_rdev >> 8 & 0xFFF == 81
+    let isVideoDevice =
+      exists && status.st_mode & S_IFMT == S_IFCHR && status.st_rdev >> 8 & 0xFFF == Self.videoDeviceMajor
+    let url = StreamURL(text, access: access)
     if text == "test" || text == "-" {
       self = text == "test" ? .test : .standardInput
-    } else if let scheme = ["rtsp://", "rtsps://"].first(where: text.lowercased().hasPrefix) {
-      self = .rtsp(scheme + text.dropFirst(scheme.count), over: rtspTransport)
+    } else if url.scheme != nil || (!exists && !url.parts.scheme.isEmpty) {
+      self.init(.url(url))
     } else if isVideoDevice || (!exists && (text.hasPrefix("/dev/video") || text.hasPrefix("/dev/v4l/"))) {
       self = .camera(text)
+    } else if !exists, text.hasPrefix("alsa:") {
+      self = .microphone(String(text.trimmingPrefix("alsa:")))
     } else {
-      self = !exists && text.hasPrefix("alsa:") ? .microphone(String(text.dropFirst(5))) : .file(text)
+      self = .file(text)
+      if M3U.isList(text) { listAccess = access }
     }
+  }
+
+  /// Reads `exec:COMMAND`. Nil if the command is empty, or leaves a quote open.
+  package init?(command: String) {
+    guard let arguments = ProgramReader.arguments(in: command.trimmingPrefix(Self.programPrefix)) else { return nil }
+    self = .program(arguments)
   }
 
   package init(_ stream: RemoteStream) { self.init(.remote(stream)) }
 
-  private init(_ location: Location) { self.location = location }
+  init(_ location: Location) { self.location = location }
+
+  /// What to write instead, if the URL's scheme is unknown.
+  package static func expectation(forURL url: String) -> String? {
+    let scheme = URLParts(url).scheme
+    guard !scheme.isEmpty, !urlSchemes.contains(scheme) else { return nil }
+    return "a URL with a known scheme (\(urlSchemes.joined(separator: ", "))): \(scheme.quoted) is an unknown scheme"
+  }
 
   /// Never with credentials.
   public var description: String {
@@ -60,7 +93,8 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     case .standardInput: "standard input"
     case .file(let path), .camera(let path): path.contains("://") ? withoutSecrets(path) : path
     case .microphone(let device): "alsa:" + device
-    case .rtsp(let url, _): withoutSecrets(url)
+    case .url(let url): url.name
+    case .program(let arguments): Self.programPrefix + (arguments.first ?? "")
     case .remote(let stream): stream.name
     }
   }
@@ -70,12 +104,46 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     switch location {
     case .camera: [.video]
     case .microphone: [.audio]
-    case .rtsp: [.audio, .video]
+    case .url, .program: [.audio, .video]
     case .test, .file, .standardInput, .remote: nil
     }
   }
 
   package var isRemote: Bool { if case .remote = location { true } else { false } }
+
+  var isProgram: Bool { if case .program = location { true } else { false } }
+  var streamURL: StreamURL? { if case .url(let url) = location { url } else { nil } }
+
+  /// Whether it is the name of no file, and reads as `exec:COMMAND`.
+  package var namesProgram: Bool {
+    guard case .file(let path) = location else { return false }
+    return path.hasPrefix(Self.programPrefix) && access(path, F_OK) != 0
+  }
+
+  package var isURL: Bool { streamURL != nil }
+  /// Whether it is an http or https URL that does not name a format.
+  package var mayBeWHEP: Bool { streamURL?.mayBeWHEP == true }
+
+  /// This remote stream, unless a GET of its address yields media. Then it is `plain`.
+  package func unlessServingMedia(as plain: Source) -> Source {
+    guard case .remote(var stream) = location, let url = plain.streamURL, !url.isWHEP else { return self }
+    stream.alternative = url
+    return Source(stream)
+  }
+
+  /// What such an address has turned out to be.
+  func resolved(by reader: any SourceReader) -> Source {
+    guard case .remote(let stream) = location, let url = stream.alternative, reader is ContainerReader else {
+      return self
+    }
+    return Source(.url(url))
+  }
+
+  /// What an .m3u lists, or else the source itself.
+  func entries() throws(SourceError) -> [Source] {
+    guard case .file(let path) = location, M3U.isList(path) else { return [self] }
+    return try M3U.sources(inFile: path, access: listAccess) ?? [self]
+  }
 
   /// The same source, except that opening a remote stream waits until its server has it.
   package var waiting: Source {
@@ -90,12 +158,13 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     return stat(path, &status) != 0 || status.st_mode & S_IFMT == S_IFREG
   }
 
-  /// A device or a pipe, which two readers cannot both have.
+  /// A device, a pipe or a port, which two readers cannot both have.
   package var isExclusive: Bool {
     switch location {
-    case .camera, .microphone, .standardInput: true
+    case .camera, .microphone, .standardInput, .program: true
+    case .url(let url): url.listens
     case .file: !isStoredFile
-    case .test, .rtsp, .remote: false
+    case .test, .remote: false
     }
   }
 
@@ -103,14 +172,15 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
   func open(_ options: SourceOptions, interrupter: Interrupter) throws(SourceError) -> any SourceReader {
     switch location {
     case .test: TestPattern(options)
-    case .remote(let stream): try StreamReader(stream, options: options, interrupter: interrupter)
+    case .remote(let stream): try stream.open(options, interrupter: interrupter)
     case .file(let path):
       try ContainerReader.file(at: path, name: description, options: options, interrupter: interrupter)
     case .standardInput: try ContainerReader.standardInput(options: options, interrupter: interrupter)
     case .camera(let path): try CameraReader(path: path, options: options, interrupter: interrupter)
     case .microphone(let device): try MicrophoneReader(device: device, interrupter: interrupter)
-    case .rtsp(let url, let transport):
-      try ContainerReader.rtsp(url, over: transport, options: options, interrupter: interrupter)
+    case .url(let url): try ContainerReader.stream(at: url, options: options, interrupter: interrupter)
+    case .program(let arguments):
+      try ProgramReader(arguments, name: description, options: options, interrupter: interrupter)
     }
   }
 }

@@ -28,6 +28,17 @@ public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
     }
   }
 
+  private static let refusedLogin = "it refuses the login with status"
+
+  /// It has no case of its own, since a public enum gains none.
+  static func loginRefused(name: String, status: Int, detail: String = "") -> SourceError {
+    .cameraUnreachable(name: name, reason: "\(refusedLogin) \(status)\(detail)")
+  }
+
+  var isRefusedLogin: Bool {
+    if case .cameraUnreachable(_, let reason) = self { reason.hasPrefix(Self.refusedLogin) } else { false }
+  }
+
   public var description: String {
     switch self {
     case .noSources: "No source is given. Name a file, or 'test' for the built-in pattern."
@@ -45,8 +56,12 @@ public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
     case .nothingPiped: "Standard input is a terminal. Pipe a stream into it, as in: rpicam-vid -o - | peerd publish -"
     case .notInAList(let name):
       "\(name.quoted) is a stream, and only files can be played one after another. Name it alone."
-    case .malformedURL(let url):
+    case .malformedURL(let url) where url.lowercased().hasPrefix("rtsp"):
       "\(url.quoted) is not an RTSP URL. Write it like rtsp://USER:PASSWORD@camera.example/stream."
+    case .malformedURL(let url):
+      "\(url.quoted) is not the URL of a stream. Give \(Source.expectation(forURL: url) ?? "a host, and no spaces")."
+    case .cameraUnreachable(let name, let reason) where name.hasPrefix(Source.programPrefix):
+      "\(name.quoted) is not delivering: \(reason). It has to keep writing media to its standard output."
     case .cameraUnreachable(let name, let reason):
       "\(name.quoted) cannot be opened (\(reason)). Check that the camera is on, and the URL's path, user and password."
     case .streamUnavailable(let name, let reason): "The source \(name.quoted) cannot be received. \(reason)"

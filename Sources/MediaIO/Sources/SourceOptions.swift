@@ -13,6 +13,9 @@ package struct SourceOptions: Sendable, Equatable {
   package var size: VideoSize?
   package var frameRate: Double?
   package var videoCodec: MediaCodec?
+  package var audioCodec: MediaCodec?
+  /// Otherwise only the default codecs and the chosen ones are copied. A recorder takes any.
+  package var copiesAnyCodec = false
   package var copy = CopyPolicy.auto
   /// The name of an option that only encoding can honour, for each kind that has one.
   package var encodingOption: [MediaKind: String] = [:]
@@ -23,4 +26,15 @@ package struct SourceOptions: Sendable, Equatable {
   /// For a source that can choose.
   var preferredSize: VideoSize { size ?? VideoSize(width: 640, height: 480) }
   var preferredFrameRate: Double { frameRate ?? 30 }
+
+  /// What decoded frames should become.
+  var shape: VideoShape { VideoShape(limit: size.map(VideoShape.Limit.fit) ?? .hd) }
+
+  func chosenCodec(_ kind: MediaKind) -> MediaCodec? { kind == .audio ? audioCodec : videoCodec }
+
+  func only(_ kind: MediaKind) -> SourceOptions {
+    var options = self
+    options.kinds = [kind]
+    return options
+  }
 }

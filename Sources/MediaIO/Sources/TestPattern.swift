@@ -10,33 +10,35 @@ final class TestPattern: SourceReader {
   let summary: SourceSummary
   private let background: VideoFrame
   private let frameRate: Double
-  private var pictureCount = 0
+  private var frameCount = 0
   private var sampleCount = 0
 
   init(_ options: SourceOptions) {
-    let size = PictureShape(limit: .fit(options.preferredSize)).size(for: options.preferredSize)
+    let size = VideoShape(limit: .fit(options.preferredSize)).size(for: options.preferredSize)
     var canvas = Canvas(.black(size: size, captureTime: .zero))
     for (index, colour) in Self.bars.enumerated() {
       canvas.fill(x: size.width * index / 7, y: 0, width: size.width / 7 + 2, height: size.height * 5 / 8, colour)
     }
     canvas.write("PEERD", middle: size.height * 5 / 16, share: 0.4, Canvas.black)
-    (background, frameRate) = (canvas.picture, options.preferredFrameRate)
+    background = canvas.picture
+    frameRate = options.preferredFrameRate
     let tracks = [(MediaKind.video, "\(size) at \(frameRate.plain) fps"), (.audio, "48000 Hz, 2 channels")].map {
-      SourceSummary.Track(kind: $0, codec: "raw", details: $1, reason: "it is made here")
+      SourceSummary.Track(kind: $0, codec: "raw", details: $1, fitness: CopyFitness(unfitBecause: "it is made here"))
     }
     summary = SourceSummary(tracks: tracks.filter { options.kinds.contains($0.kind) })
   }
 
-  func next(_: PictureDemand) -> SourceItem? {
-    let pictureTime = Instant.zero + .seconds(Double(pictureCount) / frameRate)
-    let soundTime = Instant.zero + .ticks(Int64(sampleCount), rate: AudioFrame.sampleRate)
-    let isPictureNext = summary.kinds.count == 2 ? pictureTime <= soundTime : summary.kinds == [.video]
-    return isPictureNext ? picture(at: pictureTime) : sound(at: soundTime)
+  func next(_: DecodingDemand) -> SourceFrame? {
+    let videoTime = Instant.zero + .seconds(Double(frameCount) / frameRate)
+    let audioTime = Instant.zero + .ticks(Int64(sampleCount), rate: AudioFrame.sampleRate)
+    let isVideoNext = summary.kinds.count == 2 ? videoTime <= audioTime : summary.kinds == [.video]
+    return isVideoNext ? video(at: videoTime) : audio(at: audioTime)
   }
 
-  private func picture(at time: Instant) -> SourceItem {
-    pictureCount += 1
-    let (size, milliseconds) = (background.size, Int((time - .zero).ticks(rate: 1000)))
+  private func video(at time: Instant) -> SourceFrame {
+    frameCount += 1
+    let size = background.size
+    let milliseconds = Int((time - .zero).ticks(rate: 1000))
     var canvas = Canvas(background)
     let block = size.height / 10
     canvas.fill(
@@ -48,14 +50,14 @@ final class TestPattern: SourceReader {
     return .video(VideoSample(picture: canvas.picture, frameRate: frameRate).at(time))
   }
 
-  private func sound(at time: Instant) -> SourceItem {
-    var sound = AudioFrame.silence(length: 960, captureTime: time)
+  private func audio(at time: Instant) -> SourceFrame {
+    var frame = AudioFrame.silence(length: 960, captureTime: time)
     let position = sampleCount % AudioFrame.sampleRate
-    for index in 0..<sound.length where position < AudioFrame.sampleRate / 10 {
+    for index in 0..<frame.length where position < AudioFrame.sampleRate / 10 {
       let value = Int16(6000 * sin(2 * Double.pi * 440 * Double(position + index) / Double(AudioFrame.sampleRate)))
-      (sound.samples[2 * index], sound.samples[2 * index + 1]) = (value, value)
+      (frame.samples[2 * index], frame.samples[2 * index + 1]) = (value, value)
     }
-    sampleCount += sound.length
-    return .sound(sound)
+    sampleCount += frame.length
+    return .audio(frame)
   }
 }

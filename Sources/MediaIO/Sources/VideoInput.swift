@@ -1,78 +1,125 @@
 import Basics
 import CFFmpeg
 
-/// Turns one video track's packets into items: copied where that is safe, and decoded otherwise.
+/// Turns one video track's packets into frames: with their own bytes where those are fit to copy, else decoded.
 final class VideoInput: TrackInput {
-  let track: SourceSummary.Track
+  /// Catching up is spread over several frames, so that the audio does not stall.
+  private static let catchUpSlice = Duration.milliseconds(25)
+  /// These decoders show grey smears when they start between key frames. H.264's shows nothing until it has recovered.
+  private static let codecsThatNeedAKeyFrame = [
+    AV_CODEC_ID_HEVC, AV_CODEC_ID_MPEG4, AV_CODEC_ID_MPEG2VIDEO, AV_CODEC_ID_MPEG1VIDEO,
+  ]
+  /// A stream that refreshes gradually has no key frames at all.
+  private static let maxPacketsBeforeKeyFrame = 600
+
+  private(set) var track: SourceSummary.Track
   private let timeBase: AVRational
-  private let decoder: Decoder
-  private let converter: PictureConverter
-  private let unscaledConverter = PictureConverter(PictureShape(limit: .none))
   private let frameRate: Double
+  private let shape: VideoShape
+  private let converter: VideoConverter
+  private let fullSizeConverter = VideoConverter(VideoShape(limit: .none))
+  private let deferred: DeferredDecoder
+  private var normalizer: VideoNormalizer?
+  private var size: VideoSize
+  private var isSizeKnown: Bool
   private var rateLimit: FrameRateLimit
   private var timeline: TrackTimeline
-  private var copier: VideoCopier?
+  private var forecast = KeyFrameForecast()
+  private var packetsLeftToSkip: Int
+  private var followsCut = false
 
   init?(
-    _ parameters: UnsafePointer<AVCodecParameters>, timeBase: AVRational, frameRate: Double, shape: PictureShape,
+    _ stated: UnsafePointer<AVCodecParameters>, timeBase: AVRational, frameRate: Double, shape: VideoShape,
     options: SourceOptions, timeline: TrackTimeline
   ) {
-    let verdict = CopyVerdict(video: parameters.pointee, frameRate: frameRate, shape: shape, options: options)
-    guard let decoder = Decoder(parameters, timeBase: timeBase, inStep: verdict.codec != nil) else { return nil }
-    let size = VideoSize(width: Int(parameters.pointee.width), height: Int(parameters.pointee.height))
-    (self.decoder, self.timeBase, self.timeline, converter) = (decoder, timeBase, timeline, PictureConverter(shape))
-    (self.frameRate, rateLimit) = (min(frameRate, options.frameRate ?? .infinity), FrameRateLimit(options.frameRate))
-    let setup = [UInt8](
-      UnsafeBufferPointer(start: parameters.pointee.extradata, count: Int(parameters.pointee.extradata_size)))
-    copier = verdict.codec.map {
-      VideoCopier(
-        codec: $0, size: size.isUsable ? size : options.preferredSize, setup: setup, isForced: options.copy == .always)
-    }
+    let parameters = stated.pointee
+    let fitness = CopyFitness(video: parameters, frameRate: frameRate, shape: shape, options: options)
+    guard let decoder = Decoder(stated, timeBase: timeBase, inStep: fitness.codec != nil) else { return nil }
+    self.timeBase = timeBase
+    self.timeline = timeline
+    self.shape = shape
+    self.frameRate = min(frameRate, options.frameRate ?? .infinity)
+    rateLimit = FrameRateLimit(options.frameRate)
+    converter = VideoConverter(shape)
+    deferred = DeferredDecoder(decoder)
+    normalizer = fitness.codec.map { VideoNormalizer($0, setup: parameters.extraBytes) }
+    isSizeKnown = parameters.size.isUsable
+    size = isSizeKnown ? parameters.size : options.preferredSize
+    packetsLeftToSkip = Self.codecsThatNeedAKeyFrame.contains(parameters.codec_id) ? Self.maxPacketsBeforeKeyFrame : 0
+    let details = shape.describe(parameters.size, at: frameRate, isEncoded: fitness.codec == nil)
     track = SourceSummary.Track(
-      kind: .video, codec: parameters.pointee.codec_id.name,
-      details: shape.describe(size, at: frameRate, isEncoded: verdict.codec == nil),
-      copiedAs: verdict.codec, reason: verdict.reason)
+      kind: .video, codec: parameters.codec_id.name,
+      details: details + (parameters.isHDR ? ", HDR that is not tone-mapped and will look pale" : ""), fitness: fitness)
   }
 
-  func items(from packet: Packet?, _ demand: PictureDemand) -> [SourceItem] {
-    guard let copier else { return decode(packet) }
-    guard let packet else { return [] }
-    let stamps = packet.pointer.pointee
-    let stated =
-      timeBase.span(of: copier.isForced ? stamps.dts : stamps.pts) ?? timeBase.span(of: max(stamps.pts, stamps.dts))
-    switch copier.take(packet) {
-    case .empty: return []
-    case .unfit:
-      Log.info("The video turns out to have B-frames, so it is encoded from here on.")
-      self.copier = nil
-      copier.catchUp(with: decoder, within: nil) { _ in }
+  func frames(from packet: Packet?, _ demand: DecodingDemand) -> [SourceFrame] {
+    if let packet, packetsLeftToSkip > 0 {
+      packetsLeftToSkip = packet.isKeyFrame ? 0 : packetsLeftToSkip - 1
+      guard packet.isKeyFrame else { return [] }
+    }
+    guard let codec = track.fitness.codec else { return decode(packet) }
+    guard let packet, let normalized = normalizer?.normalize(packet.bytes) else { return [] }
+    if normalized.hasBSlices { track.fitness.noteBFrame() }
+    guard track.fitness.codec != nil else {
+      Log.info("The video is encoded from here on, because \(track.reason).")
+      deferred.catchUp(within: nil) { _ in }
       return decode(packet)
-    case .frame(var original):
-      original.captureTime = timeline.place(stated, lasting: .seconds(1 / frameRate))
-      var sample = VideoSample(original: original, size: copier.size, frameRate: frameRate)
-      copier.decode(upTo: original, with: decoder, need: demand(original.mediaCodec)) { frame in
-        sample.picture = converter.convert(frame, time: original.captureTime)
-        let stored = VideoSize(width: Int(frame.pointee.width), height: Int(frame.pointee.height))
-        guard sample.picture?.size != stored else { return }
-        sample.unscaledPicture = unscaledConverter.convert(frame, time: original.captureTime)
-      }
-      return [.video(sample)]
     }
+    let frame = EncodedFrame(codec, data: normalized.data, isKeyFrame: normalized.isKeyFrame, captureTime: .zero)
+    if !track.fitness.isForced {
+      // The packets that carried the parameter sets may never reach the decoder.
+      let needsParameterSets = frame.isKeyFrame && normalizer?.isLengthPrefixed == false
+      deferred.hold(needsParameterSets ? Packet(frame) : packet, isKeyFrame: frame.isKeyFrame)
+    }
+    guard !packet.isCutOff else {
+      followsCut = true
+      return []
+    }
+    return [.video(copy(frame, stampedAs: packet.pointer.pointee, demand))]
   }
 
-  private func decode(_ packet: Packet?) -> [SourceItem] {
-    var items: [SourceItem] = []
-    decoder.decode(packet) { frame in
-      let time = timeline.place(
-        timeBase.span(of: frame.pointee.best_effort_timestamp), lasting: .seconds(1 / frameRate))
-      guard rateLimit.admits(at: time), let picture = converter.convert(frame, time: time) else { return }
-      items.append(.video(VideoSample(picture: picture, frameRate: frameRate)))
+  private func copy(_ frame: EncodedFrame, stampedAs stamps: AVPacket, _ demand: DecodingDemand) -> VideoSample {
+    // Forced B-frames go out in decoding order, and their times must rise all the same.
+    let stated = timeBase.span(of: track.fitness.isForced ? stamps.dts : stamps.pts)
+    let time = timeline.place(stated ?? timeBase.span(of: max(stamps.pts, stamps.dts)), lasting: frameDuration)
+    if frame.isKeyFrame { forecast.noteKeyFrame(at: time) }
+    if frame.isKeyFrame, !isSizeKnown, let found = frame.videoSize {
+      size = found
+      isSizeKnown = true
     }
-    return items
+    var sample = VideoSample(original: frame, size: size, frameRate: frameRate).at(time)
+    sample.followsGap = followsCut
+    let need = demand(frame.mediaCodec)
+    if followsCut, !frame.isKeyFrame {
+      // The frame refers to others that are cut off, so only its decoded form can be shown.
+      deferred.catchUp(within: nil) { attach($0, to: &sample) }
+    } else if need == .always || (need == .untilKeyFrame && !forecast.isKeyFrameNear(time)) {
+      deferred.catchUp(within: Self.catchUpSlice) { attach($0, to: &sample) }
+    }
+    followsCut = false
+    return sample
+  }
+
+  private func attach(_ decoded: UnsafePointer<AVFrame>, to sample: inout VideoSample) {
+    guard let frame = fullSizeConverter.convert(decoded, time: sample.captureTime) else { return }
+    sample.unscaledPicture = frame
+    sample.picture = frame.letterboxed(in: shape.size(for: frame.size))
+  }
+
+  private var frameDuration: Duration { .seconds(1 / frameRate) }
+
+  private func decode(_ packet: Packet?) -> [SourceFrame] {
+    var frames: [SourceFrame] = []
+    deferred.decoder.decode(packet) { decoded in
+      let time = timeline.place(timeBase.span(of: decoded.pointee.best_effort_timestamp), lasting: frameDuration)
+      guard rateLimit.admits(at: time), let frame = converter.convert(decoded, time: time) else { return }
+      frames.append(.video(VideoSample(picture: frame, frameRate: frameRate)))
+    }
+    return frames
   }
 }
 
-/// Drops pictures evenly, down to a rate.
+/// Drops frames evenly, down to a rate.
 struct FrameRateLimit {
   private let interval: Duration?
   private var due: Instant?

@@ -25,26 +25,27 @@ final class LoadMedia: MediaOutlet, PublishedMedia {
   let ledger: FrameLedger?
   /// Settles when a source that cannot loop ends, or any fails.
   let finished = Promise<Void>()
-  private let programme: Programme
+  private let openSources: OpenSources
   private let alwaysCopies: Bool
   private let state = Mutex(State())
 
   init(_ job: LoadJob) async throws {
-    let programme = try await Programme([job.source], soundFrom: job.microphone, options: job.encoding.sourceOptions)
+    let openSources = try await OpenSources(
+      [job.source], audioFrom: job.microphone, options: job.encoding.sourceOptions)
     do {
-      if let absence = programme.absences.first { throw absence }
-      stream = try job.encoding.makeStream(for: programme)
+      if let absence = openSources.absences.first { throw absence }
+      stream = try job.encoding.makeStream(for: openSources)
     } catch {
-      await programme.close()
+      await openSources.close()
       throw error
     }
-    self.programme = programme
+    self.openSources = openSources
     isMarked = job.drawsMarks
     alwaysCopies = job.encoding.copy == .always
-    ledger = programme.kinds.contains(.video) ? FrameLedger() : nil
+    ledger = openSources.kinds.contains(.video) ? FrameLedger() : nil
   }
 
-  var kinds: Set<MediaKind> { programme.kinds }
+  var kinds: Set<MediaKind> { openSources.kinds }
 
   var trackSources: [MediaKind: any TrackSource] {
     var sources = stream.sources
@@ -60,7 +61,7 @@ final class LoadMedia: MediaOutlet, PublishedMedia {
   func play() {
     state.withLock { state in
       guard state.player == nil, !state.isStopped else { return }
-      let player = Player(programme, into: self, kinds: kinds, loops: true, limit: nil)
+      let player = Player(openSources, into: self, kinds: kinds, loops: true, limit: nil)
       state.player = player
       Task { finished.settle(await Result { try await player.finished.value(unless: [stream.failure]) }) }
     }
@@ -72,7 +73,7 @@ final class LoadMedia: MediaOutlet, PublishedMedia {
       return state.player.take()
     }
     player?.stop()
-    await programme.close()
+    await openSources.close()
   }
 
   /// When the frame with this mark was captured, and the frame itself if it was kept.

@@ -51,17 +51,17 @@ package struct LoopbackJob: Sendable {
     var report = LoopbackReport(source: source.description)
     var stage = LoopbackReport.Stage.source
     do {
-      let programme = try await Programme([source], soundFrom: microphone, options: encoding.sourceOptions)
-      try await withCleanUp(programme.close) {
+      let openSources = try await OpenSources([source], audioFrom: microphone, options: encoding.sourceOptions)
+      try await withCleanUp(openSources.close) {
         // A filler frame that comes back right would prove nothing about the source.
-        if let absence = programme.absences.first { throw absence }
-        let stream = try encoding.makeStream(for: programme)
+        if let absence = openSources.absences.first { throw absence }
+        let stream = try encoding.makeStream(for: openSources)
         stage = .signaling
-        if let server { return try await measure(programme, on: stream, via: server, into: &report) }
+        if let server { return try await measure(openSources, on: stream, via: server, into: &report) }
         var hosting = RoomServer.Configuration()
         hosting.listen = "127.0.0.1:0"
         try await hosting.whileServing {
-          try await measure(programme, on: stream, via: ServerAddress($0.url, as: seat), into: &report)
+          try await measure(openSources, on: stream, via: ServerAddress($0.url, as: seat), into: &report)
         }
       }
       report.judge()
@@ -77,27 +77,27 @@ package struct LoopbackJob: Sendable {
   }
 
   private func measure(
-    _ programme: Programme, on stream: LocalStream, via server: ServerAddress, into report: inout LoopbackReport
+    _ openSources: OpenSources, on stream: LocalStream, via server: ServerAddress, into report: inout LoopbackReport
   ) async throws {
     let start = Instant.now
     let meter = Meter(feeding: stream)
     func plan(sending sources: [MediaKind: any TrackSource], receives: Bool) -> ConnectionPlan {
       var plan = ConnectionPlan(
-        tracks: [Track](sources), receiving: receives ? programme.kinds : [], configuration: encoding.configuration)
+        tracks: [Track](sources), receiving: receives ? openSources.kinds : [], configuration: encoding.configuration)
       plan.network = seat.network
       plan.impairment = impairment
       return plan
     }
     func play(over session: any MediaSession, returningOver back: any MediaSession) async throws {
       let leadInFrames = await session.statistics.outbound[.video]?.framesSent ?? 0
-      let player = Player(programme, into: meter, kinds: programme.kinds, loops: false, limit: duration)
+      let player = Player(openSources, into: meter, kinds: openSources.kinds, loops: false, limit: duration)
       defer { player.stop() }
       try await player.finished.value(unless: [stream.failure, session.lost, back.lost])
       if case .noSignal(let reason) = player.status.state { throw reason }
       try await drain(meter, over: session)
       report.record(
         meter.readings, statistics: await session.statistics, leadInFrames: leadInFrames,
-        kinds: programme.kinds,
+        kinds: openSources.kinds,
         framesDropped: stream.framesDropped, start: start)
     }
     try await server.whileJoined(for: .testing) { room in

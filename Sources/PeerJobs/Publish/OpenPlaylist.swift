@@ -29,7 +29,7 @@ final class OpenPlaylist: Sendable {
     var frameWaiters: [Int: Promise<VideoFrame>] = [:]
   }
 
-  let programme: Programme
+  let openSources: OpenSources
   let isShared: Bool
   /// Settles when the sources end or fail.
   let finished = Promise<Void>()
@@ -38,11 +38,11 @@ final class OpenPlaylist: Sendable {
   private let state = Mutex(State())
 
   init(_ playlist: Playlist, kinds: Set<MediaKind>?, isShared: Bool) async throws {
-    programme = try await Programme(playlist.sources, soundFrom: playlist.audioFrom, options: playlist.options)
-    if playlist.loops && !programme.canLoop {
+    openSources = try await OpenSources(playlist.sources, audioFrom: playlist.audioFrom, options: playlist.options)
+    if playlist.loops && !openSources.canLoop {
       Log.warning("A pipe can be read only once, so \(option("loop", swift: "PublishJob.loops")) does nothing.")
     }
-    self.kinds = isShared ? programme.kinds.union(kinds ?? []) : kinds ?? programme.kinds
+    self.kinds = isShared ? openSources.kinds.union(kinds ?? []) : kinds ?? openSources.kinds
     loops = playlist.loops
     self.isShared = isShared
   }
@@ -78,7 +78,7 @@ final class OpenPlaylist: Sendable {
     change { state in
       state.consumers[id]?.isPlaying = isPlaying
       guard isPlaying, state.player == nil, finished.result == nil else { return }
-      let player = Player(programme, into: self, kinds: kinds, loops: loops, limit: isShared ? nil : limit)
+      let player = Player(openSources, into: self, kinds: kinds, loops: loops, limit: isShared ? nil : limit)
       state.player = player
       Task { [finished] in finished.settle(await Result { try await player.finished.value }) }
     }
@@ -97,7 +97,7 @@ final class OpenPlaylist: Sendable {
 
   func stop() {
     finished.succeed(())
-    if let player = state.withLock({ $0.player }) { player.stop() } else { programme.stop() }
+    if let player = state.withLock({ $0.player }) { player.stop() } else { openSources.stop() }
   }
 
   private static func makeStream(_ variant: Variant) -> LocalStream {

@@ -38,9 +38,9 @@ package actor OutgoingStream {
     let playlist = job.playlist
     let openPlaylist = try await pool.open(playlist, kinds: nil)
     do {
-      let codecs = try job.encoding.videoCodecs(for: openPlaylist.programme)
+      let codecs = try job.encoding.videoCodecs(for: openPlaylist.openSources)
       let variant = OpenPlaylist.Variant(
-        encoding: job.encoding, kinds: openPlaylist.programme.kinds, videoCodecs: codecs, muted: [])
+        encoding: job.encoding, kinds: openPlaylist.openSources.kinds, videoCodecs: codecs, muted: [])
       let consumer = openPlaylist.addConsumer()
       let stream = openPlaylist.stream(variant, for: consumer)
       trackSources = stream.sources.mapValues { SwitchedSource(codecs: $0.codecs) }
@@ -59,7 +59,7 @@ package actor OutgoingStream {
     }
   }
 
-  var summaries: [SourceSummary.Track] { openPlaylist.programme.tracks }
+  var summaries: [SourceSummary.Track] { openPlaylist.openSources.tracks }
 
   var status: (source: SourceState, position: Duration, length: Duration?) {
     let status = openPlaylist.status
@@ -90,7 +90,7 @@ package actor OutgoingStream {
     for source in trackSources.values { source.change(to: nil) }
     openPlaylist.removeConsumer(consumer)
     pool.release(openPlaylist)
-    if openPlaylist.finished.result != nil { await openPlaylist.programme.close() }
+    if openPlaylist.finished.result != nil { await openPlaylist.openSources.close() }
   }
 
   /// If the new sources cannot be opened, this throws and the old ones play on.

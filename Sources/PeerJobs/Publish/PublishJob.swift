@@ -17,6 +17,8 @@ public struct PublishJob: Sendable {
   public var seat: Seat
   public var encoding = Encoding()
   public var loops = false
+  /// What is taken from the sources. Any other track is left out.
+  public var kinds = Set(MediaKind.allCases)
   /// Whether to keep trying if the first contact with a server fails. A connection that once worked is always retried.
   public var waits = false
   public var duration: Duration?
@@ -30,14 +32,16 @@ public struct PublishJob: Sendable {
   }
 
   var playlist: Playlist {
-    Playlist(sources: sources, audioFrom: audioFrom, options: encoding.sourceOptions, loops: loops)
+    var options = encoding.sourceOptions
+    options.kinds = kinds
+    return Playlist(sources: sources, audioFrom: audioFrom, options: options, loops: loops)
   }
 
   private static let loop = Setting("loop", "Start again at the end")
 
   package static let settings =
     [.to] + Seat.settings + [.wait, loop, .duration, [FurtherStream].setting, .audioFrom, .rtspTransport]
-    + Setting.relaying + [.copy]
+    + Setting.relaying + [.copy, .noAudio, .noVideo]
     + Encoding.settings
     + RoomServer.Configuration.hostingSettings
 
@@ -45,6 +49,8 @@ public struct PublishJob: Sendable {
     guard !settings.operands.isEmpty else { throw UsageError.required("A source, such as a file or 'test',") }
     self.init(sources: try settings.sources(), to: settings.all(.to), seat: try Seat(settings))
     audioFrom = try settings.microphone()
+    kinds = try settings.wantedKinds()
+    if audioFrom != nil, !kinds.contains(.audio) { throw UsageError.conflict("--audio-from", "--no-audio") }
     waits = try settings.isOn(.wait)
     furtherStreams = try [FurtherStream](settings)
     let isRelay = (sources + furtherStreams.map(\.source)).contains(where: \.isRemote)

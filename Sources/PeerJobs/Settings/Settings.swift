@@ -114,12 +114,6 @@ package struct Settings: Sendable {
     }
   }
 
-  func sources() throws(UsageError) -> [Source] {
-    let transport = try choice(.rtspTransport, among: RTSPTransport.allCases)
-    return try operands.map { text throws(UsageError) in try stream(at: text) ?? Source(text, rtspTransport: transport)
-    }
-  }
-
   func microphone() throws(UsageError) -> Source? {
     guard let text = text(.audioFrom) else { return nil }
     guard text.lowercased().hasPrefix("alsa:"), text.count > 5 else {

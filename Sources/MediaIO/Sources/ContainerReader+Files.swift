@@ -4,8 +4,6 @@ import Glibc
 
 /// Each way in allows FFmpeg only the protocols that it needs.
 extension ContainerReader {
-  private static let rtspPatience = Duration.seconds(8)
-
   static func file(at path: String, name: String, options: SourceOptions, interrupter: Interrupter) throws(SourceError)
     -> ContainerReader
   {
@@ -17,13 +15,16 @@ extension ContainerReader {
       guard descriptor >= 0 else { throw .cannotOpen(path: name, errno: errno) }
       return try pipe(descriptor, name: name, options: options, interrupter: interrupter)
     }
-    let demuxer: Demuxer
+    let demuxer = Demuxer(interrupter: interrupter)
+    // The prefix keeps a colon in the name from being read as a protocol, and the option a percent sign as a pattern.
+    let url = "file:" + path
+    demuxer.mayOpen = { $0 == url || isInFolder(of: path, String($0.trimmingPrefix("file:"))) }
     do {
-      // The prefix keeps a colon in the name from being read as a protocol, and the option a percent sign as a pattern.
-      demuxer = try Demuxer(
-        url: "file:" + path, options: ["protocol_whitelist": "file", "pattern_type": "none"], interrupter: interrupter)
+      try demuxer.open(url, options: ["protocol_whitelist": "file", "pattern_type": "none"])
+      try demuxer.analyze()
     } catch {
-      throw .notMedia(name: name, reason: status.st_size == 0 ? "it is empty" : error.description)
+      let reason = demuxer.hasRefusedToOpen ? "it names a file that is not in its own folder" : error.description
+      throw .notMedia(name: name, reason: status.st_size == 0 ? "it is empty" : reason)
     }
     return try ContainerReader(demuxer, name: name, options: options)
   }
@@ -37,42 +38,32 @@ extension ContainerReader {
       : try pipe(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), name: name, options: options, interrupter: interrupter)
   }
 
-  static func rtsp(_ url: String, over transport: RTSPTransport?, options: SourceOptions, interrupter: Interrupter)
-    throws(SourceError) -> ContainerReader
-  {
-    let name = withoutSecrets(url)
-    guard name.split(separator: "/").count > 1, !url.contains(where: \.isWhitespace) else { throw .malformedURL(name) }
-    var settings = [
-      "protocol_whitelist": "rtsp,rtsps,rtp,udp,tcp,tls", "timeout": "3000000", "analyzeduration": "6000000",
-      "fpsprobesize": "0",
-      "buffer_size": "1048576", "max_delay": "100000", "rtsp_flags": "prefer_tcp",
-    ]
-    settings["rtsp_transport"] = transport?.rawValue
-    let demuxer: Demuxer
-    do {
-      interrupter.allow(rtspPatience)
-      demuxer = try Demuxer(url: url, options: settings, interrupter: interrupter)
-    } catch {
-      throw .cameraUnreachable(name: name, reason: error.description)
-    }
-    let reader = try ContainerReader(demuxer, name: name, options: options)
-    reader.becomeLive { interrupter.allow(.seconds(4)) }
-    return reader
-  }
-
-  private static func pipe(_ descriptor: Int32, name: String, options: SourceOptions, interrupter: Interrupter)
+  /// The reader closes the descriptor.
+  static func pipe(_ descriptor: Int32, name: String, options: SourceOptions, interrupter: Interrupter)
     throws(SourceError) -> ContainerReader
   {
     let input = CustomIO(reading: descriptor, interrupter: interrupter)
-    let demuxer: Demuxer
+    let demuxer = Demuxer(interrupter: interrupter)
     do {
       let settings = ["protocol_whitelist": "none", "analyzeduration": "1000000", "fpsprobesize": "0"]
-      demuxer = try Demuxer(url: "", input: input, options: settings, interrupter: interrupter)
+      try demuxer.open(input, options: settings)
+      try demuxer.analyze()
     } catch {
       throw .notMedia(name: name, reason: input.firstByteTime == nil ? "it is empty" : error.description)
     }
     let reader = try ContainerReader(demuxer, name: name, options: options)
     try reader.findPace(ofPipeSince: input.firstByteTime ?? .now)
     return reader
+  }
+
+  /// An HLS playlist on disk names further files. It must not be a way to read any file on the machine.
+  private static func isInFolder(of playlist: String, _ path: String) -> Bool {
+    func parts(_ path: String) -> [Substring]? {
+      guard let real = realpath(path, nil) else { return nil }
+      defer { free(real) }
+      return String(cString: real).split(separator: "/")
+    }
+    guard let folder = parts(playlist)?.dropLast(), let file = parts(path) else { return false }
+    return file.starts(with: folder)
   }
 }

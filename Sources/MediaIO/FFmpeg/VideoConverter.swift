@@ -1,7 +1,7 @@
 import Basics
 import CFFmpeg
 
-/// How a stored picture has to be turned to be upright.
+/// How a stored frame has to be turned to be upright.
 struct Orientation: Equatable {
   /// Clockwise, after any flip.
   var degrees: UInt32 = 0
@@ -21,8 +21,8 @@ struct Orientation: Equatable {
   var isSideways: Bool { degrees % 180 == 90 }
 }
 
-/// What a track's pictures should become.
-struct PictureShape {
+/// What a track's frames should become.
+struct VideoShape {
   enum Limit {
     case none
     /// Shrink what is larger than 720p, either way up.
@@ -35,7 +35,7 @@ struct PictureShape {
   var orientation = Orientation()
   var pixelAspect = 1.0
 
-  /// The size that a picture is shown at. Sides are even when there is a limit, as H.264 needs.
+  /// The size that a frame is shown at. Sides are even when there is a limit, as H.264 needs.
   func size(for stored: VideoSize) -> VideoSize {
     let stretched = (Double(stored.width) * pixelAspect.clamped(to: 0.1...10), Double(stored.height))
     let (width, height) = orientation.isSideways ? (stretched.1, stretched.0) : stretched
@@ -56,8 +56,8 @@ struct PictureShape {
   }
 }
 
-/// Turns whatever a decoder or a camera yields into an upright, progressive I420 picture with square pixels.
-final class PictureConverter {
+/// Turns whatever a decoder or a camera yields into an upright, progressive I420 frame with square pixels.
+final class VideoConverter {
   private struct Conversion: Equatable {
     var from: VideoSize
     var to: VideoSize
@@ -66,12 +66,12 @@ final class PictureConverter {
     var matrix: Int32
   }
 
-  private let shape: PictureShape
+  private let shape: VideoShape
   /// Its type is inferred, because it is opaque only before FFmpeg 8.
   private var scaler = sws_alloc_context()
   private var conversion: Conversion?
 
-  init(_ shape: PictureShape) { self.shape = shape }
+  init(_ shape: VideoShape) { self.shape = shape }
 
   deinit { sws_freeContext(scaler) }
 
@@ -92,7 +92,7 @@ final class PictureConverter {
 
   private func scale(_ pointer: UnsafePointer<AVFrame>, to size: VideoSize, time: Instant) -> VideoFrame? {
     let frame = pointer.pointee
-    // One field of an interlaced picture is stretched to full height, which cannot leave combing.
+    // One field of an interlaced frame is stretched to full height, which cannot leave combing.
     let step: Int32 = shim_is_interlaced(pointer) && frame.height >= 8 ? 2 : 1
     let wanted = Conversion(
       from: VideoSize(width: Int(frame.width), height: Int(step == 1 ? frame.height : frame.height / 4 * 2)), to: size,
@@ -114,7 +114,8 @@ final class PictureConverter {
 
     // libswscale writes whole vectors, so it needs rows with room at their ends.
     let padded = Frame()
-    (padded.pointer.pointee.width, padded.pointer.pointee.height) = (Int32(size.width), Int32(size.height))
+    padded.pointer.pointee.width = Int32(size.width)
+    padded.pointer.pointee.height = Int32(size.height)
     padded.pointer.pointee.format = AV_PIX_FMT_YUV420P.rawValue
     guard av_frame_get_buffer(padded.pointer, 64) >= 0, case let out = padded.pointer.pointee, let y = out.data.0,
       let u = out.data.1, let v = out.data.2,
@@ -130,8 +131,9 @@ final class PictureConverter {
   private func prepare(for wanted: Conversion) -> Bool {
     guard wanted != conversion else { return scaler != nil }
     sws_freeContext(scaler)
-    (conversion, scaler) = (wanted, sws_alloc_context())
-    // The range has to be known before initialization, or a picture of the right size is copied unconverted.
+    conversion = wanted
+    scaler = sws_alloc_context()
+    // The range has to be known before initialization, or a frame of the right size is copied unconverted.
     let settings = [
       "srcw": wanted.from.width, "srch": wanted.from.height, "src_format": Int(wanted.format),
       "src_range": wanted.isFullRange ? 1 : 0, "dstw": wanted.to.width, "dsth": wanted.to.height,
@@ -163,6 +165,9 @@ final class PictureConverter {
     }
   }
 }
+
+typealias PictureConverter = VideoConverter
+typealias PictureShape = VideoShape
 
 extension AVColorSpace {
   fileprivate var matrix: Int32 {

@@ -19,7 +19,7 @@ import Testing
 
   private func sample(of bytes: [UInt8], as format: CameraMode.Format, need: PictureNeed) -> VideoSample? {
     let decoder = CameraDecoder(CameraMode(format, size, 30), layout: v4l2_pix_format(), options: SourceOptions())
-    guard case .video(let sample) = bytes.withUnsafeBytes({ decoder?.item(from: $0, at: .zero) { _ in need } }) else {
+    guard case .video(let sample) = bytes.withUnsafeBytes({ decoder?.frame(from: $0, at: .zero) { _ in need } }) else {
       return nil
     }
     return sample

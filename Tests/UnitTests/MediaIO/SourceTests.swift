@@ -48,11 +48,10 @@ private final class GatedEncoder: VideoEncoder, Sendable {
     try scratch.run(
       "ffmpeg -v error -f lavfi -i testsrc2=s=64x48:r=30:d=2 -f lavfi -i aevalsrc='0.5*lt(t,0.1)':d=1.7 -bf 0 -c:a aac uneven.mp4"
     )
-    let (collector, programme) = (
-      Collector(), try await Programme([.file(scratch.path + "/uneven.mp4")], options: SourceOptions())
-    )
+    let collector = Collector()
+    let sources = try await OpenSources([.file(scratch.path + "/uneven.mp4")], options: SourceOptions())
     try await Player(
-      programme, into: collector, kinds: [.audio, .video], loops: true, limit: .seconds(200), pace: .simulated
+      sources, into: collector, kinds: [.audio, .video], loops: true, limit: .seconds(200), pace: .simulated
     ).finished.value
 
     let (pictures, beeps, _, frames, _) = collector.seen.withLock { $0 }
