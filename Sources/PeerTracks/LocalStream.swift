@@ -55,8 +55,6 @@ public final class LocalStream: Sendable {
     return sources
   }
 
-  package var feeds: [MediaKind: any TrackSource] { sources }
-
   /// For a connection to send. `streamName` is nil for its main stream.
   package func tracks(streamName: String? = nil) throws(TrackError) -> [Track] {
     if let streamName, !Track.isValid(streamName: streamName) { throw .invalidStreamName(streamName) }

@@ -67,7 +67,7 @@ private final class GatedEncoder: VideoEncoder, Sendable {
     configuration.videoCodec = .h264
     configuration.h264 = H264Codec(makeEncoder: { _ in encoder }, makeDecoder: { throw CancellationError() })
     let stream = LocalStream(kinds: [.video], configuration: configuration)
-    let subscription = stream.feeds[.video]?.subscribe(to: .h264, on: .next()) { _ in }
+    let subscription = stream.sources[.video]?.subscribe(to: .h264, on: .next()) { _ in }
     var delays: [Duration] = []
     for millisecond in 0..<9900 {
       if millisecond % 33 == 0 {
