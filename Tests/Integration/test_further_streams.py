@@ -7,7 +7,7 @@ import pytest
 from support import files, marks
 from support.processes import until
 
-COPIED = ("-c:v", "libvpx", "-deadline", "realtime", "-g", "15", "-c:a", "libopus")
+COPIED = ("-c:v", "libvpx", "-deadline", "realtime", "-cpu-used", "8", "-g", "15", "-c:a", "libopus")
 
 
 def by_stream(folder):
@@ -20,7 +20,7 @@ def by_stream(folder):
 
 @pytest.mark.real_time
 async def test_each_stream_is_recorded_from_the_room_and_by_whep(processes, server, media, tmp_path):
-    front = media("front.webm", *COPIED, seconds=4)
+    front = media("front.webm", *COPIED, seconds=4, size="192x144")
     rear = media("rear.webm", *COPIED, seconds=3, size="160x120")
     room, whep = tmp_path / "room", tmp_path / "whep"
     recorder = await processes.peerd("record", "--from", server.url, "--room", "lab", "--out", room)
