@@ -1,8 +1,6 @@
 import Basics
 import SDP
 
-package typealias ICEFragment = SDP.ICEFragment
-
 extension ICEFragment {
   /// The description with its candidates in it, for a far end that may take none later.
   package static func inlining(_ gathered: (candidates: [ICECandidate], isComplete: Bool), in description: String)
