@@ -22,3 +22,14 @@ struct DelayLine {
     deadline.map { $0 <= now } == true ? held.removeLast().datagram : nil
   }
 }
+
+/// Both directions of an impaired path.
+final class ImpairedPath {
+  var outgoing: DelayLine
+  var incoming: DelayLine
+
+  init(_ impairment: Impairment) {
+    outgoing = DelayLine(impairment, direction: 0)
+    incoming = DelayLine(impairment, direction: 1)
+  }
+}

@@ -7,7 +7,7 @@ import SDP
 ///
 /// A restart opens a new transport, since libnice's own would not gather again. The old one carries the media until the
 /// new one has a path.
-final class ICEPath {
+struct ICEPath: ~Copyable {
   enum Event {
     case candidate(Candidate)
     case gatheringFinished
@@ -23,11 +23,11 @@ final class ICEPath {
   private var awaitsRemote = true
   /// A candidate may come before the description that it belongs to.
   private var earlyCandidates: [Candidate] = []
-  private var impaired: (outgoing: DelayLine, incoming: DelayLine)?
+  private var impaired: ImpairedPath?
   private var lastRoute: Route?
 
   init(impairment: Impairment?) {
-    impaired = impairment.map { (DelayLine($0, direction: 0), DelayLine($0, direction: 1)) }
+    impaired = impairment.map(ImpairedPath.init)
   }
 
   /// The transport that the latest description is about.
@@ -35,7 +35,7 @@ final class ICEPath {
   var route: Route? { current?.selectedPair.map(Route.init) ?? lastRoute }
   var deadline: Instant? { impaired.flatMap { earliest($0.outgoing.deadline, $0.incoming.deadline) } }
 
-  func add(_ transport: any ICETransport) {
+  mutating func add(_ transport: any ICETransport) {
     rollBack()
     successor.take()?.close {}
     if current == nil { current = transport } else { successor = transport }
@@ -43,27 +43,27 @@ final class ICEPath {
   }
 
   /// Closes a transport that was opened for an offer which is taken back.
-  func rollBack() {
+  mutating func rollBack() {
     guard awaitsRemote else { return }
     (successor.take() ?? current.take())?.close {}
     awaitsRemote = current == nil
   }
 
   /// Called with every description of the far end's. One that does not restart ICE can only add candidates.
-  func setRemote(_ remote: RemoteTransport) {
-    if awaitsRemote { newest?.setRemote(remote) } else { remote.candidates.forEach(addRemote) }
+  mutating func setRemote(_ remote: RemoteTransport) {
+    if awaitsRemote { newest?.setRemote(remote) } else { for candidate in remote.candidates { addRemote(candidate) } }
     awaitsRemote = false
     for candidate in earlyCandidates { newest?.addRemote(candidate) }
     earlyCandidates = []
   }
 
-  func addRemote(_ candidate: Candidate) {
+  mutating func addRemote(_ candidate: Candidate) {
     guard awaitsRemote || expectsTransport else { return newest?.addRemote(candidate) ?? () }
     guard candidate.isUsable, earlyCandidates.count < ICEAgent.maxRemoteCandidates else { return }
     if !earlyCandidates.contains(candidate) { earlyCandidates.append(candidate) }
   }
 
-  func nextEvent() -> Event? {
+  mutating func nextEvent() -> Event? {
     while let event = successor?.nextEvent() {
       if let reported = handleSuccessor(event) { return reported }
     }
@@ -87,6 +87,7 @@ final class ICEPath {
   /// Sends all that the connection has ready, by way of `buffer`.
   func send(from connection: Connection, through buffer: inout [UInt8], at now: Instant) {
     guard let current else { return }
+    let impaired = impaired
     current.sendingTogether {
       while connection.nextDatagram(into: &buffer, at: now) {
         // Goodbyes could not wait in a delay line that is about to go.
@@ -99,7 +100,7 @@ final class ICEPath {
 
   func sendConsentCheck(needsAnswer: Bool) { current?.sendConsentCheck(needsAnswer: needsAnswer) }
 
-  func close(completion: @escaping () -> Void) {
+  mutating func close(completion: @escaping () -> Void) {
     lastRoute = route
     impaired = nil
     successor.take()?.close {}
@@ -116,7 +117,7 @@ final class ICEPath {
     }
   }
 
-  private func handleSuccessor(_ event: ICEEvent) -> Event? {
+  private mutating func handleSuccessor(_ event: ICEEvent) -> Event? {
     switch event {
     case .candidate(let candidate): return .candidate(candidate)
     case .gatheringFinished: return .gatheringFinished

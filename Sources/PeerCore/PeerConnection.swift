@@ -27,9 +27,11 @@ package actor PeerConnection {
   package internal(set) var serverFailures: [any Error] = []
 
   let loop: MediaLoop
-  let plan: ConnectionPlan
   let connection: Connection
-  let path: ICEPath
+  private var timer: LoopTimer?
+  private var flushing: EndOfTurnTask?
+  var path: ICEPath
+  let plan: ConnectionPlan
   let bindings: TrackBindings
   let onEvent: @Sendable (Event) -> Void
   var channels: ChannelTable?
@@ -41,8 +43,6 @@ package actor PeerConnection {
   private let pathLossSink: AsyncStream<Void>.Continuation
   private let released = Promise<Void>()
   private var isClosing = false
-  private var timer: LoopTimer?
-  private var flushing: EndOfTurnTask?
 
   package nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
 
@@ -143,9 +143,11 @@ package actor PeerConnection {
   }
 
   private func bindStreams() {
-    // A source delivers on the loop that it is given. Checking that for each batch would cost as much as queueing it.
-    nonisolated(unsafe) let deliver = { (batch: PacketBatch, ssrc: UInt32) in self.send(batch, as: ssrc) }
-    bindings.send(connection.sentStreams, on: loop) { deliver($0, $1) }
+    bindings.send(connection.sentStreams) { source, codec, ssrc in
+      // A source delivers on the loop that it is given. Checking that for each batch would cost as much as queueing it.
+      nonisolated(unsafe) let deliver = { (batch: PacketBatch) in self.send(batch, as: ssrc) }
+      return source.subscribe(to: codec, on: loop) { deliver($0) }
+    }
     bindings.receive(connection.receivedStreams) { stream in
       let track = RemoteTrack(
         stream.receivedTrack, on: stream.id, codec: stream.format.codec, codecs: plan.configuration.codecs

@@ -1,5 +1,4 @@
 import Basics
-import PeerRuntime
 import PeerTracks
 import RTP
 
@@ -38,10 +37,8 @@ final class TrackBindings {
     return total
   }
 
-  func send(
-    _ streams: [StreamParameters], on loop: MediaLoop,
-    deliver: @escaping @Sendable (PacketBatch, _ ssrc: UInt32) -> Void
-  ) {
+  /// Cancels the subscriptions that are not for `streams`, and makes one for each stream that is new.
+  func send(_ streams: [StreamParameters], subscribe: (any TrackSource, MediaCodec, _ ssrc: UInt32) -> Subscription) {
     func isBound(_ stream: StreamParameters, by entry: Sending) -> Bool {
       stream.localSSRC == entry.ssrc && stream.format.codec == entry.codec
     }
@@ -53,7 +50,7 @@ final class TrackBindings {
     for stream in streams where !sending.contains(where: { isBound(stream, by: $0) }) {
       guard let source = tracks.first(where: { $0.id == stream.sentTrack.id })?.source else { continue }
       let ssrc = stream.localSSRC
-      let subscription = source.subscribe(to: stream.format.codec, on: loop) { deliver($0, ssrc) }
+      let subscription = subscribe(source, stream.format.codec, ssrc)
       sending.append(Sending(ssrc: ssrc, codec: stream.format.codec, source: source, subscription: subscription))
     }
   }

@@ -31,17 +31,19 @@ package final class Connection {
   /// far end that does not know the track yet drops it, or as aiortc does, mixes it into another.
   private static let answerHeadStart = Duration.milliseconds(500)
 
+  // What each packet needs comes first, so that it shares the processor's cache lines.
   package private(set) var state = ConnectionState.negotiating
-  package private(set) var negotiator: Negotiator
-  private var streams: [StreamParameters] = []
-  private var streamNames = StreamNames()
-  private let secure: SecureChannel
   /// Nil until the handshake is over.
   private var session: RTPSession?
   private var events = Queue<Event>()
   private var heldBack: (ssrcs: Set<UInt32>, until: Instant)?
   /// Video streams, until their first packet is out.
   private var unopenedSSRCs: [UInt32] = []
+  private var secure: SecureChannel
+
+  package private(set) var negotiator: Negotiator
+  private var streams: [StreamParameters] = []
+  private var streamNames = StreamNames()
   private let expectsREMBDips: Bool
   private let ntp: NTPClock
 

@@ -5,7 +5,7 @@ import SDP
 /// DTLS, SRTP and consent over whatever path ICE has found. It is told the time, and never touches a socket.
 ///
 /// OpenSSL reads the real clock to decide whether a lost flight of the handshake is due again.
-final class SecureChannel {
+struct SecureChannel: ~Copyable {
   enum Event {
     /// Also after a restart, or when a silent far end is heard again.
     case connected
@@ -32,15 +32,15 @@ final class SecureChannel {
   var outbox = Queue<[UInt8]>()
   private(set) var srtp: SRTPSession?
 
+  private var repeatTime: Instant?
+  private var giveUp: (time: Instant, error: ConnectionError)?
+  /// Nil until the handshake is over.
+  private var consent: Consent?
   private let pathTimeout: Duration
   private let allowsDTLS10: Bool
   private var dtls: DTLSTransport?
   private var needsSRTP = false
   private var hasPath = false
-  private var giveUp: (time: Instant, error: ConnectionError)?
-  private var repeatTime: Instant?
-  /// Nil until the handshake is over.
-  private var consent: Consent?
   /// A ClientHello can beat the answer, and media can beat the handshake's last flight.
   private var earlyHandshake = Queue<[UInt8]>()
   private var earlyMedia = Queue<[UInt8]>()
@@ -53,7 +53,7 @@ final class SecureChannel {
   var deadline: Instant? { earliest(earliest(giveUp?.time, consent?.deadline), repeatTime) }
 
   /// The first agreement starts the handshake, once there is a path.
-  func follow(_ agreement: Agreement, at now: Instant) {
+  mutating func follow(_ agreement: Agreement, at now: Instant) {
     let isFirst = dtls == nil
     if isFirst {
       dtls = DTLSTransport(
@@ -66,7 +66,7 @@ final class SecureChannel {
     if needsSRTP, consent != nil, srtp == nil { events.append(.ended(.failed(.noSRTPProfile))) }
   }
 
-  func handle(_ change: Connection.PathChange, at now: Instant) {
+  mutating func handle(_ change: Connection.PathChange, at now: Instant) {
     switch change {
     case .found where !hasPath:
       hasPath = true
@@ -89,7 +89,7 @@ final class SecureChannel {
   }
 
   /// True if `datagram` is now a plain RTP or RTCP packet.
-  func receive(_ datagram: inout [UInt8], at now: Instant) -> Bool {
+  mutating func receive(_ datagram: inout [UInt8], at now: Instant) -> Bool {
     guard let first = datagram.first else { return false }
     if Self.srtpBytes.contains(first), let srtp {
       guard srtp.unprotect(&datagram) else { return false }
@@ -106,12 +106,13 @@ final class SecureChannel {
     return false
   }
 
-  func sendData(_ packet: [UInt8]) {
+  mutating func sendData(_ packet: [UInt8]) {
     dtls?.send(packet)
     queueDTLS()
   }
 
-  func handleTimers(at now: Instant) {
+  mutating func handleTimers(at now: Instant) {
+    guard let deadline, now >= deadline else { return }
     while let action = consent?.poll(at: now) {
       switch action {
       case .sendCheck(let needsAnswer): events.append(.consentCheckDue(needsAnswer: needsAnswer))
@@ -126,33 +127,33 @@ final class SecureChannel {
   }
 
   /// Queues a `close_notify`.
-  func close() {
+  mutating func close() {
     dtls?.close()
     queueDTLS()
     dtls = nil
   }
 
-  private func note(_ sign: Consent.Sign, at now: Instant) {
+  private mutating func note(_ sign: Consent.Sign, at now: Instant) {
     consent?.note(sign, at: now)
     guard giveUp != nil, consent?.holds(at: now) == true else { return }
     giveUp = nil
     events.append(.connected)
   }
 
-  private func losePath(at now: Instant) {
+  private mutating func losePath(at now: Instant) {
     guard consent != nil, giveUp == nil else { return }
     giveUp = (now + pathTimeout, .pathLost)
     events.append(.disconnected)
   }
 
-  private func beginHandshake(at now: Instant) {
+  private mutating func beginHandshake(at now: Instant) {
     giveUp = (now + Self.handshakeTimeout, .handshakeTimedOut(after: Self.handshakeTimeout))
     receiveDTLS(earlyHandshake.popFirst(), at: now)
     while let datagram = earlyHandshake.popFirst() { receiveDTLS(datagram, at: now) }
   }
 
   /// Nil starts the handshake.
-  private func receiveDTLS(_ datagram: [UInt8]?, at now: Instant) {
+  private mutating func receiveDTLS(_ datagram: [UInt8]?, at now: Instant) {
     defer { queueFlight(at: now) }
     do {
       let outcome = try dtls?.receive(datagram)
@@ -167,7 +168,7 @@ final class SecureChannel {
     }
   }
 
-  private func finishHandshake(with keys: SRTPKeys?, at now: Instant) throws(ConnectionError) {
+  private mutating func finishHandshake(with keys: SRTPKeys?, at now: Instant) throws(ConnectionError) {
     guard keys != nil || !needsSRTP else { throw .noSRTPProfile }
     srtp = try keys.map(SRTPSession.init)
     giveUp = nil
@@ -180,12 +181,12 @@ final class SecureChannel {
     }
   }
 
-  private func queueFlight(at now: Instant) {
+  private mutating func queueFlight(at now: Instant) {
     queueDTLS()
     repeatTime = dtls?.timeout.map { now + max($0, Self.minRepeatInterval) }
   }
 
-  private func queueDTLS() {
+  private mutating func queueDTLS() {
     for datagram in dtls?.takeOutgoing() ?? [] { outbox.append(datagram) }
   }
 }

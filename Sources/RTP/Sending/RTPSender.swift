@@ -11,11 +11,7 @@ final class RTPSender {
 
   let ssrc: UInt32
   let kind: MediaKind
-  private(set) var parameters: StreamParameters
-  /// What the source gives it, whether or not that can be sent.
-  private(set) var offered = RateMeter(window: .seconds(2))
-  /// What the source was last told.
-  var reportedPath = PathReport()
+  private var wantsKeyFrame = false
   private var queue = Queue<(batch: PacketBatch, since: Instant)>()
   private var nextInBatch = 0
   private var backlog = 0
@@ -27,8 +23,12 @@ final class RTPSender {
   private var history = SendHistory()
   private var clock: ClockReference?
   private var lastFIRSerial: UInt8?
-  private var wantsKeyFrame = false
+  private(set) var parameters: StreamParameters
   private(set) var statistics: OutboundStatistics
+  /// What the source gives it, whether or not that can be sent.
+  private(set) var offered = RateMeter(window: .seconds(2))
+  /// What the source was last told.
+  var reportedPath = PathReport()
 
   init(_ parameters: StreamParameters) {
     ssrc = parameters.localSSRC

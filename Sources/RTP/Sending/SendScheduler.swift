@@ -1,17 +1,17 @@
 import Basics
 
 /// Sends all of a connection's streams through one pacer, and shares one estimate of the path among them.
-final class SendScheduler {
+struct SendScheduler: ~Copyable {
   enum Progress { case started, other }
 
   private static let reviewInterval = Duration.milliseconds(100)
 
   /// Audio never waits for the pacer.
-  private var audio: [RTPSender] = []
-  private var video: [RTPSender] = []
+  private var audio = SenderList([])
+  private var video = SenderList([])
   private var pacer = Pacer()
-  private var control = SendControl()
   private var nextReview = Instant.zero
+  private var control = SendControl()
   /// For all video together, and nil if nothing limits it.
   private(set) var videoLimit: VideoLimit?
 
@@ -21,24 +21,22 @@ final class SendScheduler {
     video.contains(where: \.hasPacket) || audio.contains(where: \.hasPacket) ? pacer.nextOpening : nil
   }
 
-  func use(_ senders: [RTPSender]) {
-    audio = senders.filter { $0.kind == .audio }
-    video = senders.filter { $0.kind == .video }
+  mutating func use(_ senders: [RTPSender]) {
+    audio = SenderList(senders.filter { $0.kind == .audio })
+    video = SenderList(senders.filter { $0.kind == .video })
     nextReview = .zero
   }
 
-  func expectREMBDips(from now: Instant) { control.dipFilter = DipFilter(at: now) }
+  mutating func expectREMBDips(from now: Instant) { control.dipFilter = DipFilter(at: now) }
 
   func enqueue(_ batch: PacketBatch, as ssrc: UInt32, at now: Instant) -> Progress {
-    guard let sender = (batch.codec.kind == .video ? video : audio).first(where: { $0.ssrc == ssrc }) else {
-      return .other
-    }
+    guard let sender = batch.codec.kind == .video ? video[ssrc: ssrc] : audio[ssrc: ssrc] else { return .other }
     let hadStarted = sender.hasStarted
     sender.enqueue(batch, at: now)
     return sender.hasStarted == hadStarted ? .other : .started
   }
 
-  func writeNextPacket(to packet: inout [UInt8], at now: Instant) -> Bool {
+  mutating func writeNextPacket(to packet: inout [UInt8], at now: Instant) -> Bool {
     for sender in audio where sender.hasPacket {
       if write(from: sender, to: &packet, at: now) { return true }
     }
@@ -48,13 +46,13 @@ final class SendScheduler {
     return false
   }
 
-  func receive(_ content: RTCPPacket.Content, ntpTime: UInt64, at now: Instant) {
+  mutating func receive(_ content: RTCPPacket.Content, ntpTime: UInt64, at now: Instant) {
     for sender in audio { sender.receive(content, ntpTime: ntpTime, pathRate: control.pathRate(at: now), at: now) }
     for sender in video { sender.receive(content, ntpTime: ntpTime, pathRate: repairRate(at: now), at: now) }
     switch content {
     case .transportFeedback(let feedback):
       for lost in control.receive(feedback, at: now) {
-        video.first { $0.ssrc == lost.ssrc }?.replace(lost, pathRate: repairRate(at: now), at: now)
+        video[ssrc: lost.ssrc]?.replace(lost, pathRate: repairRate(at: now), at: now)
       }
     case .remb(let rate, _):
       control.receive(remoteEstimate: rate)
@@ -67,7 +65,7 @@ final class SendScheduler {
     }
   }
 
-  func addEvents(to events: inout [RTPSession.Event], at now: Instant) {
+  mutating func addEvents(to events: inout [RTPSession.Event], at now: Instant) {
     for sender in video where sender.takeKeyFrameRequest(at: now) {
       events.append(.keyFrameRequested(ssrc: sender.ssrc))
     }
@@ -92,7 +90,7 @@ final class SendScheduler {
   /// What one video stream budgets its retransmissions from.
   private func repairRate(at now: Instant) -> Int { control.pathRate(at: now) / max(video.count, 1) }
 
-  private func write(from sender: RTPSender, to packet: inout [UInt8], at now: Instant) -> Bool {
+  private mutating func write(from sender: RTPSender, to packet: inout [UInt8], at now: Instant) -> Bool {
     let stamp = HeaderExtensions.Stamp(sentAt: now, transportSequence: control.transportSequence)
     guard let written = sender.writeNextPacket(to: &packet, stamp: stamp, at: now) else { return false }
     let isVideo = sender.kind == .video
@@ -104,7 +102,7 @@ final class SendScheduler {
     return true
   }
 
-  private func reviewPath(at now: Instant, report: (RTPSender, PathReport) -> Void) {
+  private mutating func reviewPath(at now: Instant, report: (RTPSender, PathReport) -> Void) {
     let demand = VideoDemand(rates: video.map { $0.offered.perSecond(at: now) })
     pacer.pathRate = control.estimate
     pacer.isOverloaded = demand.total > control.estimate ?? .max
@@ -129,24 +127,5 @@ final class SendScheduler {
     let isAllDescribed = !video.isEmpty && described.count == video.count
     let describedTotal = isAllDescribed ? described.reduce(0, +) : .max
     videoLimit = describedTotal < shared?.rate ?? .max ? (describedTotal, .description) : shared
-  }
-}
-
-/// What each video stream of a connection would like to send, in bits per second. Nil is not known yet.
-struct VideoDemand {
-  let rates: [Int?]
-
-  var total: Int { rates.reduce(0) { $0 + ($1 ?? 0) } }
-
-  /// A max-min fair share: streams that need less than an equal share keep what they use, and the rest is divided evenly.
-  func share(of limit: Int, for stream: Int) -> Int {
-    var left = limit
-    var sharers = rates.count
-    let others = rates.indices.filter { $0 != stream }.compactMap { rates[$0] }
-    for rate in others.sorted() where rate < left / sharers {
-      left -= rate
-      sharers -= 1
-    }
-    return left / sharers
   }
 }

@@ -12,16 +12,16 @@ package final class RTPSession {
   static let reportLeeway = Duration.milliseconds(30)
 
   private var streams: [MediaStream] = []
-  private let sending = SendScheduler()
   private var router = StreamRouter()
   /// The earliest of the streams' reports, so that sending a packet need not look at each.
   private var nextReport: Instant?
+  /// The last output of streams that have ended.
+  private var lastOutput: [Event] = []
+  private var sending = SendScheduler()
   private let cname: String
   private let ntp: NTPClock
   private var timeline = SenderTimeline()
   private var receiveControl = ReceiveControl()
-  /// The last output of streams that have ended.
-  private var lastOutput: [Event] = []
   private var unclaimedPackets = 0
 
   package init(streams: [StreamParameters], cname: String, ntp: NTPClock, at now: Instant) {
