@@ -4,7 +4,7 @@ GECKODRIVER := .build/geckodriver
 SWIFT_FILES := Package.swift Sources Tests Examples
 SHELL_FILES := .ci/run $(wildcard scripts/* packaging/* Tests/*/*.sh)
 ISOLATED := scripts/isolated
-# Test files run side by side in this many processes, each in a network namespace of its own.
+# Tests run side by side in this many processes, each in a network namespace of its own.
 LANES := 2
 # A folder of its own lets it go on beside the release build.
 UNIT_BUILD := .build/unit
@@ -16,7 +16,7 @@ STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/sta
 
 .PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
 .PHONY: bench standalone package install test-package
-.PHONY: test-interop interop-tools strict-build test-debian13 check-ffmpeg
+.PHONY: sanitize test-interop interop-tools strict-build test-debian13 check-ffmpeg
 .NOTPARALLEL:
 
 # Publishes the test pattern to the embedded room. Options go in ARGS, as in: make run ARGS='--listen 9000'
@@ -114,6 +114,10 @@ bench: build test-tools
 
 bench-network: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/bench_network.py $(ARGS)
+
+# Both sanitizers, unless told otherwise, as in: make sanitize ARGS=thread
+sanitize: test-tools
+	scripts/sanitize $(VENV)/bin/python $(ARGS)
 
 # Ten minutes for each target, unless told otherwise, as in: make fuzz SECONDS=60 ARGS=rtp
 fuzz:
