@@ -2,6 +2,7 @@
 #pragma once
 
 #include <alsa/asoundlib.h>
+#include <dlfcn.h>
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 #include <libavutil/base64.h>
@@ -74,6 +75,16 @@ static const int SHIM_PROFILE_H264_HIGH = AV_PROFILE_H264_HIGH;
 #else
 static const int SHIM_PROFILE_H264_HIGH = FF_PROFILE_H264_HIGH;
 #endif
+
+// libsrt, which FFmpeg may have been built with, prints a line of its own for each refused connection.
+
+static inline void shim_silence_srt(void) {
+  void *program = dlopen(NULL, RTLD_LAZY);
+  if (!program) return;
+  void (*set_log_level)(int) = (void (*)(int))dlsym(program, "srt_setloglevel");
+  if (set_log_level) set_log_level(0);
+  dlclose(program);
+}
 
 // Programs as sources. Swift imports the C library without its GNU extensions.
 

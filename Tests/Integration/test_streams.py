@@ -193,6 +193,15 @@ async def test_streams_play_by_url(processes, play, site, media, tmp_path):
     await asyncio.gather(*(play(source, frames=40) for source in sources))
 
 
+async def test_a_refusing_srt_server_is_reported_in_one_line(processes):
+    address = f"srt://127.0.0.1:{free_port()}"
+    await processes.start(
+        "ffmpeg", "-v", "quiet", "-i", address + "?mode=listener&passphrase=0123456789", "-f", "null", "-"
+    )
+    outcome = await processes.run_peerd("probe", address + "?passphrase=wrong-s3cret")
+    assert outcome.status == 1 and len(outcome.err.splitlines()) == 1 and "s3cret" not in outcome.err
+
+
 async def test_a_playlist_cannot_lead_to_a_file_or_an_untrusted_server(processes, site, media, tls, tmp_path):
     segment = tmp_path / "segment.ts"
     segment.write_bytes(media("segment.ts", seconds=1).read_bytes())

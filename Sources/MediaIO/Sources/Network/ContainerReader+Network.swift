@@ -34,6 +34,7 @@ extension ContainerReader {
       // FLV does not list its tracks, so its analysis always takes the whole time.
       settings["analyzeduration"] = "1000000"
     case .srt:
+      shim_silence_srt()
       settings["protocol_whitelist"] = "srt"
     case .udp:
       settings["protocol_whitelist"] = "udp"
