@@ -28,7 +28,7 @@ package struct ConnectionPlan: Sendable {
   package init(tracks: [Track], receiving kinds: Set<MediaKind>, configuration: MediaConfiguration) {
     self.tracks = tracks
     self.configuration = configuration
-    receivedCodecs = ([.opus] + configuration.receivedVideoCodecs).filter { kinds.contains($0.kind) }
+    receivedCodecs = configuration.codecs.received.filter { kinds.contains($0.kind) }
   }
 
   func makeNegotiator() -> Negotiator {
@@ -42,8 +42,9 @@ package struct ConnectionPlan: Sendable {
   }
 
   private func capabilities(for kind: MediaKind) -> MediaCapabilities {
-    var local = MediaCapabilities(
-      kind: kind.rawValue, receiveFormats: receivedCodecs.filter { $0.kind == kind }.flatMap(\.payloadFormats))
+    // Kurento needs no other codec, since it transcodes, and it takes no message over 8 KiB.
+    let codecs = receivedCodecs.filter { $0.kind == kind && ($0.isDefault || !farEndIsKurento) }
+    var local = MediaCapabilities(kind: kind.rawValue, receiveFormats: codecs.flatMap(\.payloadFormats))
     local.minReceivingSections = receivedTracksPerKind
     local.usesRTX = kind == .video
     local.receivesSimulcast = kind == .video && configuration.receivesSimulcast

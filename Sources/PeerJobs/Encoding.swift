@@ -4,10 +4,13 @@ import PeerTracks
 
 /// How a job's media goes out. Nil leaves a property as the source has it, or as suits it.
 public struct Encoding: Sendable, Equatable {
-  /// The picture is scaled to fit, and keeps its aspect. Without it, a file that is encoded keeps its size up to 720p.
+  /// Video is scaled to fit, and keeps its aspect. Without it, a file that is encoded keeps its size up to 720p.
   public var size: VideoSize?
   public var frameRate: Double?
-  public var videoCodec: Codec?
+  /// Nil is VP8 or H.264.
+  public var mediaVideoCodec: MediaCodec?
+  /// Nil is Opus.
+  public var audioCodec: MediaCodec?
   /// One of FFmpeg's H.264 encoders.
   public var videoEncoder: String?
   /// In bits per second.
@@ -17,28 +20,46 @@ public struct Encoding: Sendable, Equatable {
 
   public init() {}
 
-  package static let settings: [Setting] = [.size, .fps, .videoCodec, .videoEncoder, .videoBitrate, .audioBitrate]
+  package static let settings: [Setting] = [
+    .size, .fps, .videoCodec, .audioCodec, .videoEncoder, .videoBitrate, .audioBitrate,
+  ]
+  private static let frameRates = 0.1...240
 
   package init(_ settings: Settings) throws(UsageError) {
-    (size, frameRate) = (try settings.size(.size), try settings.number(.fps, in: 0.1...240))
-    (videoCodec, videoEncoder) = (try settings.choice(.videoCodec, among: [.vp8, .h264]), settings.text(.videoEncoder))
+    size = try settings.size(.size)
+    frameRate = try settings.number(.fps, in: Self.frameRates)
+    mediaVideoCodec = try settings.choice(.videoCodec, among: MediaCodec.all(of: .video))
+    audioCodec = try settings.choice(.audioCodec, among: MediaCodec.all(of: .audio))
+    videoEncoder = settings.text(.videoEncoder)
     videoBitrate = try settings.bitrate(.videoBitrate, in: 30e3...50e6)
     audioBitrate = try settings.bitrate(.audioBitrate, in: 6e3...450e3)
     copy = try settings.choice(.copy, among: CopyPolicy.allCases) ?? .auto
-    if videoEncoder != nil, videoCodec == .vp8 {
-      throw .conflict("--video-encoder, which is for H.264,", "--video-codec vp8")
+
+    if videoEncoder != nil, let mediaVideoCodec, mediaVideoCodec != .h264 {
+      throw .conflict("--video-encoder, which is for H.264,", "--video-codec \(mediaVideoCodec)")
     }
-    if copy == .always, let other = Self.settings.first(where: { settings.text($0) != nil }) {
+    if audioBitrate != nil, let audioCodec, audioCodec != .opus {
+      throw .conflict("--audio-bitrate, which is for Opus,", "--audio-codec \(audioCodec)")
+    }
+    // A codec that can only be copied has to be named, and asks for no encoding.
+    let encodingSettings = Self.settings.filter { !(isCopyOnly && $0.name == Setting.videoCodec.name) }
+    if copy == .always, let other = encodingSettings.first(where: { settings.text($0) != nil }) {
       throw .conflict("--copy always", "--\(other.name)")
     }
   }
 
-  var chosenCodec: MediaCodec? { videoEncoder == nil ? videoCodec.map(MediaCodec.init) : .h264 }
+  /// Of the video.
+  private var chosenCodec: MediaCodec? { videoEncoder == nil ? mediaVideoCodec : .h264 }
+
+  private var isCopyOnly: Bool { chosenCodec.map { $0.encoder == nil } == true }
 
   package var sourceOptions: SourceOptions {
     var options = SourceOptions()
-    (options.size, options.videoCodec, options.copy) = (size.flatMap { $0.isUsable ? $0 : nil }, chosenCodec, copy)
-    options.frameRate = frameRate.flatMap { $0.isFinite ? $0.clamped(to: 0.1...240) : nil }
+    options.size = size.flatMap { $0.isUsable ? $0 : nil }
+    options.frameRate = frameRate.flatMap { $0.isFinite ? $0.clamped(to: Self.frameRates) : nil }
+    options.videoCodec = chosenCodec
+    options.audioCodec = audioCodec
+    options.copy = copy
     options.encodingOption[.video] =
       videoBitrate != nil
       ? option("video-bitrate", swift: "Encoding.videoBitrate")
@@ -49,23 +70,70 @@ public struct Encoding: Sendable, Equatable {
 
   package var configuration: MediaConfiguration {
     var configuration = MediaConfiguration()
-    (configuration.videoBitrate, configuration.h264) = (videoBitrate, .ffmpeg(encoder: videoEncoder))
-    configuration.audioBitrate = audioBitrate ?? configuration.audioBitrate
+    configuration.codecs.library = .ffmpeg(encoder: videoEncoder)
+    if let chosenCodec { configuration.codecs.video = chosenCodec }
+    if let audioCodec { configuration.codecs.audio = audioCodec }
+    configuration.videoBitrate = videoBitrate
+    if let audioBitrate { configuration.audioBitrate = audioBitrate }
     return configuration
   }
 
-  func makeStream(for programme: Programme) throws -> LocalStream {
-    LocalStream(kinds: programme.kinds, videoCodecs: try videoCodecs(for: programme), configuration: configuration)
+  func makeStream(for sources: OpenSources) throws -> LocalStream {
+    makeStream(kinds: sources.kinds, videoCodecs: try videoCodecs(for: sources))
+  }
+
+  func makeStream(kinds: Set<MediaKind>, videoCodecs: [MediaCodec]) -> LocalStream {
+    let configuration = configuration
+    let codecs = ([configuration.codecs.audio] + videoCodecs).filter { kinds.contains($0.kind) }
+    return LocalStream(codecs: codecs, isEncoded: isCopyOnly, configuration: configuration)
   }
 
   /// The codec that costs least comes first, and the other is for a far end that lacks it.
-  func videoCodecs(for programme: Programme) throws -> [MediaCodec] {
-    if chosenCodec == .h264, programme.copiedVideoCodec != .h264 {
-      // An encoder that cannot work is reported now, before anything is joined.
-      _ = try configuration.h264?.makeEncoder(
-        VideoEncoderSettings(size: configuration.size, frameRate: 30, bitrate: 1_000_000))
+  func videoCodecs(for sources: OpenSources) throws -> [MediaCodec] {
+    try checkCodecs(for: sources.tracks)
+    if let only = chosenCodec ?? (copy == .always ? sources.copiedVideoCodec : nil) { return [only] }
+    let defaults = MediaCodec.all(of: .video).filter(\.isDefault)
+    return defaults.filter { $0 == sources.copiedVideoCodec } + defaults.filter { $0 != sources.copiedVideoCodec }
+  }
+
+  /// Reports an encoder that is missing or cannot work, before anything is joined.
+  func checkCodecs(for tracks: [SourceSummary.Track]) throws {
+    for (kind, codec) in [(MediaKind.video, mediaVideoCodec), (.audio, audioCodec)] {
+      if let codec, codec.kind != kind { throw EncodingError.wrongKind(codec) }
     }
-    let only = chosenCodec ?? (copy == .always ? programme.copiedVideoCodec : nil)
-    return only.map { [$0] } ?? (programme.copiedVideoCodec == .h264 ? [.h264, .vp8] : [.vp8, .h264])
+    let video = tracks.first { $0.kind == .video }
+    guard let codec = chosenCodec, video?.copiedAs != codec else { return }
+    if isCopyOnly {
+      // A source that is not there yet may turn out to be fit.
+      if let video { throw EncodingError.needsEncoder(codec, source: video.codec, reason: video.reason) }
+    } else if codec.encoder == .library {
+      let settings = VideoEncoderSettings(size: configuration.size, frameRate: 30, bitrate: 1_000_000)
+      _ = try configuration.codecs.makeVideoEncoder(codec, settings)
+    }
+  }
+}
+
+extension Setting {
+  static let videoCodec = Setting(
+    "video-codec", choices(of: .video), "The video codec (default: H.264 if the source's can be copied, else VP8)")
+  static let audioCodec = Setting("audio-codec", choices(of: .audio), "The audio codec (default: opus)")
+
+  private static func choices(of kind: MediaKind) -> String {
+    MediaCodec.all(of: kind).map(\.rawValue).joined(separator: "|")
+  }
+}
+
+private enum EncodingError: Error, CustomStringConvertible {
+  case needsEncoder(MediaCodec, source: String, reason: String)
+  case wrongKind(MediaCodec)
+
+  var description: String {
+    switch self {
+    case .needsEncoder(let codec, let source, let reason):
+      "peerd has no \(codec.name) encoder, and cannot copy this \(source) video, since \(reason). Choose another "
+        + "\(option("video-codec", swift: "Encoding.mediaVideoCodec")), or a source that can be copied."
+    case .wrongKind(let codec):
+      "\(codec.name) is a codec for \(codec.kind.rawValue). Set Encoding's other codec property to it."
+    }
   }
 }

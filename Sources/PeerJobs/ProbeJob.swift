@@ -1,5 +1,6 @@
 import Basics
 import MediaIO
+import PeerTracks
 
 /// Opens a source as `publish` would, and sends nothing.
 package struct ProbeJob: Sendable {
@@ -18,12 +19,14 @@ package struct ProbeJob: Sendable {
     kinds = try settings.wantedKinds()
   }
 
-  /// Also returns the codec that video would be encoded with.
-  package func run() async throws -> (SourceSummary, MediaCodec) {
+  /// Also returns the codecs that its tracks would be encoded with.
+  package func run() async throws -> (SourceSummary, CodecConfiguration) {
     var options = encoding.sourceOptions
     options.kinds = kinds
     let opened = try await OpenSources([source], options: options)
     await opened.close()
-    return (try opened.firstSummary.get(), encoding.chosenCodec ?? .vp8)
+    let summary = try opened.firstSummary.get()
+    try encoding.checkCodecs(for: summary.tracks)
+    return (summary, encoding.configuration.codecs)
   }
 }

@@ -49,7 +49,9 @@ private struct Relaying: Sendable {
   private func pass(
     _ stream: PublishedStream, from room: any RemoteRoom, into inbox: StreamInbox, markWorking: () -> Void
   ) async throws {
-    var plan = ConnectionPlan(tracks: [], receiving: inbox.wantedKinds, configuration: Encoding().configuration)
+    var configuration = Encoding().configuration
+    configuration.codecs.alsoReceived = MediaCodec.allCases
+    var plan = ConnectionPlan(tracks: [], receiving: inbox.wantedKinds, configuration: configuration)
     plan.network = address.seat.network
     try await room.subscribing(to: stream, plan) { session in
       let tracks = await session.receivedTracks

@@ -18,8 +18,6 @@ public struct MediaConfiguration: Sendable {
 
   public init() {}
 
-  package var receivedVideoCodecs: [MediaCodec] { codecs.received.filter { $0.kind == .video } }
-
   func videoBitrate(for size: VideoSize, frameRate: Double) -> Int {
     min(videoBitrate ?? Self.suitedBitrate(for: size, frameRate: frameRate), videoBandwidthLimit ?? .max)
   }

@@ -2,7 +2,7 @@ import Basics
 
 /// One stream that this side sends. Names follow the W3C statistics where those have one.
 public struct OutboundStatistics: Sendable, Equatable {
-  package var mediaCodec: MediaCodec
+  public var mediaCodec: MediaCodec
   public var packetsSent = 0
   public var bytesSent = 0
   public var framesSent = 0
@@ -26,7 +26,7 @@ public struct OutboundStatistics: Sendable, Equatable {
 
 /// One stream that this side receives.
 public struct InboundStatistics: Sendable, Equatable {
-  package var mediaCodec: MediaCodec
+  public var mediaCodec: MediaCodec
   public var packetsReceived = 0
   public var bytesReceived = 0
   public var packetsLost = 0

@@ -28,7 +28,7 @@ private let target: @Sendable ([UInt8]) -> Void =
   case "json": readJSON
   case "websocket": readFrames
   case "rtp": receivePackets
-  case "h264": normalize
+  case "payloads": readPayloads
   case "lookups": readLookups
   case "idl": readDescription
   case "channels": useChannels
@@ -38,7 +38,7 @@ private let target: @Sendable ([UInt8]) -> Void =
   }
 
 /// Each piece is a byte that a target may use as it likes, a length, and that many bytes.
-private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
+func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
   var (rest, pieces) = (bytes[...], [(control: UInt8, bytes: [UInt8])]())
   while let control = rest.popFirst(), let length = rest.popFirst().map(Int.init) {
     pieces.append((control, Array(rest.prefix(length))))
@@ -119,7 +119,7 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
     now += .milliseconds(Int(control) * Int(control) / 16)
     session.receive(packet.span, at: now)
     for case .received(let batch, _) in session.takeEvents(at: now) {
-      _ = assembler.assemble(batch).map { ($0.soundDuration, VP8.size(of: $0.data.span)) }
+      _ = assembler.assemble(batch).map { ($0.audioDuration, VP8.size(ofKeyFrame: $0.data)) }
       cache.add(batch)
       session.send(batch, as: batch.codec == .opus ? 111 : 96, at: now)
     }
@@ -149,15 +149,6 @@ private func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
   }
   table.end()
   precondition(table.nextOutgoing == nil)
-}
-
-@Sendable private func normalize(_ bytes: [UInt8]) {
-  let packets = pieces(of: bytes).map(\.bytes)
-  var (normalizer, packetizer) = (H264Normalizer(setup: packets.first ?? []), Packetizer(kind: .video, start: .zero))
-  for picture in packets.compactMap({ normalizer.normalize($0) }) {
-    _ = packetizer.packetize(
-      EncodedFrame(codec: .h264, data: picture.data, isKeyFrame: picture.isKeyFrame, captureTime: .zero))
-  }
 }
 
 @Sendable private func readLookups(_ bytes: [UInt8]) {

@@ -88,14 +88,14 @@ import Testing
   }
 
   private func keyFrame(of picture: VideoFrame, encodedAs settings: VideoEncoderSettings) throws -> EncodedFrame {
-    try #require(try H264Codec.ffmpeg().makeEncoder(settings).encode(picture, asKeyFrame: true).first)
+    try #require(try CodecLibrary.ffmpeg().makeVideoEncoder(.h264, settings).encode(picture, asKeyFrame: true).first)
   }
 
   @Test func aFixedFormatHasOneSPSWhateverItEncodesAndAnyOtherIsStopped() throws {
     let format = KurentoProfile.Format(size: Self.size, frameRate: 25)
     let wide = VideoSize(width: 128, height: 32)
     let feed = OneSPSSource(SwitchedSource(codecs: [.h264]))
-    var packetizer = Packetizer(kind: .video, start: at(0))
+    var packetizer = Packetizer(start: at(0))
     let admitted = try [
       (Self.size, format.settings(bitrate: 30_000, actualFrameRate: 25)),
       (wide, format.settings(bitrate: 8_000_000, actualFrameRate: 5)),

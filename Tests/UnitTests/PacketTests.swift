@@ -42,7 +42,7 @@ import Testing
   }
 
   @Test(arguments: [10, 1146, 1147, 50_000]) func vp8SurvivesPacketization(size: Int) {
-    var (packetizer, assembler) = (Packetizer(kind: .video, start: at(0)), FrameAssembler())
+    var (packetizer, assembler) = (Packetizer(start: at(0)), FrameAssembler())
     let frame = vp8Frame(3, size: size, isKey: true)
     let batch = packetizer.packetize(frame)
     #expect(batch.packets.allSatisfy { $0.range.count <= Packetizer.maxPayload && $0.timestamp == 3 * 3600 })
@@ -55,7 +55,7 @@ import Testing
   @Test func anH264PictureOfSeveralSlicesHasOneTimestampAndOneMarker() {
     let units = [bytes("6742e01f"), bytes("68ce"), [0x65, 0x88] + Array(repeating: 7, count: 3000), bytes("65 21 07")]
     let picture = bytes("00000001 09f0") + units.flatMap { [0, 0, 1] + $0 }
-    var (packetizer, assembler) = (Packetizer(kind: .video, start: at(0)), FrameAssembler())
+    var (packetizer, assembler) = (Packetizer(start: at(0)), FrameAssembler())
     let batch = packetizer.packetize(EncodedFrame(codec: .h264, data: picture, isKeyFrame: true, captureTime: at(0)))
     #expect(batch.packets.map(\.isMarked) == [false, false, false, false, false, true])
     #expect(Set(batch.packets.map(\.timestamp)).count == 1)
@@ -63,11 +63,11 @@ import Testing
       batch.packets[2...4].map { Array(batch.bytes[$0.range].prefix(2)) } == [
         [0x7C, 0x85], [0x7C, 0x05], [0x7C, 0x45],
       ])
-    #expect(assembler.assemble(batch).map(\.data) == [units.flatMap { H264.startCode + $0 }])
+    #expect(assembler.assemble(batch).map(\.data) == [units.flatMap { NALSyntax.startCode + $0 }])
   }
 
   @Test func timestampsRiseEvenIfCaptureTimesDoNot() {
-    var packetizer = Packetizer(kind: .video, start: at(0))
+    var packetizer = Packetizer(start: at(0))
     let stamps = [100, 100, 50, 200].map { packetizer.packetize(vp8Frame(0, time: at($0))).packets[0].timestamp }
     #expect(stamps == [9000, 9090, 9180, 18000])
   }
@@ -75,7 +75,7 @@ import Testing
   @Test(arguments: [("fc", 960), ("18", 2880), ("fd", 1920), ("fb 03", 2880), ("80", 120)])
   func anOpusPacketStatesItsLength(hex: String, length: Int) {
     let packet = bytes(hex)
-    let stated = Opus.length(of: packet.span)
+    let stated = Opus.sampleCount(of: packet)
     #expect(stated == length)
   }
 }

@@ -183,7 +183,7 @@ private let vp8Delta = "10 110200"
   private static let idr = "658880"
   private static let predicted = "419a80"
 
-  private func annexB(_ units: String...) -> [UInt8] { units.flatMap { H264.startCode + bytes($0) } }
+  private func annexB(_ units: String...) -> [UInt8] { units.flatMap { NALSyntax.startCode + bytes($0) } }
 
   enum Habit: CaseIterable {
     case inside, aggregated, fragmented, marked, earlier, once, described
@@ -304,7 +304,7 @@ private let vp8Delta = "10 110200"
   }
 
   @Test func framesAfterOneThatIsRefusedAreCounted() {
-    var packetizer = Packetizer(kind: .video, start: at(0))
+    var packetizer = Packetizer(start: at(0))
     var batch = packetizer.packetize(vp8Frame(0, size: 20, isKey: true))
     for number in 1...3 {
       var packet = batch.packets[0]
@@ -325,7 +325,7 @@ private let vp8Delta = "10 110200"
 @Suite struct BacklogTests {
   @Test(arguments: [true, false]) func aReplayKeepsItsTimesOnlyForThoseWhoAsk(keepsTrueTimes: Bool) throws {
     var cache = PictureGroupCache()
-    var packetizer = Packetizer(kind: .video, start: at(0))
+    var packetizer = Packetizer(start: at(0))
     let times = (0..<100).map { at(-19_800 + 200 * $0) }
     for (number, time) in times.enumerated() {
       cache.add(packetizer.packetize(vp8Frame(number, size: 20, isKey: number == 0, time: time)))

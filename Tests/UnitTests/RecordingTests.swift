@@ -66,6 +66,18 @@ import Testing
     try JSONValue(parsing: String(contentsOfFile: scratch.path + "/" + name, encoding: .utf8))
   }
 
+  @Test func aFurtherStreamHasFilesOfItsOwnWhichRetentionDeletes() throws {
+    var rear = options
+    rear.streamName = "rear/1"
+    for options in [options, rear] { try record(withSound([vp8Frame(0, isKey: true)], seconds: 1), options) }
+    #expect(files == ["ana+rear_1-20270115T080000Z.webm", "ana-20270115T080000Z.webm"])
+    #expect(try manifest("ana+rear_1-20270115T080000Z.json")["stream"] == "rear/1")
+    #expect(try manifest("ana-20270115T080000Z.json")["stream"] == .null)
+    let retention = Retention(
+      folder: try RecordingFolder(creating: scratch.path), room: "lab", maxAge: nil, maxTotal: 1)
+    #expect(retention.sweep().count == 2 && scratch.names.isEmpty)
+  }
+
   @Test func soundStaysWithThePictureForHoursOfDriftSilenceAndStalls() throws {
     // Three hours of 120 ms packets from a clock that is 200 ppm off, with stretches of silence. Beeps have 8 bytes.
     var (frames, beeps) = ([vp8Frame(0, size: 20, isKey: true, time: at(0))], [Int]())

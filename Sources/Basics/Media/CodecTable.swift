@@ -2,7 +2,7 @@
 
 extension MediaCodec: CaseIterable {
   /// In order of preference.
-  public static let allCases: [MediaCodec] = [.opus, .vp8, .h264]
+  public static let allCases: [MediaCodec] = [.opus, .vp8, .h264, .vp9, .av1, .h265, .pcmu, .pcma]
 
   public static let opus = MediaCodec(
     Row(
@@ -57,14 +57,14 @@ extension MediaCodec: CaseIterable {
   public static let pcmu = MediaCodec(
     Row(
       id: "pcmu", kind: .audio, clockRate: 8000,
-      sdp: SDPForm(name: "PCMU", payloadType: 0, feedback: []),
+      sdp: SDPForm(name: "PCMU", payloadType: 0, channels: 1, feedback: []),
       payloadFormat: .wholeFrames, bitstream: PCMU.self, ffmpegName: "pcm_mulaw", fitsWebM: false,
       encoder: .library, decoder: .library))
 
   public static let pcma = MediaCodec(
     Row(
       id: "pcma", kind: .audio, clockRate: 8000,
-      sdp: SDPForm(name: "PCMA", payloadType: 8, feedback: []),
+      sdp: SDPForm(name: "PCMA", payloadType: 8, channels: 1, feedback: []),
       payloadFormat: .wholeFrames, bitstream: PCMA.self, ffmpegName: "pcm_alaw", fitsWebM: false,
       encoder: .library, decoder: .library))
 }

@@ -4,8 +4,8 @@ import CFFmpeg
 /// Decodes a received track through libavcodec.
 final class FFmpegFrameDecoder: FrameDecoder {
   private let decoder: Decoder
-  private let videoConverter = PictureConverter(PictureShape(limit: .none))
-  private let audioConverter = SoundConverter()
+  private let videoConverter = VideoConverter(VideoShape(limit: .none))
+  private let audioConverter = AudioConverter()
 
   init(_ codec: MediaCodec) throws(FFmpegCoderError) {
     guard let decoder = Decoder(codec) else { throw .noDecoder(codec) }

@@ -6,7 +6,7 @@ extension VideoFrame {
   func letterboxed(in box: VideoSize) -> VideoFrame {
     guard size != box else { return self }
     // Sides and offsets are even, so that the chroma planes line up.
-    let inner = PictureShape(limit: .fit(box)).size(for: size)
+    let inner = VideoShape(limit: .fit(box)).size(for: size)
     var result = VideoFrame.black(size: box, captureTime: captureTime)
     guard inner.width <= box.width, inner.height <= box.height else { return result }
     let left = (box.width - inner.width) / 4 * 2

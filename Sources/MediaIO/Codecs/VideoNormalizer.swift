@@ -29,8 +29,6 @@ package struct VideoNormalizer {
     for unit in record?.units ?? NALSyntax.units(in: setup) { remember(unit, in: syntax) }
   }
 
-  package init(setup: [UInt8]) { self.init(.h264, setup: setup) }
-
   var isLengthPrefixed: Bool { lengthSize != nil }
 
   /// Nil for a packet that holds no frame.
@@ -83,8 +81,6 @@ package struct VideoNormalizer {
     parameterSets[rank * Self.parameterSetIDs + id] = Array(unit)
   }
 }
-
-package typealias H264Normalizer = VideoNormalizer
 
 /// An `avcC` or `hvcC` record (ISO/IEC 14496-15).
 private struct ConfigurationRecord {

@@ -72,5 +72,3 @@ final class AudioConverter {
     if resampler != nil, swr_init(resampler) < 0 { swr_free(&resampler) }
   }
 }
-
-typealias SoundConverter = AudioConverter

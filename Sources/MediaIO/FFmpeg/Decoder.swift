@@ -47,8 +47,6 @@ final class CodecParameters {
     pointer.pointee.describe(codec)
   }
 
-  convenience init(audio codec: AVCodecID) { self.init(MediaCodec.opus) }
-
   init(video codec: AVCodecID, size: VideoSize? = nil) {
     pointer.pointee.codec_type = AVMEDIA_TYPE_VIDEO
     pointer.pointee.codec_id = codec

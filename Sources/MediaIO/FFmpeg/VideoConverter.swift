@@ -166,9 +166,6 @@ final class VideoConverter {
   }
 }
 
-typealias PictureConverter = VideoConverter
-typealias PictureShape = VideoShape
-
 extension AVColorSpace {
   fileprivate var matrix: Int32 {
     self == AVCOL_SPC_BT709 ? SWS_CS_ITU709 : self == AVCOL_SPC_BT2020_NCL ? SWS_CS_BT2020 : SWS_CS_ITU601

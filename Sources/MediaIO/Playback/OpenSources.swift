@@ -55,5 +55,3 @@ package struct OpenSources: Sendable {
 
   package var canLoop: Bool { lists[0].summaries.allSatisfy { (try? $0.get().isPipe) != true } }
 }
-
-package typealias Programme = OpenSources

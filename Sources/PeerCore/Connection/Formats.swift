@@ -8,9 +8,12 @@ import SDP
 extension MediaCodec {
   /// Its format, and for video the one that carries its retransmissions.
   var payloadFormats: [PayloadFormat] {
-    let format = PayloadFormat(
+    var format = PayloadFormat(
       type: sdp.payloadType, name: sdp.name, clockRate: clockRate, channels: sdp.channels, parameters: sdp.parameters,
       feedback: sdp.feedback)
+    format.matchedParameters = sdp.matchedParameters
+    format.echoesParameters = sdp.echoesParameters
+    format.isFallback = !isDefault
     return kind == .audio ? [format] : [format, format.retransmission(as: format.type + 1)]
   }
 

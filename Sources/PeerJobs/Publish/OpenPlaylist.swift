@@ -101,8 +101,7 @@ final class OpenPlaylist: Sendable {
   }
 
   private static func makeStream(_ variant: Variant) -> LocalStream {
-    let stream = LocalStream(
-      kinds: variant.kinds, videoCodecs: variant.videoCodecs, configuration: variant.encoding.configuration)
+    let stream = variant.encoding.makeStream(kinds: variant.kinds, videoCodecs: variant.videoCodecs)
     for kind in variant.muted { stream.setMuted(true, kind) }
     if let profile = variant.kurento { stream.follow(profile) }
     return stream

@@ -33,8 +33,6 @@ extension Setting {
     "rtsp-transport", "tcp|udp", "How RTSP carries media (default: TCP if the camera has it)")
   static let size = Setting("size", "WxH", "Fit the video into this size")
   static let fps = Setting("fps", "N", "The highest frame rate")
-  static let videoCodec = Setting(
-    "video-codec", "vp8|h264", "The video codec (default: the source's if it can be copied, else VP8)")
   static let videoEncoder = Setting("video-encoder", "NAME", "The FFmpeg encoder for H.264 (default: libx264)")
   static let videoBitrate = Setting("video-bitrate", "RATE", "Such as 800k or 2M (default: 1M at 640x480)")
   static let audioBitrate = Setting("audio-bitrate", "RATE", "(default: 64k)")

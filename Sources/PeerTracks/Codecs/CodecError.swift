@@ -6,8 +6,6 @@ package enum CodecError: Error, Equatable, CustomStringConvertible {
   case noLibrary(MediaCodec)
   case noEncoder(MediaCodec)
 
-  static let noH264 = noLibrary(.h264)
-
   package var description: String {
     switch self {
     case .encoderFailed(let codec, let reason):

@@ -60,7 +60,7 @@ final class OpusDecoder: FrameDecoder {
   }
 
   private func decode(_ frame: EncodedFrame, packetsBack: Int) throws -> DecodedFrame {
-    let length = Opus.length(of: frame.data.span) ?? 0
+    let length = Opus.sampleCount(of: frame.data) ?? 0
     var audio = AudioFrame.silence(
       length: length, captureTime: frame.captureTime - (frame.audioDuration ?? .zero) * packetsBack)
     let size = packetsBack > 1 ? 0 : Int32(clamping: frame.data.count)

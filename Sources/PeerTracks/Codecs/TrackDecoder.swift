@@ -9,12 +9,6 @@ final class TrackDecoder {
 
   init(codecs: CodecConfiguration) { self.codecs = codecs }
 
-  convenience init(h264: H264Codec?) {
-    var codecs = CodecConfiguration()
-    codecs.library = h264
-    self.init(codecs: codecs)
-  }
-
   /// Nil means that decoding can go on only from a key frame.
   func decode(_ frame: EncodedFrame) -> [DecodedFrame]? {
     guard frame.isKeyFrame || !needsKeyFrame else { return nil }

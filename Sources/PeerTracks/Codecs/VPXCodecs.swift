@@ -106,9 +106,6 @@ final class VPXEncoder: VideoEncoder {
   private static func kilobits(_ bitrate: Int) -> UInt32 { UInt32(clamping: max(bitrate / 1000, minKilobits)) }
 }
 
-// swift-format-ignore: AlwaysUseLowerCamelCase
-func VP8Encoder(_ settings: VideoEncoderSettings) throws -> VPXEncoder { try VPXEncoder(.vp8, settings) }
-
 final class VP8Decoder: FrameDecoder {
   private let context = VPXContext()
 

@@ -12,8 +12,6 @@ package struct Packetizer {
   /// `start` is the time of timestamp 0.
   package init(start: Instant) { self.start = start }
 
-  package init(kind: MediaKind, start: Instant) { self.init(start: start) }
-
   package mutating func packetize(_ frame: EncodedFrame) -> PacketBatch {
     // Two frames with one timestamp would be taken for a single frame.
     let time = max(frame.captureTime, lastTime.map { $0 + .milliseconds(1) } ?? frame.captureTime)

@@ -51,7 +51,10 @@ package struct MediaSection: Sendable, Equatable {
       .filter { $0.utf8.count <= 16 && seen.insert($0).inserted }
   }
 
-  /// The RTP formats that have an `rtpmap`, most preferred first.
+  /// Static payload types need no `rtpmap` (RFC 3551 §6). These are the ones that WebRTC uses.
+  private static let staticMaps = ["0": "PCMU/8000", "8": "PCMA/8000"]
+
+  /// The RTP formats that are known by name, most preferred first.
   package var payloadFormats: [PayloadFormat] {
     func byPayloadType(_ name: String) -> [String: [String]] {
       var values: [String: [String]] = [:]
@@ -65,7 +68,8 @@ package struct MediaSection: Sendable, Equatable {
     return formats.compactMap { format in
       // 64 to 95 would be read as RTCP on a shared port (RFC 5761 §4).
       guard let type = UInt8(format), type < 128, !(64..<96).contains(type), seen.insert(type).inserted,
-        let map = maps[format]?.first?.split(separator: "/"), map.count >= 2, let clockRate = Int(map[1])
+        let map = (maps[format]?.first ?? Self.staticMaps[format])?.split(separator: "/"), map.count >= 2,
+        let clockRate = Int(map[1])
       else { return nil }
       return PayloadFormat(
         type: type, name: String(map[0]), clockRate: clockRate, channels: map.count > 2 ? Int(map[2]) : nil,

@@ -6,12 +6,22 @@ package struct PayloadFormat: Sendable, Equatable {
   package var channels: Int?
   package var parameters: String
   package var feedback: [String]
+  /// The parameters on which both sides have to agree, each with the value that it has when it is not stated.
+  package var matchedParameters: [String: String] = [:]
+  /// Whether an answer repeats the offer's parameters, as it must for H.264's profile (RFC 6184 §8.2.2).
+  package var echoesParameters = false
+  /// An answer takes it only from an offer that lists nothing better.
+  package var isFallback = false
 
   package init(
     type: UInt8, name: String, clockRate: Int, channels: Int? = nil, parameters: String = "", feedback: [String] = []
   ) {
-    (self.type, self.name, self.clockRate, self.channels) = (type, name, clockRate, channels)
-    (self.parameters, self.feedback) = (parameters, feedback)
+    self.type = type
+    self.name = name
+    self.clockRate = clockRate
+    self.channels = channels
+    self.parameters = parameters
+    self.feedback = feedback
   }
 
   package func parameter(_ name: String) -> String? {
@@ -30,21 +40,25 @@ package struct PayloadFormat: Sendable, Equatable {
   /// H.264 that states no mode is mode 0 by RFC 6184, but GStreamer means any by it, and takes and sends mode 1.
   func isCompatible(with other: PayloadFormat) -> Bool {
     guard name.lowercased() == other.name.lowercased(), clockRate == other.clockRate else { return false }
+    if let channels, let theirs = other.channels, channels != theirs { return false }
+    for (name, unstated) in matchedParameters.isEmpty ? other.matchedParameters : matchedParameters {
+      guard parameter(name) ?? unstated == other.parameter(name) ?? unstated else { return false }
+    }
     guard let ours = packetizationMode, let theirs = other.packetizationMode else { return true }
     return ours == theirs
   }
 
-  /// This side's version of a format that the other side listed. H.264's profile has to be echoed (RFC 6184 §8.2.2).
+  /// This side's version of a format that the other side listed.
   func agreeing(to remote: PayloadFormat) -> PayloadFormat {
     var agreed = self
     agreed.type = remote.type
     agreed.feedback = feedback.filter(remote.feedback.contains)
-    if isH264 { agreed.parameters = remote.parameters }
+    if echoesParameters { agreed.parameters = remote.parameters }
     return agreed
   }
 
   var attributes: [String] {
-    ["rtpmap:\(type) \(name)/\(clockRate)" + (channels.map { "/\($0)" } ?? "")]
+    ["rtpmap:\(type) \(name)/\(clockRate)" + (channels.map { $0 == 1 ? "" : "/\($0)" } ?? "")]
       + feedback.map { "rtcp-fb:\(type) \($0)" } + (parameters.isEmpty ? [] : ["fmtp:\(type) \(parameters)"])
   }
 }

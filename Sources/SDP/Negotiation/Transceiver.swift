@@ -67,7 +67,8 @@ package struct Transceiver: Sendable {
   private func choice(among usable: [PayloadFormat]) -> PayloadFormat {
     if let inUse = formats.first, usable.contains(inUse) { return inUse }
     let favourites = direction.sends ? track?.formats ?? [] : []
-    return favourites.lazy.compactMap { usable.first(where: $0.isCompatible) }.first ?? usable[0]
+    let favourite = favourites.lazy.compactMap { usable.first(where: $0.isCompatible) }.first
+    return favourite ?? usable.first { !$0.isFallback } ?? usable[0]
   }
 }
 

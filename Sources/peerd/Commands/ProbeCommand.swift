@@ -1,6 +1,7 @@
 import Basics
 import MediaIO
 import PeerJobs
+import PeerTracks
 
 extension Command {
   static let probe = Command(
@@ -11,9 +12,9 @@ extension Command {
   ) { settings, output in
     let job = try ProbeJob(settings)
     return {
-      let (summary, encodedVideo) = try await job.run()
+      let (summary, codecs) = try await job.run()
       func codec(_ track: SourceSummary.Track) -> MediaCodec {
-        track.copiedAs ?? (track.kind == .audio ? .opus : encodedVideo)
+        track.copiedAs ?? (track.kind == .audio ? codecs.audio : codecs.video)
       }
       let tracks = summary.tracks.map { track -> JSONValue in
         [

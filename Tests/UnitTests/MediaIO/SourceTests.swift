@@ -65,7 +65,9 @@ private final class GatedEncoder: VideoEncoder, Sendable {
     let encoder = GatedEncoder()
     var configuration = MediaConfiguration()
     configuration.videoCodec = .h264
-    configuration.h264 = H264Codec(makeEncoder: { _ in encoder }, makeDecoder: { throw CancellationError() })
+    configuration.h264 = CodecLibrary(
+      makeVideoEncoder: { _, _ in encoder }, makeAudioEncoder: { _ in throw CancellationError() },
+      makeDecoder: { _ in throw CancellationError() })
     let stream = LocalStream(kinds: [.video], configuration: configuration)
     let subscription = stream.sources[.video]?.subscribe(to: .h264, on: .next()) { _ in }
     var delays: [Duration] = []
@@ -98,7 +100,7 @@ private final class GatedEncoder: VideoEncoder, Sendable {
   }
 
   @Test func theCacheReplaysFromTheKeyFrameAndGivesUpBeyondItsCap() throws {
-    var (cache, packetizer, assembler) = (PictureGroupCache(), Packetizer(kind: .video, start: at(0)), FrameAssembler())
+    var (cache, packetizer, assembler) = (PictureGroupCache(), Packetizer(start: at(0)), FrameAssembler())
     cache.add(packetizer.packetize(vp8Frame(0)))
     #expect(cache.replay() == nil)
     let group = (1...4).map { vp8Frame($0, isKey: $0 == 1) }
@@ -113,10 +115,10 @@ private final class GatedEncoder: VideoEncoder, Sendable {
     let (setup, sample) = (
       bytes("01 42e01f ff e1 0005 6742e01f80 01 0002 68ce"), bytes("00000002 09f0 00000003 658880")
     )
-    var normalizer = H264Normalizer(setup: setup)
+    var normalizer = VideoNormalizer(.h264, setup: setup)
     #expect(normalizer.normalize(sample)?.data == bytes("00000001 6742e01f80 00000001 68ce 00000001 658880"))
     for (setup, sample) in zip(mutations(of: setup, count: 1000), mutations(of: sample, count: 1000, seed: 2)) {
-      var normalizer = H264Normalizer(setup: setup)
+      var normalizer = VideoNormalizer(.h264, setup: setup)
       #expect(normalizer.normalize(sample)?.data.count ?? 0 <= 5 * (setup.count + sample.count))
     }
   }

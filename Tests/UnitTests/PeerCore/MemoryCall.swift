@@ -60,7 +60,7 @@ final class MemoryCall {
           ? opusFrame(number, time: now)
           : vp8Frame(number + Int(stream.localSSRC % 251), size: frameSizes[id] ?? 2000, isKey: isKey, time: now)
         sent[id, default: []].append(frame.data)
-        let batch = packetizers[id, default: Packetizer(kind: kind, start: now)].packetize(frame)
+        let batch = packetizers[id, default: Packetizer(start: now)].packetize(frame)
         connection.send(batch, as: stream.localSSRC, at: now)
       }
     }

@@ -19,7 +19,7 @@ import Testing
 
   @Test func anEncoderThatSkippedFramesReturnsToTheFullFrameRate() throws {
     let size = VideoSize(width: 160, height: 120)
-    let encoder = try VP8Encoder(VideoEncoderSettings(size: size, frameRate: 30, bitrate: 100_000))
+    let encoder = try VPXEncoder(.vp8, VideoEncoderSettings(size: size, frameRate: 30, bitrate: 100_000))
     var adapter = RateAdapter()
     var random = SeededRandom(seed: 1)
     var admitted = [Int](repeating: 0, count: 10)

@@ -15,7 +15,7 @@ final class SimulatedCall {
   private(set) var report = PathReport()
 
   private var packetizers = [
-    MediaKind.audio: Packetizer(kind: .audio, start: at(0)), .video: Packetizer(kind: .video, start: at(0)),
+    MediaKind.audio: Packetizer(start: at(0)), .video: Packetizer(start: at(0)),
   ]
   private var assemblers = [MediaKind.audio: FrameAssembler(), .video: FrameAssembler()]
   private var inFlight: [(arrival: Instant, isForward: Bool, packet: [UInt8])] = []

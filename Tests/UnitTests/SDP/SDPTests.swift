@@ -80,7 +80,11 @@ private let kurentoAnswer = """
 
 private let opus = PayloadFormat(type: 111, name: "opus", clockRate: 48000, channels: 2)
 private let vp8 = PayloadFormat(type: 96, name: "VP8", clockRate: 90000, feedback: ["nack pli", "ccm fir"])
-private let h264 = PayloadFormat(type: 102, name: "H264", clockRate: 90000, parameters: "packetization-mode=1")
+private let h264 = {
+  var format = PayloadFormat(type: 102, name: "H264", clockRate: 90000, parameters: "packetization-mode=1")
+  format.echoesParameters = true
+  return format
+}()
 
 /// One side, which starts afresh with each call.
 private struct Side {

@@ -32,8 +32,6 @@ extension EncodedFrame {
     mediaCodec.bitstream.sampleCount(of: data).map { .ticks(Int64($0), rate: mediaCodec.clockRate) }
   }
 
-  package var soundDuration: Duration? { audioDuration }
-
   /// Audio from a container, as frames that each fit in a packet. Empty if it has to be encoded again.
   package var audioPackets: [EncodedFrame] {
     var time = captureTime

@@ -1,7 +1,5 @@
 /// H.264 in Annex B form.
 package enum H264: Bitstream {
-  package static let startCode = NALSyntax.startCode
-  package static let idrSlice: UInt8 = 5
   package static let sequenceParameters: UInt8 = 7
   private static let syntax = NALSyntax.h264
   private static let nonIDRSlice: UInt8 = 1
@@ -17,7 +15,6 @@ package enum H264: Bitstream {
 
   package static func setup(from keyFrame: [UInt8]) -> [UInt8] { syntax.parameterSets(in: keyFrame) }
 
-  package static func units(in stream: [UInt8]) -> [ArraySlice<UInt8>] { NALSyntax.units(in: stream) }
   package static func type(of unit: ArraySlice<UInt8>) -> UInt8 { syntax.type(inHeader: unit.first ?? 0) }
 
   /// A slice header opens with first_mb_in_slice and slice_type (§7.3.3).

@@ -13,15 +13,13 @@ package enum Opus: Bitstream {
     Array("OpusHead".utf8) + [1, 2, 0, 0, 0x80, 0xBB, 0, 0, 0, 0, 0]
   }
 
-  package static func sampleCount(of frame: [UInt8]) -> Int? { length(of: frame.span) }
-
   package static func packets(of frame: [UInt8]) -> [[UInt8]] {
     frame.count <= maxPacket && sampleCount(of: frame) != nil ? [frame] : []
   }
 
   /// The samples per channel in a packet at 48 kHz, from its table of contents (§3.1).
-  package static func length(of packet: Span<UInt8>) -> Int? {
-    guard let contents = packet.byte(at: 0) else { return nil }
+  package static func sampleCount(of packet: [UInt8]) -> Int? {
+    guard let contents = packet.first else { return nil }
     let configuration = Int(contents >> 3)
     let frameLength =
       switch configuration {
@@ -32,7 +30,7 @@ package enum Opus: Bitstream {
     let frameCount =
       switch contents & 3 {
       case 0: 1
-      case 3: Int((packet.byte(at: 1) ?? 0) & 0x3F)
+      case 3: Int((packet.span.byte(at: 1) ?? 0) & 0x3F)
       default: 2
       }
     let length = frameCount * frameLength
