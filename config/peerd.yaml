@@ -17,7 +17,7 @@
 
 #publish:
 #  door:
-#    source: /dev/video0                    # Or a file, a list of files, 'test', or an RTSP, WHEP, Room or Tree URL.
+#    source: /dev/video0                    # Or a file, a list of files, 'test', a stream's or a server's URL, or exec:COMMAND.
 #    also: [rear=/dev/video1]               # Further streams, on the same connection.
 #    to: wss://example.org:8443/room        # Or WHIP, or a list. Without it, the job hosts the room, as under 'serve'.
 #    room: lobby
@@ -25,6 +25,8 @@
 #    loop: false
 #    duration: 2h                           # Default: until the source ends.
 #    wait: true                             # Always so, in the daemon.
+#    no-audio: false
+#    no-video: false
 #    audio-from: alsa:default
 #    rtsp-transport: tcp                    # Or udp.
 #    copy: auto                             # Or always, or never.
@@ -33,6 +35,7 @@
 #    video-codec: h264                      # Default: the source's if it can be copied, else vp8.
 #    video-encoder: h264_v4l2m2m            # Default: libx264.
 #    video-bitrate: 1M
+#    audio-codec: opus                      # Or pcmu, or pcma.
 #    audio-bitrate: 64k
 #
 #    # For a source that is a stream at a server.

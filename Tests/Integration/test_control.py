@@ -131,7 +131,7 @@ async def test_uploads_and_confinement(processes, tmp_path, far_end, media):
     await call("deleteFile", name="my clip.mp4")
     assert list((tmp_path / "state/uploads").iterdir()) == []
 
-    for path in ("../x", "link/x", "new/../../x", "../media2/x"):
+    for path in ("../x", "link/x", "new/../../x", "../media2/x", "a://../../x"):
         assert await code_of(call("publish", source=f"{allowed}/{path}")) == -32002
         assert await code_of(call("record", **{"from": peer.url, "out": f"{allowed}/{path}"})) == -32002
     assert await code_of(call("publish", source=f"{allowed}/list.M3U")) == -32002

@@ -98,6 +98,27 @@ import Testing
     }
   }
 
+  @Test func anUnknownSchemeIsNamed() {
+    let found = faults("publish:\n  door:\n    source: rtps://example.org/door\n")
+    #expect(found.map(\.line) == [3])
+    #expect(found.first?.message.contains("'rtps' is an unknown scheme") == true)
+  }
+
+  @Test func aJobCannotSetWhatIsTheDaemons() {
+    let found = faults("publish:\n  door:\n    source: test\n    media-threads: 2\n")
+    #expect(found.map(\.line) == [4])
+    #expect(found.first?.message.contains("top level") == true)
+  }
+
+  @Test func furtherStreamsAreResolvedAndMaskedLikeTheSource() throws {
+    let also = #"[rear=rear.mp4, "gate=rtsp://ana:hunter2@example.org/1", "roof=exec:camera --key hunter2"]"#
+    let config = try read("publish:\n  door:\n    source: test\n    also: \(also)\n")
+    #expect(config.jobs.first?.spec.values["also"]?.last == "roof=exec:camera --key hunter2")
+    #expect(
+      config.maskedJobs.first?["options"]?["also"]
+        == ["rear=/etc/peerd/rear.mp4", "gate=rtsp://example.org/1", "roof=exec:camera"])
+  }
+
   @Test(arguments: [("peerd.yaml", 0), ("edge-camera.yaml", 1), ("room-recorder.yaml", 1), ("camera-site.yaml", 4)])
   func shippedFilesAreInOrder(name: String, jobs: Int) throws {
     #expect(try Config(contentsOf: repositoryRoot.appending(path: "config/" + name).path).jobs.count == jobs)

@@ -1,12 +1,11 @@
 import Basics
 import Glibc
+import MediaIO
 import PeerJobs
 
 /// The paths, URL schemes and programs that requests may name. The config file's own jobs are not held to it.
 struct Confinement {
-  static let schemes = [
-    "ws", "wss", "http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "srt", "udp", "alsa", "stun", "turn", "turns",
-  ]
+  static let schemes = ["ws", "wss"] + Source.urlSchemes + ["alsa", "stun", "turn", "turns"]
 
   /// Nil allows all.
   var paths: [String]?
@@ -35,7 +34,7 @@ struct Confinement {
           try await check(path: path)
           if setting.address(in: text) != nil { try checkIsNoList(path) }
         } else if let address = setting.address(in: text), address != "test" {
-          try check(address: address)
+          try await check(address: address)
         }
       }
     }
@@ -61,7 +60,7 @@ struct Confinement {
       .forbidden, "With 'allow-path' or 'allow-scheme', requests may not name an .m3u list. Name its sources instead.")
   }
 
-  private func check(address: String) throws(DaemonError) {
+  private func check(address: String) async throws {
     guard address != "-" else {
       throw DaemonError(.forbidden, "The daemon cannot read a client's standard input. Use a named pipe.")
     }
@@ -73,6 +72,11 @@ struct Confinement {
     guard schemes?.contains(scheme) != false else {
       throw DaemonError(
         .forbidden, "Requests may not use the scheme \(scheme.quoted). Add it to 'allow-scheme' in the config.")
+    }
+    // A path can have "://" in it too.
+    if !Self.schemes.contains(scheme) {
+      try await check(path: absolutePath(address))
+      try checkIsNoList(address)
     }
     // ALSA's `file` and `tee` plugins take a path or a command in the device's name.
     let device = address.dropFirst(scheme.count + 1)

@@ -24,7 +24,7 @@ extension Setting {
   func path(in text: String) -> String? {
     guard let source = source(in: text) else { return isPath && !text.isEmpty ? text : nil }
     let isOther = ["test", "-", ""].contains(source) || source.firstRange(of: "://") != nil
-    return isOther || ["alsa:", "exec:"].contains(where: source.hasPrefix) ? nil : source
+    return isOther || ["alsa:", Source.programPrefix].contains(where: source.hasPrefix) ? nil : source
   }
 
   /// The source or the server that a value names, if it names one.

@@ -82,7 +82,7 @@ package struct SeatOptions: JSONCodable {
   package var tokenFile: String?
   /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
   package var tokenHost: [String]?
-  /// Trust this certificate for wss and https.
+  /// Trust this certificate for wss, https, rtsps and rtmps.
   package var caFile: String?
   /// Accept any certificate for wss and https.
   package var insecure: Bool?
@@ -194,7 +194,7 @@ package struct PublishOptions: JSONCodable {
   package var tokenFile: String?
   /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
   package var tokenHost: [String]?
-  /// Trust this certificate for wss and https.
+  /// Trust this certificate for wss, https, rtsps and rtmps.
   package var caFile: String?
   /// Accept any certificate for wss and https.
   package var insecure: Bool?
@@ -202,7 +202,8 @@ package struct PublishOptions: JSONCodable {
   package var wait: Bool?
   /// Stop after this long.
   package var duration: String?
-  /// A file, a camera, an RTSP, WHEP, Room or Tree URL, or `test`. Several files play one after another.
+  /// A file, a camera, a stream's URL, a WHEP, Room or Tree URL, `exec:COMMAND`, or `test`. Several files play one
+  /// after another.
   package var source: [String]
   /// NAME=SOURCE: a further stream on the same connection.
   package var also: [String]?
@@ -210,6 +211,10 @@ package struct PublishOptions: JSONCodable {
   package var to: [String]?
   /// Start again at the end.
   package var loop: Bool?
+  /// Leave out the source's audio.
+  package var noAudio: Bool?
+  /// Leave out the source's video.
+  package var noVideo: Bool?
   /// Take the sound from this microphone.
   package var audioFrom: String?
   /// How RTSP carries media (default: TCP if the camera has it).
@@ -230,12 +235,14 @@ package struct PublishOptions: JSONCodable {
   package var size: String?
   /// The highest frame rate.
   package var fps: String?
-  /// The video codec (default: the source's if it can be copied, else VP8).
+  /// vp8, h264, vp9, av1 or h265 (default: the source's if it can be copied, else VP8).
   package var videoCodec: String?
   /// The FFmpeg encoder for H.264 (default: libx264).
   package var videoEncoder: String?
   /// Such as 800k or 2M (default: 1M at 640x480).
   package var videoBitrate: String?
+  /// opus, pcmu or pcma (default: opus).
+  package var audioCodec: String?
   /// In bits per second (default: 64k).
   package var audioBitrate: String?
   /// Where the embedded room listens (default: 127.0.0.1:8443).
@@ -268,6 +275,8 @@ package struct PublishOptions: JSONCodable {
     also: [String]? = nil,
     to: [String]? = nil,
     loop: Bool? = nil,
+    noAudio: Bool? = nil,
+    noVideo: Bool? = nil,
     audioFrom: String? = nil,
     rtspTransport: String? = nil,
     fromRoom: String? = nil,
@@ -281,6 +290,7 @@ package struct PublishOptions: JSONCodable {
     videoCodec: String? = nil,
     videoEncoder: String? = nil,
     videoBitrate: String? = nil,
+    audioCodec: String? = nil,
     audioBitrate: String? = nil,
     listen: String? = nil,
     allowOrigin: [String]? = nil,
@@ -307,6 +317,8 @@ package struct PublishOptions: JSONCodable {
     self.also = also
     self.to = to
     self.loop = loop
+    self.noAudio = noAudio
+    self.noVideo = noVideo
     self.audioFrom = audioFrom
     self.rtspTransport = rtspTransport
     self.fromRoom = fromRoom
@@ -320,6 +332,7 @@ package struct PublishOptions: JSONCodable {
     self.videoCodec = videoCodec
     self.videoEncoder = videoEncoder
     self.videoBitrate = videoBitrate
+    self.audioCodec = audioCodec
     self.audioBitrate = audioBitrate
     self.listen = listen
     self.allowOrigin = allowOrigin
@@ -349,6 +362,8 @@ package struct PublishOptions: JSONCodable {
     self.also = try fields.optional("also", .array(.string))
     self.to = try fields.optional("to", .array(.string))
     self.loop = try fields.optional("loop", .bool)
+    self.noAudio = try fields.optional("noAudio", .bool)
+    self.noVideo = try fields.optional("noVideo", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
     self.rtspTransport = try fields.optional("rtspTransport", .string)
     self.fromRoom = try fields.optional("fromRoom", .string)
@@ -362,6 +377,7 @@ package struct PublishOptions: JSONCodable {
     self.videoCodec = try fields.optional("videoCodec", .string)
     self.videoEncoder = try fields.optional("videoEncoder", .string)
     self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioCodec = try fields.optional("audioCodec", .string)
     self.audioBitrate = try fields.optional("audioBitrate", .string)
     self.listen = try fields.optional("listen", .string)
     self.allowOrigin = try fields.optional("allowOrigin", .array(.string))
@@ -391,6 +407,8 @@ package struct PublishOptions: JSONCodable {
     fields.add("also", self.also, .array(.string))
     fields.add("to", self.to, .array(.string))
     fields.add("loop", self.loop, .bool)
+    fields.add("noAudio", self.noAudio, .bool)
+    fields.add("noVideo", self.noVideo, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
     fields.add("rtspTransport", self.rtspTransport, .string)
     fields.add("fromRoom", self.fromRoom, .string)
@@ -404,6 +422,7 @@ package struct PublishOptions: JSONCodable {
     fields.add("videoCodec", self.videoCodec, .string)
     fields.add("videoEncoder", self.videoEncoder, .string)
     fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioCodec", self.audioCodec, .string)
     fields.add("audioBitrate", self.audioBitrate, .string)
     fields.add("listen", self.listen, .string)
     fields.add("allowOrigin", self.allowOrigin, .array(.string))
@@ -438,7 +457,7 @@ package struct LoadOptions: JSONCodable {
   package var tokenFile: String?
   /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
   package var tokenHost: [String]?
-  /// Trust this certificate for wss and https.
+  /// Trust this certificate for wss, https, rtsps and rtmps.
   package var caFile: String?
   /// Accept any certificate for wss and https.
   package var insecure: Bool?
@@ -472,12 +491,14 @@ package struct LoadOptions: JSONCodable {
   package var size: String?
   /// The highest frame rate.
   package var fps: String?
-  /// vp8 or h264.
+  /// vp8, h264, vp9, av1 or h265.
   package var videoCodec: String?
   /// The FFmpeg encoder for H.264.
   package var videoEncoder: String?
   /// Such as 800k or 2M.
   package var videoBitrate: String?
+  /// opus, pcmu or pcma (default: opus).
+  package var audioCodec: String?
   /// Such as 64k.
   package var audioBitrate: String?
   /// Lose this share of the packets, each way.
@@ -524,6 +545,7 @@ package struct LoadOptions: JSONCodable {
     videoCodec: String? = nil,
     videoEncoder: String? = nil,
     videoBitrate: String? = nil,
+    audioCodec: String? = nil,
     audioBitrate: String? = nil,
     loss: String? = nil,
     delay: String? = nil,
@@ -563,6 +585,7 @@ package struct LoadOptions: JSONCodable {
     self.videoCodec = videoCodec
     self.videoEncoder = videoEncoder
     self.videoBitrate = videoBitrate
+    self.audioCodec = audioCodec
     self.audioBitrate = audioBitrate
     self.loss = loss
     self.delay = delay
@@ -605,6 +628,7 @@ package struct LoadOptions: JSONCodable {
     self.videoCodec = try fields.optional("videoCodec", .string)
     self.videoEncoder = try fields.optional("videoEncoder", .string)
     self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioCodec = try fields.optional("audioCodec", .string)
     self.audioBitrate = try fields.optional("audioBitrate", .string)
     self.loss = try fields.optional("loss", .string)
     self.delay = try fields.optional("delay", .string)
@@ -647,6 +671,7 @@ package struct LoadOptions: JSONCodable {
     fields.add("videoCodec", self.videoCodec, .string)
     fields.add("videoEncoder", self.videoEncoder, .string)
     fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioCodec", self.audioCodec, .string)
     fields.add("audioBitrate", self.audioBitrate, .string)
     fields.add("loss", self.loss, .string)
     fields.add("delay", self.delay, .string)
@@ -682,7 +707,7 @@ package struct RecordOptions: JSONCodable {
   package var tokenFile: String?
   /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
   package var tokenHost: [String]?
-  /// Trust this certificate for wss and https.
+  /// Trust this certificate for wss, https, rtsps and rtmps.
   package var caFile: String?
   /// Accept any certificate for wss and https.
   package var insecure: Bool?
@@ -963,6 +988,10 @@ package struct PeerOptions: JSONCodable {
   package var trickle: Bool
   /// Start again at the end.
   package var loop: Bool?
+  /// Leave out the source's audio.
+  package var noAudio: Bool?
+  /// Leave out the source's video.
+  package var noVideo: Bool?
   /// Take the sound from this microphone.
   package var audioFrom: String?
   /// How RTSP carries media (default: TCP if the camera has it).
@@ -973,12 +1002,14 @@ package struct PeerOptions: JSONCodable {
   package var size: String?
   /// The highest frame rate.
   package var fps: String?
-  /// The video codec (default: the source's if it can be copied, else VP8).
+  /// vp8, h264, vp9, av1 or h265 (default: the source's if it can be copied, else VP8).
   package var videoCodec: String?
   /// The FFmpeg encoder for H.264 (default: libx264).
   package var videoEncoder: String?
   /// Such as 800k or 2M (default: 1M at 640x480).
   package var videoBitrate: String?
+  /// opus, pcmu or pcma (default: opus).
+  package var audioCodec: String?
   /// In bits per second (default: 64k).
   package var audioBitrate: String?
 
@@ -996,6 +1027,8 @@ package struct PeerOptions: JSONCodable {
     legacyDataChannels: Bool? = nil,
     trickle: Bool = true,
     loop: Bool? = nil,
+    noAudio: Bool? = nil,
+    noVideo: Bool? = nil,
     audioFrom: String? = nil,
     rtspTransport: String? = nil,
     `copy`: String? = nil,
@@ -1004,6 +1037,7 @@ package struct PeerOptions: JSONCodable {
     videoCodec: String? = nil,
     videoEncoder: String? = nil,
     videoBitrate: String? = nil,
+    audioCodec: String? = nil,
     audioBitrate: String? = nil
   ) {
     self.iceServer = iceServer
@@ -1019,6 +1053,8 @@ package struct PeerOptions: JSONCodable {
     self.legacyDataChannels = legacyDataChannels
     self.trickle = trickle
     self.loop = loop
+    self.noAudio = noAudio
+    self.noVideo = noVideo
     self.audioFrom = audioFrom
     self.rtspTransport = rtspTransport
     self.`copy` = `copy`
@@ -1027,6 +1063,7 @@ package struct PeerOptions: JSONCodable {
     self.videoCodec = videoCodec
     self.videoEncoder = videoEncoder
     self.videoBitrate = videoBitrate
+    self.audioCodec = audioCodec
     self.audioBitrate = audioBitrate
   }
 
@@ -1045,6 +1082,8 @@ package struct PeerOptions: JSONCodable {
     self.legacyDataChannels = try fields.optional("legacyDataChannels", .bool)
     self.trickle = try fields.optional("trickle", .bool) ?? true
     self.loop = try fields.optional("loop", .bool)
+    self.noAudio = try fields.optional("noAudio", .bool)
+    self.noVideo = try fields.optional("noVideo", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
     self.rtspTransport = try fields.optional("rtspTransport", .string)
     self.`copy` = try fields.optional("copy", .string)
@@ -1053,6 +1092,7 @@ package struct PeerOptions: JSONCodable {
     self.videoCodec = try fields.optional("videoCodec", .string)
     self.videoEncoder = try fields.optional("videoEncoder", .string)
     self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioCodec = try fields.optional("audioCodec", .string)
     self.audioBitrate = try fields.optional("audioBitrate", .string)
   }
 
@@ -1071,6 +1111,8 @@ package struct PeerOptions: JSONCodable {
     fields.add("legacyDataChannels", self.legacyDataChannels, .bool)
     fields.add("trickle", self.trickle, .bool)
     fields.add("loop", self.loop, .bool)
+    fields.add("noAudio", self.noAudio, .bool)
+    fields.add("noVideo", self.noVideo, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
     fields.add("rtspTransport", self.rtspTransport, .string)
     fields.add("copy", self.`copy`, .string)
@@ -1079,6 +1121,7 @@ package struct PeerOptions: JSONCodable {
     fields.add("videoCodec", self.videoCodec, .string)
     fields.add("videoEncoder", self.videoEncoder, .string)
     fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioCodec", self.audioCodec, .string)
     fields.add("audioBitrate", self.audioBitrate, .string)
     return fields.json
   }
@@ -1112,6 +1155,10 @@ package struct PeerOffer: JSONCodable {
   package var trickle: Bool
   /// Start again at the end.
   package var loop: Bool?
+  /// Leave out the source's audio.
+  package var noAudio: Bool?
+  /// Leave out the source's video.
+  package var noVideo: Bool?
   /// Take the sound from this microphone.
   package var audioFrom: String?
   /// How RTSP carries media (default: TCP if the camera has it).
@@ -1122,12 +1169,14 @@ package struct PeerOffer: JSONCodable {
   package var size: String?
   /// The highest frame rate.
   package var fps: String?
-  /// The video codec (default: the source's if it can be copied, else VP8).
+  /// vp8, h264, vp9, av1 or h265 (default: the source's if it can be copied, else VP8).
   package var videoCodec: String?
   /// The FFmpeg encoder for H.264 (default: libx264).
   package var videoEncoder: String?
   /// Such as 800k or 2M (default: 1M at 640x480).
   package var videoBitrate: String?
+  /// opus, pcmu or pcma (default: opus).
+  package var audioCodec: String?
   /// In bits per second (default: 64k).
   package var audioBitrate: String?
   /// The other side's offer.
@@ -1147,6 +1196,8 @@ package struct PeerOffer: JSONCodable {
     legacyDataChannels: Bool? = nil,
     trickle: Bool = true,
     loop: Bool? = nil,
+    noAudio: Bool? = nil,
+    noVideo: Bool? = nil,
     audioFrom: String? = nil,
     rtspTransport: String? = nil,
     `copy`: String? = nil,
@@ -1155,6 +1206,7 @@ package struct PeerOffer: JSONCodable {
     videoCodec: String? = nil,
     videoEncoder: String? = nil,
     videoBitrate: String? = nil,
+    audioCodec: String? = nil,
     audioBitrate: String? = nil,
     sdp: String
   ) {
@@ -1171,6 +1223,8 @@ package struct PeerOffer: JSONCodable {
     self.legacyDataChannels = legacyDataChannels
     self.trickle = trickle
     self.loop = loop
+    self.noAudio = noAudio
+    self.noVideo = noVideo
     self.audioFrom = audioFrom
     self.rtspTransport = rtspTransport
     self.`copy` = `copy`
@@ -1179,6 +1233,7 @@ package struct PeerOffer: JSONCodable {
     self.videoCodec = videoCodec
     self.videoEncoder = videoEncoder
     self.videoBitrate = videoBitrate
+    self.audioCodec = audioCodec
     self.audioBitrate = audioBitrate
     self.sdp = sdp
   }
@@ -1198,6 +1253,8 @@ package struct PeerOffer: JSONCodable {
     self.legacyDataChannels = try fields.optional("legacyDataChannels", .bool)
     self.trickle = try fields.optional("trickle", .bool) ?? true
     self.loop = try fields.optional("loop", .bool)
+    self.noAudio = try fields.optional("noAudio", .bool)
+    self.noVideo = try fields.optional("noVideo", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
     self.rtspTransport = try fields.optional("rtspTransport", .string)
     self.`copy` = try fields.optional("copy", .string)
@@ -1206,6 +1263,7 @@ package struct PeerOffer: JSONCodable {
     self.videoCodec = try fields.optional("videoCodec", .string)
     self.videoEncoder = try fields.optional("videoEncoder", .string)
     self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioCodec = try fields.optional("audioCodec", .string)
     self.audioBitrate = try fields.optional("audioBitrate", .string)
     self.sdp = try fields.required("sdp", .string)
   }
@@ -1225,6 +1283,8 @@ package struct PeerOffer: JSONCodable {
     fields.add("legacyDataChannels", self.legacyDataChannels, .bool)
     fields.add("trickle", self.trickle, .bool)
     fields.add("loop", self.loop, .bool)
+    fields.add("noAudio", self.noAudio, .bool)
+    fields.add("noVideo", self.noVideo, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
     fields.add("rtspTransport", self.rtspTransport, .string)
     fields.add("copy", self.`copy`, .string)
@@ -1233,6 +1293,7 @@ package struct PeerOffer: JSONCodable {
     fields.add("videoCodec", self.videoCodec, .string)
     fields.add("videoEncoder", self.videoEncoder, .string)
     fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioCodec", self.audioCodec, .string)
     fields.add("audioBitrate", self.audioBitrate, .string)
     fields.add("sdp", self.sdp, .string)
     return fields.json
@@ -1281,6 +1342,10 @@ package struct TrackOptions: JSONCodable {
   package var stream: String?
   /// Start again at the end.
   package var loop: Bool?
+  /// Leave out the source's audio.
+  package var noAudio: Bool?
+  /// Leave out the source's video.
+  package var noVideo: Bool?
   /// Take the audio from this microphone.
   package var audioFrom: String?
   /// How RTSP carries media (default: TCP if the camera has it).
@@ -1291,12 +1356,14 @@ package struct TrackOptions: JSONCodable {
   package var size: String?
   /// The highest frame rate.
   package var fps: String?
-  /// The video codec (default: the source's if it can be copied, else VP8).
+  /// vp8, h264, vp9, av1 or h265 (default: the source's if it can be copied, else VP8).
   package var videoCodec: String?
   /// The FFmpeg encoder for H.264 (default: libx264).
   package var videoEncoder: String?
   /// Such as 800k or 2M (default: 1M at 640x480).
   package var videoBitrate: String?
+  /// opus, pcmu or pcma (default: opus).
+  package var audioCodec: String?
   /// In bits per second (default: 64k).
   package var audioBitrate: String?
 
@@ -1305,6 +1372,8 @@ package struct TrackOptions: JSONCodable {
     source: [String],
     stream: String? = nil,
     loop: Bool? = nil,
+    noAudio: Bool? = nil,
+    noVideo: Bool? = nil,
     audioFrom: String? = nil,
     rtspTransport: String? = nil,
     `copy`: String? = nil,
@@ -1313,12 +1382,15 @@ package struct TrackOptions: JSONCodable {
     videoCodec: String? = nil,
     videoEncoder: String? = nil,
     videoBitrate: String? = nil,
+    audioCodec: String? = nil,
     audioBitrate: String? = nil
   ) {
     self.connectionId = connectionId
     self.source = source
     self.stream = stream
     self.loop = loop
+    self.noAudio = noAudio
+    self.noVideo = noVideo
     self.audioFrom = audioFrom
     self.rtspTransport = rtspTransport
     self.`copy` = `copy`
@@ -1327,6 +1399,7 @@ package struct TrackOptions: JSONCodable {
     self.videoCodec = videoCodec
     self.videoEncoder = videoEncoder
     self.videoBitrate = videoBitrate
+    self.audioCodec = audioCodec
     self.audioBitrate = audioBitrate
   }
 
@@ -1336,6 +1409,8 @@ package struct TrackOptions: JSONCodable {
     self.source = try fields.required("source", .array(.string))
     self.stream = try fields.optional("stream", .string)
     self.loop = try fields.optional("loop", .bool)
+    self.noAudio = try fields.optional("noAudio", .bool)
+    self.noVideo = try fields.optional("noVideo", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
     self.rtspTransport = try fields.optional("rtspTransport", .string)
     self.`copy` = try fields.optional("copy", .string)
@@ -1344,6 +1419,7 @@ package struct TrackOptions: JSONCodable {
     self.videoCodec = try fields.optional("videoCodec", .string)
     self.videoEncoder = try fields.optional("videoEncoder", .string)
     self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioCodec = try fields.optional("audioCodec", .string)
     self.audioBitrate = try fields.optional("audioBitrate", .string)
   }
 
@@ -1353,6 +1429,8 @@ package struct TrackOptions: JSONCodable {
     fields.add("source", self.source, .array(.string))
     fields.add("stream", self.stream, .string)
     fields.add("loop", self.loop, .bool)
+    fields.add("noAudio", self.noAudio, .bool)
+    fields.add("noVideo", self.noVideo, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
     fields.add("rtspTransport", self.rtspTransport, .string)
     fields.add("copy", self.`copy`, .string)
@@ -1361,6 +1439,7 @@ package struct TrackOptions: JSONCodable {
     fields.add("videoCodec", self.videoCodec, .string)
     fields.add("videoEncoder", self.videoEncoder, .string)
     fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioCodec", self.audioCodec, .string)
     fields.add("audioBitrate", self.audioBitrate, .string)
     return fields.json
   }

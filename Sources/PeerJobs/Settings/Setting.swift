@@ -22,7 +22,7 @@ extension Setting {
   static let tree = Setting("tree", "ID", "Speak Kurento Tree, and use this tree")
   static let room = Setting("room", "NAME", "The room (default: lobby)")
   static let user = Setting("user", "NAME", "The name to join under (default: from this host's name)")
-  static let caFile = Setting("ca-file", "PEM", "Trust this certificate for wss and https")
+  static let caFile = Setting("ca-file", "PEM", "Trust this certificate for wss, https, rtsps and rtmps")
   static let insecure = Setting("insecure", "Accept any certificate for wss and https")
   static let duration = Setting("duration", "TIME", "Stop after this long")
   static let listen = Setting("listen", "HOST:PORT", "Where the embedded room listens (default: 127.0.0.1:8443)")
