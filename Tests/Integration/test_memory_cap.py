@@ -18,12 +18,13 @@ from yarl import URL
 from support import whip
 from support.daemon import ControlError, connect, start_daemon
 from support.hosts import HERE
-from support.processes import cannot_run, memory_kib, until
+from support.processes import MEDIA_THREADS, cannot_run, memory_kib, until
 
 KIB, MIB = 1 << 10, 1 << 20
 # RLIMIT_DATA counts each thread's whole stack, and a further core can bring a worker and half a media loop.
 STACK = 8 * MIB
-MORE_STACKS = max(0, os.cpu_count() - 2) * STACK * 3 // 2
+MEDIA_THREAD_STACK = 2 * MIB
+MORE_STACKS = max(0, os.cpu_count() - 2) * STACK * 3 // 2 + (MEDIA_THREADS - 1) * MEDIA_THREAD_STACK
 CAP_MIB = 128
 TEXT, CONTINUATION, CLOSE, FINAL = 1, 0, 8, 0x80
 
