@@ -130,7 +130,7 @@ private enum EncodingError: Error, CustomStringConvertible {
   var description: String {
     switch self {
     case .needsEncoder(let codec, let source, let reason):
-      "peerd has no \(codec.name) encoder, and cannot copy this \(source) video, since \(reason). Choose another "
+      "There is no \(codec.name) encoder, and this \(source) video cannot be sent as it is (\(reason)). Choose another "
         + "\(option("video-codec", swift: "Encoding.mediaVideoCodec")), or a source that can be copied."
     case .wrongKind(let codec):
       "\(codec.name) is a codec for \(codec.kind.rawValue). Set Encoding's other codec property to it."

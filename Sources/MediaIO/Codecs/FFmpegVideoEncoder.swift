@@ -66,7 +66,8 @@ final class FFmpegVideoEncoder: VideoEncoder {
     self.origin = origin
     do throws(FFmpegError) {
       let frame = try makeFrame(video.letterboxed(in: size))
-      frame.pointer.pointee.pts = (video.captureTime - origin).ticks(rate: Self.clockRate)
+      // libaom fails on a time before its first.
+      frame.pointer.pointee.pts = max(0, (video.captureTime - origin).ticks(rate: Self.clockRate))
       frame.pointer.pointee.pict_type = asKeyFrame ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE
       try FFmpeg.check(avcodec_send_frame(context.pointer, frame.pointer))
     } catch {

@@ -15,7 +15,7 @@ package enum CodecError: Error, Equatable, CustomStringConvertible {
     case .noLibrary(let codec):
       "The engine has no \(codec.name) coder of its own. Set the media configuration's codecs.library to .ffmpeg()."
     case .noEncoder(let codec):
-      "peerd has no \(codec.name) encoder, and can only copy it. Send a source that is \(codec.name) already, or "
+      "There is no \(codec.name) encoder, so it can only be copied. Send a source that is \(codec.name) already, or "
         + "choose another codec."
     }
   }

@@ -78,7 +78,7 @@ private let vp8Delta = "10 110200"
 @Suite struct SenderReportTests {
   /// Plays both tracks at 50 packets a second, with a report on each every 600 ms. Times are in milliseconds.
   ///
-  /// `delay` is from capture to arrival, `error` is added to a report's RTP time, and `drift` is that of the sound's
+  /// `delay` is from capture to arrival, `error` is added to a report's RTP time, and `drift` is that of the audio's
   /// clock. Returns, for each frame, how much later than its true capture time the receiver puts it.
   private func errors(
     seconds: Int = 20, firstReport: Int = 400, drift: Double = 0, delay: (MediaKind, Int) -> Int = { _, _ in 0 },
@@ -138,7 +138,7 @@ private let vp8Delta = "10 110200"
     #expect(worst(errors, after: 50) <= 1)
   }
 
-  /// The sound's timestamps fall behind by a tenth, as when its source keeps stalling, and its reports say so.
+  /// The audio's timestamps fall behind by a tenth, as when its source keeps stalling, and its reports say so.
   @Test func theReportsOfASenderThatStuttersAreFollowed() {
     #expect(worst(errors(drift: -0.1) { _, _ in 0 }) <= 60)
   }
@@ -224,14 +224,14 @@ private let vp8Delta = "10 110200"
 
   @Test func aRepeatedSPSMakesAKeyFrameOnlyWhereADecoderCanStart() {
     let listener = Listener()
-    let pictures = [[Self.idr], [Self.predicted], ["418880"], ["060601c480", Self.predicted]]
-    for (index, picture) in pictures.enumerated() {
-      listener.sendH264([Self.sps, Self.pps] + picture, timestamp: 3000 * index)
+    let video = [[Self.idr], [Self.predicted], ["418880"], ["060601c480", Self.predicted]]
+    for (index, frame) in video.enumerated() {
+      listener.sendH264([Self.sps, Self.pps] + frame, timestamp: 3000 * index)
     }
     #expect(listener.frames[.video]?.map(\.isKeyFrame) == [true, false, true, true])
   }
 
-  @Test func aMarkerOnAUnitAfterTheSlicesEndsThePicture() {
+  @Test func aMarkerOnAUnitAfterTheSlicesEndsTheFrame() {
     let listener = Listener()
     listener.sendH264([Self.sps, Self.pps, Self.idr, "09f0"], timestamp: 0)
     #expect(listener.frames[.video]?.map(\.isKeyFrame) == [true])
@@ -247,7 +247,7 @@ private let vp8Delta = "10 110200"
     #expect(listener.frames[.video]?.map(\.data) == [annexB(Self.sps, Self.pps, Self.idr)])
   }
 
-  @Test func picturesWithNoParameterSetsAreCounted() {
+  @Test func framesWithNoParameterSetsAreCounted() {
     let listener = Listener(parameterSets: "not Base64,")
     listener.sendH264([Self.idr], timestamp: 0)
     listener.sendH264([Self.predicted], timestamp: 3000)

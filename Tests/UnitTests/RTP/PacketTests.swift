@@ -22,7 +22,10 @@ import Testing
 
   @Test func controlPacketsMatchTheirLayoutInTheRFCs() {
     var block = ReportBlock(ssrc: 2)
-    (block.fractionLost, block.packetsLost, block.highestSequence, block.jitter) = (64, -2, 0x1_0005, 7)
+    block.fractionLost = 64
+    block.packetsLost = -2
+    block.highestSequence = 0x1_0005
+    block.jitter = 7
     let info = SenderInfo(ntpTime: 0x1111_2222_3333_4444, timestamp: 5, packetCount: 6, byteCount: 7)
     let cases: [(RTCPPacket.Content, String)] = [
       (.report(nil, [block]), "81c90007 00000001 00000002 40fffffe 00010005 00000007 00000000 00000000"),
@@ -42,7 +45,8 @@ import Testing
   }
 
   @Test(arguments: [10, 1146, 1147, 50_000]) func vp8SurvivesPacketization(size: Int) {
-    var (packetizer, assembler) = (Packetizer(start: at(0)), FrameAssembler())
+    var packetizer = Packetizer(start: at(0))
+    var assembler = FrameAssembler()
     let frame = vp8Frame(3, size: size, isKey: true)
     let batch = packetizer.packetize(frame)
     #expect(batch.packets.allSatisfy { $0.range.count <= Packetizer.maxPayload && $0.timestamp == 3 * 3600 })
@@ -52,11 +56,12 @@ import Testing
     #expect(frames.map(\.data) == [frame.data] && frames[0].isKeyFrame && frames[0].captureTime == frame.captureTime)
   }
 
-  @Test func anH264PictureOfSeveralSlicesHasOneTimestampAndOneMarker() {
+  @Test func anH264FrameOfSeveralSlicesHasOneTimestampAndOneMarker() {
     let units = [bytes("6742e01f"), bytes("68ce"), [0x65, 0x88] + Array(repeating: 7, count: 3000), bytes("65 21 07")]
-    let picture = bytes("00000001 09f0") + units.flatMap { [0, 0, 1] + $0 }
-    var (packetizer, assembler) = (Packetizer(start: at(0)), FrameAssembler())
-    let batch = packetizer.packetize(EncodedFrame(codec: .h264, data: picture, isKeyFrame: true, captureTime: at(0)))
+    let frame = bytes("00000001 09f0") + units.flatMap { [0, 0, 1] + $0 }
+    var packetizer = Packetizer(start: at(0))
+    var assembler = FrameAssembler()
+    let batch = packetizer.packetize(EncodedFrame(codec: .h264, data: frame, isKeyFrame: true, captureTime: at(0)))
     #expect(batch.packets.map(\.isMarked) == [false, false, false, false, false, true])
     #expect(Set(batch.packets.map(\.timestamp)).count == 1)
     #expect(

@@ -28,8 +28,8 @@ import Testing
     return requests
   }
 
-  private func withSound(_ pictures: [EncodedFrame], seconds: Int) -> [EncodedFrame] {
-    ((0..<50 * seconds).map { opusFrame($0) } + pictures).sorted { $0.captureTime < $1.captureTime }
+  private func withAudio(_ video: [EncodedFrame], seconds: Int) -> [EncodedFrame] {
+    ((0..<50 * seconds).map { opusFrame($0) } + video).sorted { $0.captureTime < $1.captureTime }
   }
 
   /// Two seconds at 25 fps from x264, in decoding order, with their presentation times.
@@ -69,7 +69,7 @@ import Testing
   @Test func aFurtherStreamHasFilesOfItsOwnWhichRetentionDeletes() throws {
     var rear = options
     rear.streamName = "rear/1"
-    for options in [options, rear] { try record(withSound([vp8Frame(0, isKey: true)], seconds: 1), options) }
+    for options in [options, rear] { try record(withAudio([vp8Frame(0, isKey: true)], seconds: 1), options) }
     #expect(files == ["ana+rear_1-20270115T080000Z.webm", "ana-20270115T080000Z.webm"])
     #expect(try manifest("ana+rear_1-20270115T080000Z.json")["stream"] == "rear/1")
     #expect(try manifest("ana-20270115T080000Z.json")["stream"] == .null)
@@ -78,9 +78,10 @@ import Testing
     #expect(retention.sweep().count == 2 && scratch.names.isEmpty)
   }
 
-  @Test func soundStaysWithThePictureForHoursOfDriftSilenceAndStalls() throws {
+  @Test func audioStaysWithTheVideoForHoursOfDriftSilenceAndStalls() throws {
     // Three hours of 120 ms packets from a clock that is 200 ppm off, with stretches of silence. Beeps have 8 bytes.
-    var (frames, beeps) = ([vp8Frame(0, size: 20, isKey: true, time: at(0))], [Int]())
+    var frames = [vp8Frame(0, size: 20, isKey: true, time: at(0))]
+    var beeps: [Int] = []
     for index in 0..<90_000 where !(1000..<1042).contains(index) && (index % 10_000 < 9900 || index % 4 == 0) {
       let time = Int(Double(index) * 120 * (index < 45_000 ? 1.0002 : 0.9998)) + (index < 45_000 ? 0 : 2160)
       let isBeep = index % 3000 == 1100
@@ -92,10 +93,10 @@ import Testing
       if index % 4 == 0, index > 0 { frames.append(vp8Frame(index, size: 20, time: at(time))) }
     }
     try record(frames, options)
-    let sound = try packets("a", in: "ana-20270115T080000Z.webm")
-    let positions = sound.reduce(into: [0]) { $0.append($0.last! + ($1.size == 3 ? 20 : 120)) }
-    #expect(sound.map(\.time) == Array(positions.dropLast()), "A player that ignores timestamps hears the same")
-    let errors = zip(sound.filter { $0.size == 8 }, beeps).map { abs($0.time - $1) }
+    let audio = try packets("a", in: "ana-20270115T080000Z.webm")
+    let positions = audio.reduce(into: [0]) { $0.append($0.last! + ($1.size == 3 ? 20 : 120)) }
+    #expect(audio.map(\.time) == Array(positions.dropLast()), "A player that ignores timestamps hears the same")
+    let errors = zip(audio.filter { $0.size == 8 }, beeps).map { abs($0.time - $1) }
     #expect(errors.count == beeps.count && errors.max()! < 45)
     #expect(
       try manifest("ana-20270115T080000Z.json")["gaps"]?.array?.compactMap { $0["kind"] }.prefix(2) == [
@@ -125,8 +126,8 @@ import Testing
   }
 
   @Test func aVeryLateTrackStartsANewFile() throws {
-    let pictures = (1000..<1250).map { vp8Frame($0, size: 20, isKey: $0 == 1000) }
-    try record(((0..<2500).map { opusFrame($0) } + pictures).sorted { $0.captureTime < $1.captureTime }, options)
+    let video = (1000..<1250).map { vp8Frame($0, size: 20, isKey: $0 == 1000) }
+    try record(((0..<2500).map { opusFrame($0) } + video).sorted { $0.captureTime < $1.captureTime }, options)
     #expect(
       scratch.names.filter { $0.hasSuffix("webm") } == ["ana-20270115T080000Z.webm", "ana-20270115T080040Z.webm"])
     #expect(try packets("a", in: scratch.names[1]).count == 2001 && packets("v", in: scratch.names[3]).count == 250)
@@ -148,7 +149,7 @@ import Testing
 
   @Test(arguments: [(0, ["mkv"]), (3000, ["webm", "mkv"])])
   func theCodecIsThatOfTheFrames(start: Int, endings: [String]) throws {
-    try record(withSound(h264Frames(bFrames: 0, start: start), seconds: 5), options)
+    try record(withAudio(h264Frames(bFrames: 0, start: start), seconds: 5), options)
     #expect(files.map { String($0.drop { $0 != "." }.dropFirst()) } == endings)
     #expect(try packets("v", in: files[files.count - 1]).count == 50)
     // A second file begins with a packet of silence, for the one that the first has already.
@@ -165,8 +166,8 @@ import Testing
   func aCutWaitsForTheSourcesOwnKeyFrame(segment: Int, keyInterval: Int, cut: Int) throws {
     var options = options
     options.maxFileDuration = .seconds(segment)
-    let pictures = (0..<25 * (cut + 1)).map { vp8Frame($0, size: 20, isKey: $0 % (25 * keyInterval) == 0) }
-    #expect(try record(withSound(pictures, seconds: cut + 1), options) == [])
+    let video = (0..<25 * (cut + 1)).map { vp8Frame($0, size: 20, isKey: $0 % (25 * keyInterval) == 0) }
+    #expect(try record(withAudio(video, seconds: cut + 1), options) == [])
     #expect(try files.map { try packets("v", in: $0).count } == [25 * cut, 25])
   }
 
@@ -175,13 +176,13 @@ import Testing
   func aKeyFrameThatStaysAwayIsAskedFor(segment: Int, lastKeyFrame: Int, request: Int) throws {
     var options = options
     options.maxFileDuration = .seconds(segment)
-    let pictures = (0..<1000).map { vp8Frame($0, size: 20, isKey: $0 == 0 || $0 == 25 * lastKeyFrame) }
-    #expect(try record(withSound(pictures, seconds: 40), options).first == at(request))
+    let video = (0..<1000).map { vp8Frame($0, size: 20, isKey: $0 == 0 || $0 == 25 * lastKeyFrame) }
+    #expect(try record(withAudio(video, seconds: 40), options).first == at(request))
   }
 
-  @Test(arguments: [5, 100]) func aBacklogFromBeforeTheSoundKeepsItsTimes(soundFirst: Int) throws {
-    let sound = (150..<150 + soundFirst).map { opusFrame($0) }
-    try record(sound + (0..<125).map { vp8Frame($0, size: 20, isKey: $0 == 0) }, options)
+  @Test(arguments: [5, 100]) func aBacklogFromBeforeTheAudioKeepsItsTimes(audioFirst: Int) throws {
+    let audio = (150..<150 + audioFirst).map { opusFrame($0) }
+    try record(audio + (0..<125).map { vp8Frame($0, size: 20, isKey: $0 == 0) }, options)
     #expect(try packets("v", in: files[0]).map(\.time) == (0..<125).map { 40 * $0 })
     #expect(try manifest(scratch.names[0])["start"] == "2027-01-15T08:00:00.000Z")
   }
@@ -248,7 +249,8 @@ import Testing
   @Test func retentionSparesWhatItCannotVouchFor() throws {
     for (user, room) in [("old", "lab"), ("changed", "lab"), ("elsewhere", "hall"), ("epoch", "lab")] {
       var options = options
-      (options.user, options.room) = (user, room)
+      options.user = user
+      options.room = room
       try record([opusFrame(0)], options)
     }
     let open = try RecordingWriter(options) { _ in }
