@@ -75,7 +75,8 @@ extension Console {
   private func keep(_ reply: Session.Reply, of method: String, expectsError: Bool) throws(ConsoleError) {
     switch reply {
     case .success(let result):
-      (scope.variables.values["result"], scope.variables.values["error"]) = (result, nil)
+      scope.variables.values["result"] = result
+      scope.variables.values["error"] = nil
       if expectsError { throw ConsoleError("\(method.quoted) succeeded, and was expected to fail.") }
     case .failure(let error):
       scope.variables.values["result"] = nil

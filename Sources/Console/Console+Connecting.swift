@@ -7,7 +7,8 @@ extension Console {
     let last = memory.connections.last
     if options.resumes {
       guard let last else { throw ConsoleError("No connection is remembered yet. Give a URL, or leave --last out.") }
-      (options.endpoint, options.spec) = (try Endpoint(last.address), options.spec ?? last.spec)
+      options.endpoint = try Endpoint(last.address)
+      options.spec = options.spec ?? last.spec
     }
     do { try connect() } catch let error as ConsoleError where !session.isConnected && options.endpoint.isSocket {
       guard let last, last.address != options.endpoint.description else { throw error }
@@ -29,7 +30,9 @@ extension Console {
     let isElsewhere = endpoint != options.endpoint
     if isElsewhere {
       // A token is for the server that it was given for.
-      (options.endpoint, options.token, openingValues) = (endpoint, nil, nil)
+      options.endpoint = endpoint
+      options.token = nil
+      openingValues = nil
       if scope.depth == 0 { transcript = Transcript() }
       options.spec = memory.connections.last { $0.address == endpoint.description }?.spec
     }
@@ -51,7 +54,8 @@ extension Console {
         let names = (["describe"] + Description.builtInFiles.keys.sorted()).joined(separator: ", ")
         throw ConsoleError("There is no description \(source.quoted). Give a file, a URL, or one of: \(names).")
       }
-      (description, kept) = (try Description(file: source), LocalFile.absolute(source))
+      description = try Description(file: source)
+      kept = LocalFile.absolute(source)
     } else {
       do { description = try Description(described: session.result(of: "describe", quietly: true)) } catch let error
         where spec == nil && session.isConnected && !(error is Stop)
@@ -67,7 +71,8 @@ extension Console {
 
   /// Notes that the opening request succeeded, or that there is none.
   func didOpen(with params: JSONValue?) {
-    (isOpened, openingValues) = (true, params?.object)
+    isOpened = true
+    openingValues = params?.object
     guard editor != nil else { return }
     do {
       try memory.keep(.init(address: options.endpoint.description, spec: options.spec, opening: params?.object ?? [:]))
@@ -77,7 +82,8 @@ extension Console {
   }
 
   private func connect() throws {
-    (isOpened, description) = (false, Description())
+    isOpened = false
+    description = Description()
     try session.connect(to: options.endpoint, trust: options.trust, token: options.token)
     try loadDescription(options.spec)
   }
@@ -99,7 +105,8 @@ extension Console {
 
   /// Returns the arguments that were sent.
   private func send(opening method: Method, _ given: [Word], reusing: Bool) throws -> [Word] {
-    let (shape, known) = (description.parameters(of: method), memory.connections)
+    let shape = description.parameters(of: method)
+    let known = memory.connections
     let before = known.last { $0.address == options.endpoint.description } ?? (reusing ? nil : known.last)
     let remembered = (openingValues ?? before?.opening ?? [:]).map { Word(name: $0.name, json: $0.value) }.filter {
       word in
@@ -118,7 +125,8 @@ extension Console {
       if !isComplete {
         let title = "The server wants \(method.name) first."
         let form = try Form(title, for: shape, suggesting: words + remembered, editor: editor, in: self)
-        (words, isForced) = (form.words, form.isForced)
+        words = form.words
+        isForced = form.isForced
       }
       do { try call([Word(value: method.name)] + words, isForced: isForced, isSaved: false) } catch let error
         as ConsoleError where shape.fields?.isEmpty == false

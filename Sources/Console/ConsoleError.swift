@@ -4,7 +4,10 @@ struct ConsoleError: Error, CustomStringConvertible {
   /// The log has a line for it already.
   var isLogged = false
 
-  init(_ description: String, isLogged: Bool = false) { (self.description, self.isLogged) = (description, isLogged) }
+  init(_ description: String, isLogged: Bool = false) {
+    self.description = description
+    self.isLogged = isLogged
+  }
 }
 
 enum Stop: Error, CustomStringConvertible {

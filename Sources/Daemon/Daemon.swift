@@ -1,6 +1,7 @@
 import Basics
 import Glibc
 import Interfaces
+import MediaIO
 import PeerJobs
 import PeerNet
 import PeerRuntime
@@ -56,6 +57,7 @@ package final class Daemon {
     store = StateFile(in: stateFolder)
     uploads = Uploads(in: stateFolder)
     supervisor = Supervisor(host: DaemonJobHost(sources: sources, store: store, events: events), events: events)
+    PlaylistConfinement.set(isOn: options.allowedPaths != nil)
   }
 
   var confinement: Confinement {
@@ -163,6 +165,7 @@ package final class Daemon {
         "A new 'media-threads' takes effect when the daemon is started again. It runs on \(MediaLoop.pool.count).")
     }
     options = wanted
+    PlaylistConfinement.set(isOn: options.allowedPaths != nil)
     await supervisor.apply(config.jobs)
     Log.info("Reloaded \(path).")
   }

@@ -21,12 +21,14 @@ struct DirectPath {
 
   /// Nil for a pair that is relayed.
   init?(of agent: GObjectRef, stream: guint, component: guint) {
-    var (local, remote) = (UnsafeMutablePointer<NiceCandidate>?.none, UnsafeMutablePointer<NiceCandidate>?.none)
+    var local = UnsafeMutablePointer<NiceCandidate>?.none
+    var remote = UnsafeMutablePointer<NiceCandidate>?.none
     guard nice_agent_get_selected_pair(agent.opaque, stream, component, &local, &remote) != 0,
       var far = remote?.pointee.addr,
       let selected = nice_agent_get_selected_socket(agent.opaque, stream, component)
     else { return nil }
-    (socket, descriptor) = (GObjectRef(owning: selected), g_socket_get_fd(selected))
+    socket = GObjectRef(owning: selected)
+    descriptor = g_socket_get_fd(selected)
     withUnsafeMutableBytes(of: &address) {
       nice_address_copy_to_sockaddr(&far, $0.baseAddress?.assumingMemoryBound(to: sockaddr.self))
     }
@@ -37,7 +39,8 @@ struct DirectPath {
 
   /// Takes the next datagram if it is RTP or RTCP from the far end. libnice cannot be handed one, so this looks first.
   mutating func receive(into buffer: UnsafeMutableRawBufferPointer) -> Arrival {
-    var (first, source) = (UInt8(0), sockaddr_storage())
+    var first = UInt8(0)
+    var source = sockaddr_storage()
     let peeked = shim_peek(descriptor, &first, &source)
     if peeked < 0, errno == EAGAIN { return .nothing }
     guard peeked == 1, (128...191).contains(first), shim_is_same_address(&source, &address) else { return .other }

@@ -126,7 +126,8 @@ package final class ICEAgent: ICETransport {
   }
 
   package var selectedPair: (local: Candidate, remote: Candidate)? {
-    var (local, remote) = (UnsafeMutablePointer<NiceCandidate>?.none, UnsafeMutablePointer<NiceCandidate>?.none)
+    var local = UnsafeMutablePointer<NiceCandidate>?.none
+    var remote = UnsafeMutablePointer<NiceCandidate>?.none
     guard !isClosed, nice_agent_get_selected_pair(agent.opaque, stream, Self.component, &local, &remote) != 0,
       let near = describe(local), let far = describe(remote)
     else { return nil }
@@ -197,9 +198,13 @@ package final class ICEAgent: ICETransport {
   /// Receiving stays attached until libnice has finished, since it may be waiting for a relay's last word.
   package func close(completion: @escaping () -> Void) {
     guard !isClosed else { return completion() }
-    (isClosed, events, direct) = (true, [], nil)
+    isClosed = true
+    events = []
+    direct = nil
     for handler in handlers { g_signal_handler_disconnect(agent.raw, handler) }
-    (guest.afterDispatch, guest.onBypass, guest.bypassed) = (nil, nil, nil)
+    guest.afterDispatch = nil
+    guest.onBypass = nil
+    guest.bypassed = nil
     names.take()?.close()
     stun.take()?.close()
     setTries(.brief)
@@ -274,7 +279,8 @@ package final class ICEAgent: ICETransport {
 
   private func renewDirectPath() {
     guard hasNewPair || direct?.isClosed == true else { return }
-    (direct, hasNewPair) = (DirectPath(of: agent, stream: stream, component: Self.component), false)
+    direct = DirectPath(of: agent, stream: stream, component: Self.component)
+    hasNewPair = false
     if direct?.isClosed == true { direct = nil }
     guest.bypassed = direct?.descriptor
   }

@@ -39,14 +39,17 @@ final class LocalNameResolver {
   private func ask() {
     guard timer != nil, !waiting.isEmpty, tries < Self.maxTries else { return }
     var group = sockaddr_in()
-    (group.sin_family, group.sin_port) = (sa_family_t(AF_INET), UInt16(5353).bigEndian)
+    group.sin_family = sa_family_t(AF_INET)
+    group.sin_port = UInt16(5353).bigEndian
     group.sin_addr.s_addr = UInt32(0xE000_00FB).bigEndian
     withUnsafeBytes(of: group) { bytes in
-      let (address, length) = (bytes.baseAddress?.assumingMemoryBound(to: sockaddr.self), socklen_t(bytes.count))
+      let address = bytes.baseAddress?.assumingMemoryBound(to: sockaddr.self)
+      let length = socklen_t(bytes.count)
       // Chromium answers only to the group, and only a query from its port.
       if descriptor < 0 {
         descriptor = socket(AF_INET, Int32(SOCK_DGRAM.rawValue | SOCK_NONBLOCK.rawValue | SOCK_CLOEXEC.rawValue), 0)
-        var (isShared, membership) = (Int32(1), ip_mreq(imr_multiaddr: group.sin_addr, imr_interface: in_addr()))
+        var isShared = Int32(1)
+        var membership = ip_mreq(imr_multiaddr: group.sin_addr, imr_interface: in_addr())
         setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &isShared, 4)
         setsockopt(descriptor, Int32(IPPROTO_IP), IP_ADD_MEMBERSHIP, &membership, socklen_t(MemoryLayout<ip_mreq>.size))
         _ = bind(descriptor, address, length)
@@ -60,7 +63,8 @@ final class LocalNameResolver {
   }
 
   private func takeAnswers() -> [Candidate] {
-    var (found, buffer) = ([Candidate](), [UInt8](repeating: 0, count: 1500))
+    var found = [Candidate]()
+    var buffer = [UInt8](repeating: 0, count: 1500)
     for _ in 0..<128 {
       guard descriptor >= 0, case let count = recv(descriptor, &buffer, buffer.count, 0), count > 0 else { break }
       for (name, address) in MulticastDNS.addresses(in: Array(buffer.prefix(count))) {
@@ -88,7 +92,8 @@ package enum MulticastDNS {
     guard let questions = bytes.bigEndian(UInt16.self, at: 4), let answers = bytes.bigEndian(UInt16.self, at: 6) else {
       return []
     }
-    var (found, offset) = ([(name: String, address: String)](), 12)
+    var found = [(name: String, address: String)]()
+    var offset = 12
     for index in 0..<min(Int(questions) + Int(answers), 64) {
       guard let (name, end) = name(in: bytes, at: offset) else { break }
       offset = end + 4
@@ -103,13 +108,16 @@ package enum MulticastDNS {
 
   /// A name may end in a pointer to another. The steps are counted, since pointers can form a loop.
   private static func name(in bytes: Span<UInt8>, at start: Int) -> (text: String, end: Int)? {
-    var (labels, offset, end) = ([String](), start, Int?.none)
+    var labels = [String]()
+    var offset = start
+    var end = Int?.none
     for _ in 0..<16 {
       guard let length = bytes.byte(at: offset).map(Int.init) else { return nil }
       if length == 0 { return (labels.joined(separator: ".").lowercased(), end ?? offset + 1) }
       if length >= 0xC0 {
         guard let pointer = bytes.bigEndian(UInt16.self, at: offset) else { return nil }
-        (end, offset) = (end ?? offset + 2, Int(pointer & 0x3FFF))
+        end = end ?? offset + 2
+        offset = Int(pointer & 0x3FFF)
       } else {
         labels.append(String(decoding: (1...length).compactMap { bytes.byte(at: offset + $0) }, as: UTF8.self))
         offset += length + 1

@@ -25,7 +25,8 @@ package struct Catalog: Sendable {
 
   /// Whether a value of `type` holds a `target` outside any array or map, by way of the fields that pass `follows`.
   func embeds(_ target: String, in type: ValueType, follows: (Field) -> Bool = { _ in true }) -> Bool {
-    var (pending, seen) = ([type], Set<String>())
+    var pending = [type]
+    var seen = Set<String>()
     while let next = pending.popLast() {
       guard case .named(let name) = next, seen.insert(name).inserted else { continue }
       if name == target { return true }
@@ -85,8 +86,11 @@ package struct Field: Sendable {
   package init(
     name: String, type: ValueType, isRequired: Bool = false, defaultValue: JSONValue? = nil, description: String? = nil
   ) {
-    (self.name, self.type, self.isRequired) = (name, type, isRequired)
-    (self.defaultValue, self.description) = (defaultValue, description)
+    self.name = name
+    self.type = type
+    self.isRequired = isRequired
+    self.defaultValue = defaultValue
+    self.description = description
   }
 }
 

@@ -22,7 +22,8 @@ extension String {
 
   /// The name itself if it is free, and else with the first number that makes it so.
   func unique(where isTaken: (String) -> Bool) -> String {
-    var (name, number) = (self, 1)
+    var name = self
+    var number = 1
     while isTaken(name) {
       number += 1
       name = self + String(number)

@@ -100,15 +100,15 @@ public final class LocalStream: Sendable {
 extension LocalStream: MediaOutlet {
   package var videoLimit: Int? { videoPipelines.compactMap(\.fanout.path.videoLimit).min() }
 
-  package func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed {
-    videoPipelines.map { $0.pictureNeed(whenOffered: codec) }.max() ?? .none
+  package func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed {
+    videoPipelines.map { $0.decodingNeed(whenOffered: codec) }.max() ?? .none
   }
 
   package func send(_ sample: VideoSample) {
     for pipeline in videoPipelines { pipeline.send(sample) }
   }
 
-  package func send(opus packet: EncodedFrame) {
+  package func send(encodedAudio packet: EncodedFrame) {
     for pipeline in audioPipelines { pipeline.send(encoded: packet) }
   }
 }

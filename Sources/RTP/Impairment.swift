@@ -24,7 +24,8 @@ package struct ImpairedLink {
 
   /// The two directions of a path take different `direction`s, so that they do not lose packets in step.
   package init(_ impairment: Impairment, direction: UInt64) {
-    (self.impairment, random) = (impairment, SeededRandom(seed: impairment.seed &* 2 &+ direction))
+    self.impairment = impairment
+    random = SeededRandom(seed: impairment.seed &* 2 &+ direction)
   }
 
   /// Nil if the packet is lost.

@@ -14,15 +14,19 @@ package struct RTPHeader: Equatable, Sendable {
   private(set) var extensionBlock = 0..<0
 
   package init(isMarked: Bool, payloadType: UInt8, sequence: UInt16, timestamp: UInt32, ssrc: UInt32) {
-    (self.isMarked, self.payloadType, self.sequence) = (isMarked, payloadType, sequence)
-    (self.timestamp, self.ssrc) = (timestamp, ssrc)
+    self.isMarked = isMarked
+    self.payloadType = payloadType
+    self.sequence = sequence
+    self.timestamp = timestamp
+    self.ssrc = ssrc
   }
 
   package init?(parsing packet: Span<UInt8>) {
     guard let first = packet.bigEndian(UInt32.self, at: 0), first >> 30 == 2,
       let timestamp = packet.bigEndian(UInt32.self, at: 4), let ssrc = packet.bigEndian(UInt32.self, at: 8)
     else { return nil }
-    var (start, end) = (Self.size + 4 * Int(first >> 24 & 0x0F), packet.count)
+    var start = Self.size + 4 * Int(first >> 24 & 0x0F)
+    var end = packet.count
     let extensionStart = start
     if first & 0x1000_0000 != 0 {
       guard let words = packet.bigEndian(UInt16.self, at: start + 2) else { return nil }
@@ -36,7 +40,8 @@ package struct RTPHeader: Equatable, Sendable {
     self.init(
       isMarked: first & 0x80_0000 != 0, payloadType: UInt8(first >> 16 & 0x7F),
       sequence: UInt16(truncatingIfNeeded: first), timestamp: timestamp, ssrc: ssrc)
-    (extensionBlock, payload) = (extensionStart..<start, start..<end)
+    extensionBlock = extensionStart..<start
+    payload = start..<end
   }
 
   package func write(to packet: inout [UInt8]) {

@@ -22,6 +22,8 @@ public struct OutboundStatistics: Sendable, Equatable {
   public var packetsLost: Int?
   public var fractionLost: Double?
   public var roundTripTime: Duration?
+
+  package init(_ codec: MediaCodec) { mediaCodec = codec }
 }
 
 /// One stream that this side receives.
@@ -37,6 +39,8 @@ public struct InboundStatistics: Sendable, Equatable {
   public var retransmittedPacketsReceived = 0
   /// The number of sender reports that came.
   public var reportsReceived = 0
+
+  package init(_ codec: MediaCodec) { mediaCodec = codec }
 }
 
 /// One track that a connection sends or receives. Either `outbound` or `inbound` is set.
@@ -104,14 +108,19 @@ public struct Route: Sendable, Equatable, CustomStringConvertible {
     public let port: Int
 
     package init(candidateType: String, address: String, port: Int) {
-      (self.candidateType, self.address, self.port) = (candidateType, address, port)
+      self.candidateType = candidateType
+      self.address = address
+      self.port = port
     }
   }
 
   public let local: End
   public let remote: End
 
-  package init(local: End, remote: End) { (self.local, self.remote) = (local, remote) }
+  package init(local: End, remote: End) {
+    self.local = local
+    self.remote = remote
+  }
 
   public var description: String {
     [local, remote].map { "\($0.candidateType) \($0.address) port \($0.port)" }.joined(separator: " to ")

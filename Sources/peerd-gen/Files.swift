@@ -27,7 +27,8 @@ enum Files {
 
   /// A file that would not change is left alone, so that builds stay incremental.
   static func write(_ text: String, to path: String) throws(Failure) {
-    let (url, data) = (URL(filePath: path), Data(text.utf8))
+    let url = URL(filePath: path)
+    let data = Data(text.utf8)
     guard (try? Data(contentsOf: url)) != data else { return }
     do {
       try FileManager.default.createDirectory(at: url.deletingLastPathComponent(), withIntermediateDirectories: true)

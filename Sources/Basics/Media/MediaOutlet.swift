@@ -36,7 +36,7 @@ package struct VideoSample: Sendable {
 }
 
 /// Whether a source that could be copied has to be decoded as well.
-package enum PictureNeed: Comparable, Sendable {
+package enum DecodingNeed: Comparable, Sendable {
   case none
   /// Someone waits for a key frame, so decode unless the source's own is about to come.
   case untilKeyFrame
@@ -45,10 +45,10 @@ package enum PictureNeed: Comparable, Sendable {
 
 /// Where a source puts its media, in real time. No call blocks for long.
 package protocol MediaOutlet: Sendable {
-  func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed
+  func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed
   func send(_ sample: VideoSample)
   func send(_ audio: AudioFrame)
-  func send(opus packet: EncodedFrame)
+  func send(encodedAudio packet: EncodedFrame)
   /// The most video that can be passed on, in bits per second, for a source that can slow down. Nil for no limit.
   var videoLimit: Int? { get }
 }

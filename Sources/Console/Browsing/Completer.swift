@@ -63,7 +63,8 @@ struct Completer {
 
   private func value(_ word: Word, among all: [String]) -> Completion {
     var completion = Completion(word.literal, among: all)
-    (completion.typed, completion.spell) = (word.value, Word.spelling)
+    completion.typed = word.value
+    completion.spell = Word.spelling
     return completion
   }
 }

@@ -85,14 +85,16 @@ struct Manual {
   }
 
   private func explain(_ path: String, of root: Shape) throws(ConsoleError) {
-    var (shape, found) = (root, Field?.none)
+    var shape = root
+    var found = Field?.none
     for step in root.resolve(path).steps where Int(step) == nil {
       while let inner = shape.element ?? shape.mapped { shape = inner }
       guard let field = shape.fields?.first(where: { $0.name == step }) else {
         let fix = hint(for: step, among: shape.fields?.map(\.name) ?? [], otherwise: "Leave it out to list them.")
         throw ConsoleError("There is no parameter \(path.quoted). \(fix)")
       }
-      (shape, found) = (shape.child(step), field)
+      shape = shape.child(step)
+      found = field
     }
     screen.line("\(path) (\(shape.name), \(found?.isRequired == true ? "required" : "optional"))", .bold)
     screen.paragraph(found?.help(shape) ?? "")

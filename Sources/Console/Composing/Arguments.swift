@@ -14,7 +14,8 @@ struct Arguments {
   private var assigned: Set<[String]> = []
 
   init(_ words: [Word], as shape: Shape, variables: Variables) throws(ConsoleError) {
-    (self.shape, json) = (shape, shape.element == nil ? [:] : [])
+    self.shape = shape
+    json = shape.element == nil ? [:] : []
     let takesPieces = Upload.field(of: shape) != nil && !words.contains { $0.name == "offset" }
     for word in words {
       guard let name = word.name else {
@@ -60,7 +61,8 @@ struct Arguments {
     case .text(let text, _):
       let path = LocalFile.exists(text) ? text : String(text.trimmingPrefix("@"))
       if takesPieces, steps.count == 1, upload == nil {
-        (upload, value) = ((name, try LocalFile.reading(path) { $0 }), "")
+        upload = (name, try LocalFile.reading(path) { $0 })
+        value = ""
       } else {
         let bytes = try LocalFile.reading(path) { try $0.contents(atMost: Self.maxInlineFile) }
         value = .string(Data(bytes).base64EncodedString())

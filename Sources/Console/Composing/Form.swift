@@ -38,7 +38,10 @@ struct Form {
   init(_ title: String, for shape: Shape, suggesting suggestions: [Word], editor: LineEditor, in console: Console)
     throws
   {
-    (self.editor, screen, completer, self.suggestions) = (editor, console.screen, console.completer, suggestions)
+    self.editor = editor
+    screen = console.screen
+    completer = console.completer
+    self.suggestions = suggestions
     screen.line(title, .bold)
     let nests = shape.fields?.contains { shape.child($0.name).isComposite } ?? true
     screen.table(Self.legend.filter { nests || $0.0 != "+" })

@@ -9,12 +9,16 @@ struct Shape {
   let fields: [Field]?
 
   init(_ type: ValueType, in catalog: Catalog) {
-    (self.catalog, self.type, fields) = (catalog, type, catalog.fields(of: type))
+    self.catalog = catalog
+    self.type = type
+    fields = catalog.fields(of: type)
   }
 
   /// A struct that no catalog declares.
   init(fields: [Field], in catalog: Catalog = Catalog()) {
-    (self.catalog, type, self.fields) = (catalog, .named("struct"), fields)
+    self.catalog = catalog
+    type = .named("struct")
+    self.fields = fields
   }
 
   static var unknown: Shape { Shape(.scalar(.raw), in: Catalog()) }
@@ -52,11 +56,15 @@ struct Shape {
 
   /// Splits `a.b.0` into its steps. A field may have dots in its own name.
   func resolve(_ path: String) -> (steps: [String], shape: Shape) {
-    var (steps, shape, rest) = ([String](), self, path[...])
+    var steps = [String]()
+    var shape = self
+    var rest = path[...]
     while !rest.isEmpty {
       let dotted = shape.fields?.map(\.name).filter { rest == $0 || rest.hasPrefix($0 + ".") }.max()
       let step = dotted ?? String(rest.prefix { $0 != "." })
-      (steps, shape, rest) = (steps + [step], shape.child(step), rest.dropFirst(step.count + 1))
+      steps = steps + [step]
+      shape = shape.child(step)
+      rest = rest.dropFirst(step.count + 1)
     }
     return (steps, shape)
   }

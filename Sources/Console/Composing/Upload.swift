@@ -38,9 +38,11 @@ struct Upload {
 
   /// Returns the last reply. The pieces between the first and the last are not logged.
   func send(_ first: JSONValue, over session: Session) throws -> Session.Reply {
-    var (params, reply) = (first.object ?? [:], Session.Reply.success(.null))
+    var params = first.object ?? [:]
+    var reply = Session.Reply.success(.null)
     try eachPiece(doing: "Sending") { range, bytes in
-      (params["offset"], params[field]) = (JSONValue(range.lowerBound), .string(Data(bytes).base64EncodedString()))
+      params["offset"] = JSONValue(range.lowerBound)
+      params[field] = .string(Data(bytes).base64EncodedString())
       reply = try session.request(
         method, .object(params), quietly: range.lowerBound > 0 && range.upperBound < file.size)
       return (try? reply.get()) != nil

@@ -20,7 +20,8 @@ struct Word: Equatable, CustomStringConvertible {
   /// Quotes and brackets group only at the start of a value, so `don't` needs no care. This never fails, because it
   /// also reads half-typed lines.
   static func split(_ line: String) -> [Word] {
-    var (words, rest) = ([Word](), Substring(line).unicodeScalars)
+    var words = [Word]()
+    var rest = Substring(line).unicodeScalars
     while true {
       rest = rest.drop(while: \.properties.isWhitespace)
       guard !rest.isEmpty else { return words }
@@ -40,7 +41,9 @@ struct Word: Equatable, CustomStringConvertible {
 
   private static func endOfGroup(in text: Substring.UnicodeScalarView) -> String.Index {
     guard let first = text.first, "\"'[{".unicodeScalars.contains(first) else { return text.startIndex }
-    var (depth, quote, isEscaped) = (0, Unicode.Scalar?.none, false)
+    var depth = 0
+    var quote = Unicode.Scalar?.none
+    var isEscaped = false
     for index in text.indices {
       switch text[index] {
       case _ where isEscaped: isEscaped = false
@@ -103,7 +106,8 @@ struct Word: Equatable, CustomStringConvertible {
   }
 
   private func unquoted(_ variables: Variables?) throws(ConsoleError) -> String {
-    var (text, rest) = ("", Substring(value).unicodeScalars)
+    var text = ""
+    var rest = Substring(value).unicodeScalars
     var quote = rest.first == "\"" || rest.first == "'" ? rest.removeFirst() : nil
     while let scalar = rest.first {
       if scalar == "$", quote != "'", let variables, let (path, after) = Variables.reference(at: Substring(rest)) {

@@ -56,7 +56,8 @@ struct Description {
     try self.init(root.description) { name in
       let address = withLogin + name.trimmingPrefix(origin).replacing(" ", with: "%20")
       var proxy = try WebServiceProxy(serverURL: address + (root.query.map { "?" + $0 } ?? ""))
-      (proxy.trust, proxy.largestResponse) = (trust, Self.maxFile)
+      proxy.trust = trust
+      proxy.largestResponse = Self.maxFile
       let bytes = try terminal.finish(within: timeout) { [proxy] in try await proxy.invoke(.get) { Array($0.content) } }
       guard let bytes else { throw ConsoleError("no answer came in \(timeout.spoken)") }
       return (WebURL(address)?.description ?? name, bytes)

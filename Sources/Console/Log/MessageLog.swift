@@ -36,7 +36,10 @@ final class MessageLog {
   private var entries = Recent<Entry>()
   private var count = 0
 
-  init(screen: Screen, format: Console.Options.Format) { (self.screen, self.format) = (screen, format) }
+  init(screen: Screen, format: Console.Options.Format) {
+    self.screen = screen
+    self.format = format
+  }
 
   func add(_ kind: Kind, _ title: String, _ detail: JSONValue? = nil, _ roundTrip: Duration? = nil, wire: String? = nil)
   {
@@ -95,7 +98,8 @@ final class MessageLog {
   }
 
   private static func clock(_ time: Duration) -> String {
-    var (seconds, local) = (time_t(time.components.seconds), tm())
+    var seconds = time_t(time.components.seconds)
+    var local = tm()
     localtime_r(&seconds, &local)
     return [local.tm_hour, local.tm_min, local.tm_sec].map { $0.zeroPadded(to: 2) }.joined(separator: ":") + "."
       + (time.inNanoseconds / 1_000_000 % 1000).zeroPadded(to: 3)

@@ -53,7 +53,8 @@ extension Console {
 
   private func inScope(of variables: Variables, _ body: () throws -> Void) throws {
     let outer = (scope, session.timeout)
-    (scope, session.notifications) = (Scope(depth: scope.depth + 1, variables: variables), Recent())
+    scope = Scope(depth: scope.depth + 1, variables: variables)
+    session.notifications = Recent()
     defer { (scope, session.timeout) = outer }
     var outcome = Result(catching: body)
     terminal.cleaningUp {

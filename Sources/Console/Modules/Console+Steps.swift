@@ -57,7 +57,8 @@ extension Console {
   }
 
   func expect(_ first: Word, _ relation: String, _ second: Word) throws {
-    let (left, right) = (try first.json(scope.variables) ?? .null, try second.json(scope.variables) ?? .null)
+    let left = try first.json(scope.variables) ?? .null
+    let right = try second.json(scope.variables) ?? .null
     let orders: [String: (Double, Double) -> Bool] = ["<": (<), "<=": (<=), ">": (>), ">=": (>=)]
     let holds: Bool
     switch (relation, orders[relation]) {

@@ -16,7 +16,8 @@ final class DaemonJob {
         "This module has the daemon carry the media. Start 'peerd run', and then 'peerd console' with no URL.")
     }
     try console.call(Word.split(line))
-    (id, session) = (try console.scope.variables.value(at: "result.id") ?? .null, console.session)
+    id = try console.scope.variables.value(at: "result.id") ?? .null
+    session = console.session
     console.scope.cleanUp.append(stop)
   }
 

@@ -54,7 +54,8 @@ extension Module {
     func placed(_ error: any Error, at index: Int) -> ConsoleError {
       ConsoleError("\(path.printable):\(index + 1): \(error)")
     }
-    var (inputs, steps) = ([Field](), [(index: Int, words: [Word])]())
+    var inputs = [Field]()
+    var steps = [(index: Int, words: [Word])]()
     for (index, line) in lines.enumerated() where !line.isEmpty && !line.hasPrefix("#") {
       let words = Word.split(line)
       do {

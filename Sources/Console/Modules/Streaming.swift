@@ -17,12 +17,15 @@ extension Module {
   private static func stream(in console: Console) throws {
     let limit = try console.scope.variables.values["seconds"].map { _ in try console.seconds(Word(value: "$seconds")) }
     let job = try DaemonJob(startedBy: "publish source=$source to=$to loop=$loop " + seatArguments, in: console)
-    var (last, end, room) = (Figures([:]), Instant?.none, String?.none)
+    var last = Figures([:])
+    var end = Instant?.none
+    var room = String?.none
     defer { console.screen.setStatus(nil) }
     do {
       while true {
         let statistics = try job.statistics()
-        let (state, figures) = (statistics["state"]?.string ?? "", Figures(statistics))
+        let state = statistics["state"]?.string ?? ""
+        let figures = Figures(statistics)
         if room == nil, let url = statistics["url"]?.string {
           room = url
           console.log.add(.note, "The daemon hosts the room at \(url)")
@@ -51,10 +54,14 @@ private struct Figures {
   let picture: String?
 
   init(_ statistics: JSONValue) {
-    let (video, audio) = (statistics.member(at: "connections.0.video"), statistics.member(at: "connections.0.audio"))
+    let video = statistics.member(at: "connections.0.video")
+    let audio = statistics.member(at: "connections.0.audio")
     func sum(_ name: String) -> Double { (video?[name]?.double ?? 0) + (audio?[name]?.double ?? 0) }
-    (position, frames) = (statistics["position"]?.double ?? 0, video?["framesSent"]?.double ?? 0)
-    (bytes, packets, lost) = (sum("bytesSent"), sum("packetsSent"), sum("packetsLost"))
+    position = statistics["position"]?.double ?? 0
+    frames = video?["framesSent"]?.double ?? 0
+    bytes = sum("bytesSent")
+    packets = sum("packetsSent")
+    lost = sum("packetsLost")
     picture = video?["frameWidth"]?.integer.map { "\($0)x\(video?["frameHeight"]?.integer ?? 0)" }
   }
 

@@ -34,7 +34,8 @@ struct Transcript {
   func lines(summary: String) throws(ConsoleError) -> [String] {
     guard !steps.isEmpty else { throw ConsoleError("Nothing has been sent yet. Send some requests, and save then.") }
     guard size <= Self.largest else { throw ConsoleError("More was sent than a module can hold. Start a new console.") }
-    var (inputs, groups) = ([String](), [[String]]())
+    var inputs = [String]()
+    var groups = [[String]]()
     var origins: [String: (step: Int, member: String)] = [:]
     func input(for word: Word) -> String {
       let stem = word.name?.filter { $0.isASCII && $0.isLetter } ?? ""

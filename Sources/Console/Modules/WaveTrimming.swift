@@ -9,7 +9,8 @@ func trimWave(at path: String, to length: Duration) throws(ConsoleError) {
   func number(at offset: Int, width: Int) -> Int {
     header[offset...].prefix(width).reversed().reduce(0) { $0 << 8 | Int($1) }
   }
-  let (rate, blockSize) = (number(at: 24, width: 4), number(at: 32, width: 2))
+  let rate = number(at: 24, width: 4)
+  let blockSize = number(at: 32, width: 2)
   guard header.starts(with: "RIFF".utf8), header[36...].starts(with: "data".utf8), rate <= 192_000 else {
     throw ConsoleError("\(path.quoted) is not WAV as peerd writes it. Use a daemon of this version.")
   }
@@ -28,6 +29,7 @@ func trimWave(at path: String, to length: Duration) throws(ConsoleError) {
   guard var manifest = try? JSONValue(parsing: LocalFile.lines(of: String(manifestPath)).joined()).object else {
     return
   }
-  (manifest["seconds"], manifest["bytes"]) = (JSONValue(length.inSeconds, places: 3), JSONValue(size))
+  manifest["seconds"] = JSONValue(length.inSeconds, places: 3)
+  manifest["bytes"] = JSONValue(size)
   try LocalFile.write([JSONValue.object(manifest).description], to: String(manifestPath), flags: O_TRUNC)
 }

@@ -20,7 +20,9 @@ final class LineEditor {
   init(_ terminal: Terminal) throws(ConsoleError) {
     let failure = ConsoleError("libedit could not start. Check TERM, or pipe the commands in.")
     guard let past = edit_open_history(Int32(Self.historySize)) else { throw failure }
-    (self.terminal, self.past, columns) = (terminal, past, terminal.screen.columns)
+    self.terminal = terminal
+    self.past = past
+    columns = terminal.screen.columns
     handle = edit_open(
       Unmanaged.passUnretained(self).toOpaque(), past, { LineEditor.owner(of: $0).prompt },
       { LineEditor.owner(of: $0).nextKey(into: $1) }, { handle, _ in LineEditor.owner(of: handle).completeWord() })
@@ -101,12 +103,19 @@ final class LineEditor {
 
   /// As libedit lays a line out: a control character is `^X`, and a wide one is never split.
   private var cursorRow: Int {
-    var (row, column) = (0, 0)
+    var row = 0
+    var column = 0
     for scalar in (String(cString: prompt!) + typed.beforeCursor).unicodeScalars {
       let width = scalar == "\t" ? 8 - column % 8 : scalar.value < 0x20 ? 2 : scalar.columnCount
-      if scalar.value >= 0x20, column + width > columns { (row, column) = (row + 1, 0) }
+      if scalar.value >= 0x20, column + width > columns {
+        row = row + 1
+        column = 0
+      }
       column += width
-      if column >= columns { (row, column) = (row + 1, column - columns) }
+      if column >= columns {
+        row = row + 1
+        column = column - columns
+      }
     }
     return row
   }

@@ -64,7 +64,10 @@ final class Screen {
   }
 
   /// libedit draws its foot at first, and leaves it on the screen at the end.
-  func adopt(_ drawn: Foot?) { (foot, isFootDrawn) = (drawn, drawn != nil) }
+  func adopt(_ drawn: Foot?) {
+    foot = drawn
+    isFootDrawn = drawn != nil
+  }
 
   /// Replaces the live line. Nil removes it.
   func setStatus(_ text: String?) {

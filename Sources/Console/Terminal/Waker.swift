@@ -12,7 +12,8 @@ final class Waker: Sendable {
     guard socketpair(AF_UNIX, Int32(SOCK_STREAM.rawValue | SOCK_NONBLOCK.rawValue), 0, &pair) == 0 else {
       throw ConsoleError("No more files can be opened. Raise the limit with ulimit -n.")
     }
-    (readable, writable) = (pair[0], pair[1])
+    readable = pair[0]
+    writable = pair[1]
   }
 
   deinit {

@@ -93,7 +93,8 @@ final class ControlClient {
   }
 
   private func answer(_ request: JSONValue, with handle: Handler) async -> String? {
-    let (id, params) = (request["id"], request["params"] == .null ? nil : request["params"])
+    let id = request["id"]
+    let params = request["params"] == .null ? nil : request["params"]
     let hasValidID = id.map { $0.string != nil || $0.double != nil || $0 == .null } ?? true
     guard let method = request["method"]?.string, hasValidID, request["jsonrpc"] ?? "2.0" == "2.0",
       params.map({ $0.object != nil || $0.array != nil }) ?? true

@@ -132,7 +132,8 @@ struct CatalogReader {
   private mutating func inheritFields() throws(IDLError) {
     let own = catalog.types
     for (name, node) in bases {
-      var (lineage, seen) = ([name], Set([name]))
+      var lineage = [name]
+      var seen = Set([name])
       while let base = lineage.last.flatMap({ own[$0]?.base }) {
         lineage.append(base)
         guard seen.insert(base).inserted else {
@@ -141,7 +142,8 @@ struct CatalogReader {
         }
       }
       guard own[lineage[1]]?.fields != nil else { throw node.mismatch("the name of a struct, and not of an enum") }
-      var (fields, positions) = ([Field](), [String: Int]())
+      var fields = [Field]()
+      var positions = [String: Int]()
       for field in lineage.reversed().flatMap({ own[$0]?.fields ?? [] }) {
         if let position = positions[field.name] {
           fields[position] = field

@@ -22,7 +22,9 @@ struct Node {
   }
 
   private init(_ json: JSONValue, in file: SourceText, offsets: inout ArraySlice<Int>) {
-    (self.json, self.file, offset) = (json, file, offsets.popFirst() ?? 0)
+    self.json = json
+    self.file = file
+    offset = offsets.popFirst() ?? 0
     for item in json.array ?? [] { items.append(Node(item, in: file, offsets: &offsets)) }
     for (name, value) in json.object ?? [:] {
       members.append((name, Node(.string(name), in: file, offsets: &offsets), Node(value, in: file, offsets: &offsets)))

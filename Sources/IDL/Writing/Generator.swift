@@ -17,13 +17,16 @@ package struct Generator {
   let access: String
 
   package init(_ catalog: Catalog, prefix: String = "", category: String? = nil, access: Access = .public) {
-    (self.catalog, self.category, names) = (catalog, category, TypeNames(catalog, prefix: prefix))
+    self.catalog = catalog
+    self.category = category
+    names = TypeNames(catalog, prefix: prefix)
     self.access = access == .internal ? "" : access.rawValue + " "
   }
 
   package var swiftFiles: [File] {
     catalog.interfaces.flatMap { interface -> [File] in
-      let (stem, types) = (names(of: interface).file, interface.typeNames.compactMap { catalog.types[$0] })
+      let stem = names(of: interface).file
+      let types = interface.typeNames.compactMap { catalog.types[$0] }
       var main = opening(for: interface)
       for type in types {
         main.gap()

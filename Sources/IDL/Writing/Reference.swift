@@ -112,7 +112,8 @@ struct Reference {
 
   private static func code(_ text: String) -> String {
     let maxRun = text.split { $0 != "`" }.map(\.count).max() ?? 0
-    let (fence, space) = (String(repeating: "`", count: maxRun + 1), maxRun > 0 || text.isEmpty ? " " : "")
+    let fence = String(repeating: "`", count: maxRun + 1)
+    let space = maxRun > 0 || text.isEmpty ? " " : ""
     return fence + space + text.printable + space + fence
   }
 }

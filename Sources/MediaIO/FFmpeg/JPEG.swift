@@ -9,11 +9,13 @@ extension VideoFrame {
     let packet = Packet()
     let native = context.pointer
     let picture = frame.pointer
-    (native.pointee.width, native.pointee.height) = (Int32(size.width), Int32(size.height))
+    native.pointee.width = Int32(size.width)
+    native.pointee.height = Int32(size.height)
     native.pointee.pix_fmt = AV_PIX_FMT_YUVJ420P
     native.pointee.time_base = AVRational(num: 1, den: 1)
     try context.open(options: ["qmin": "3", "qmax": "3"])
-    (picture.pointee.width, picture.pointee.height) = (native.pointee.width, native.pointee.height)
+    picture.pointee.width = native.pointee.width
+    picture.pointee.height = native.pointee.height
     picture.pointee.format = AV_PIX_FMT_YUVJ420P.rawValue
     try FFmpeg.check(av_frame_get_buffer(picture, 0))
     let data = picture.pointee.data

@@ -13,7 +13,10 @@ struct Orientation: Equatable {
   init?(matrix: UnsafeRawPointer?, size: Int) {
     guard let matrix, size >= 36 else { return nil }
     let entries = [0, 1, 3, 4].map { Int64(matrix.loadUnaligned(fromByteOffset: 4 * $0, as: Int32.self)) }
-    let (a, b, c, d) = (entries[0], entries[1], entries[2], entries[3])
+    let a = entries[0]
+    let b = entries[1]
+    let c = entries[2]
+    let d = entries[3]
     degrees = abs(b) > abs(a) ? (b > 0 ? 90 : 270) : (a >= 0 ? 0 : 180)
     isFlipped = a * d < b * c
   }
@@ -156,7 +159,8 @@ final class VideoConverter {
   private func turn(_ picture: VideoFrame, by orientation: Orientation, to size: VideoSize) -> VideoFrame {
     VideoFrame(size: size, captureTime: picture.captureTime) { target in
       picture.withPlanes { source in
-        let (from, to) = (Int32(source.size.chroma.width), Int32(size.chroma.width))
+        let from = Int32(source.size.chroma.width)
+        let to = Int32(size.chroma.width)
         _ = I420Rotate(
           source.y, Int32(source.size.width), source.u, from, source.v, from, target.y, Int32(size.width), target.u, to,
           target.v, to, Int32(source.size.width), Int32(source.size.height) * (orientation.isFlipped ? -1 : 1),

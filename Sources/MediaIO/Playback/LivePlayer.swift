@@ -68,7 +68,7 @@ final class LivePlayer: Sendable {
     var followsGap = true
     var lastVideoStamp: Instant?
     progress.update { $0.repeater = summary.isPipe ? FrameRepeater() : nil }
-    while !interrupter.isStopped, let frame = try reader.next(context.outlet.pictureNeed) {
+    while !interrupter.isStopped, let frame = try reader.next(context.outlet.decodingNeed) {
       if needsPacing { wait(for: frame.time, offset: &pacingOffset) }
       let now = Instant.now
       if reader.hasCommonClock { clock.noteCommonClock() }

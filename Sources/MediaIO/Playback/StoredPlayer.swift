@@ -38,7 +38,7 @@ struct StoredPlayer {
   private mutating func play(_ reader: any SourceReader, named name: String) throws(SourceError) -> Bool {
     let start = max(audioEnd, videoEnd)
     let hasVideo = reader.summary.kinds.contains(.video)
-    guard let first = try reader.next(context.outlet.pictureNeed) else { throw .nothingDecoded(name: name) }
+    guard let first = try reader.next(context.outlet.decodingNeed) else { throw .nothingDecoded(name: name) }
     var next = Optional(first)
     var count = 0
     startsSource = true
@@ -46,7 +46,7 @@ struct StoredPlayer {
       let position = max(.zero, frame.time - first.time)
       report(position, of: reader.summary.duration)
       guard play(frame, at: start + position, blacksOut: !hasVideo) else { return false }
-      next = try reader.next(context.outlet.pictureNeed)
+      next = try reader.next(context.outlet.decodingNeed)
       count += 1
     }
     guard count == 1, case .video(var still) = first else { return true }
@@ -99,7 +99,7 @@ struct StoredPlayer {
     while let time = nextRepeat, time + .milliseconds(1) < end {
       guard let captureTime = wait(for: time) else { return false }
       nextRepeat = time + FrameRepeater.interval
-      if let codec = repeater.codec, context.outlet.pictureNeed(whenOffered: codec) == .none { continue }
+      if let codec = repeater.codec, context.outlet.decodingNeed(whenOffered: codec) == .none { continue }
       if let sample = repeater.repeated() { context.outlet.send(sample.at(captureTime)) }
     }
     return true

@@ -18,7 +18,7 @@ extension ContainerReader {
     let demuxer = Demuxer(interrupter: interrupter)
     // The prefix keeps a colon in the name from being read as a protocol, and the option a percent sign as a pattern.
     let url = "file:" + path
-    demuxer.mayOpen = { $0 == url || isInFolder(of: path, String($0.trimmingPrefix("file:"))) }
+    demuxer.mayOpen = { $0 == url || PlaylistConfinement.allows(String($0.trimmingPrefix("file:")), namedBy: path) }
     do {
       try demuxer.open(url, options: ["protocol_whitelist": "file", "pattern_type": "none"])
       try demuxer.analyze()
@@ -54,16 +54,5 @@ extension ContainerReader {
     let reader = try ContainerReader(demuxer, name: name, options: options)
     try reader.findPace(ofPipeSince: input.firstByteTime ?? .now)
     return reader
-  }
-
-  /// An HLS playlist on disk names further files. It must not be a way to read any file on the machine.
-  private static func isInFolder(of playlist: String, _ path: String) -> Bool {
-    func parts(_ path: String) -> [Substring]? {
-      guard let real = realpath(path, nil) else { return nil }
-      defer { free(real) }
-      return String(cString: real).split(separator: "/")
-    }
-    guard let folder = parts(playlist)?.dropLast(), let file = parts(path) else { return false }
-    return file.starts(with: folder)
   }
 }

@@ -91,7 +91,7 @@ final class RemoteReader: SourceReader {
 
   private static var timeline: TrackTimeline { TrackTimeline(maxPause: .seconds(600)) }
 
-  private func need(for demand: PictureNeed, isKeyFrame: Bool) -> PictureNeed {
+  private func need(for demand: DecodingNeed, isKeyFrame: Bool) -> DecodingNeed {
     let now = Instant.now
     if demand == .always {
       if now - max(lastKeyFrame, lastRequest) > Self.maxEncodedGroup { askForKeyFrame() }

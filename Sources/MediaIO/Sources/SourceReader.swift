@@ -33,13 +33,13 @@ enum SourceFrame {
       outlet.send(frame)
     case .encodedAudio(var frame):
       frame.captureTime = time
-      outlet.send(opus: frame)
+      outlet.send(encodedAudio: frame)
     }
   }
 }
 
 /// Asks whether a frame that is fit to copy in this codec has to be decoded as well.
-typealias DecodingDemand = (MediaCodec) -> PictureNeed
+typealias DecodingDemand = (MediaCodec) -> DecodingNeed
 
 /// An open source. One thread at a time uses it.
 protocol SourceReader: AnyObject {

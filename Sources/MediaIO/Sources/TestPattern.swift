@@ -55,7 +55,8 @@ final class TestPattern: SourceReader {
     let position = sampleCount % AudioFrame.sampleRate
     for index in 0..<frame.length where position < AudioFrame.sampleRate / 10 {
       let value = Int16(6000 * sin(2 * Double.pi * 440 * Double(position + index) / Double(AudioFrame.sampleRate)))
-      (frame.samples[2 * index], frame.samples[2 * index + 1]) = (value, value)
+      frame.samples[2 * index] = value
+      frame.samples[2 * index + 1] = value
     }
     sampleCount += frame.length
     return .audio(frame)

@@ -16,7 +16,8 @@ package struct ChannelOpening: Sendable, Equatable {
     guard max(label.utf8.count, options.subprotocol.utf8.count) <= Self.maxName else {
       throw .nameTooLong(limit: Self.maxName)
     }
-    (self.label, self.options) = (label, options)
+    self.label = label
+    self.options = options
   }
 
   package init?(parsing bytes: [UInt8]) {

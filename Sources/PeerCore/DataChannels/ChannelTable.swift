@@ -37,7 +37,10 @@ package struct ChannelTable {
   /// A stream is taken until the far end has reset its half.
   private var streams: [UInt16: Stream] = [:]
   private var outbox = Queue<Outgoing>()
-  private var (unreadBytes, waitingBytes, lastKey, nextPair) = (0, 0, 0, 0)
+  private var unreadBytes = 0
+  private var waitingBytes = 0
+  private var lastKey = 0
+  private var nextPair = 0
   package private(set) var hasEnded = false
 
   package init(isDTLSClient: Bool, remoteLimit: Int) {
@@ -54,7 +57,8 @@ package struct ChannelTable {
     guard !hasEnded else { throw .closed }
     guard outbox.count < Self.maxWaiting.messages else { throw .tooManyWaiting }
     // The DTLS client has the even streams (RFC 8832 §6). Taking them in turn lets a closed one settle before reuse.
-    let (pairs, parity) = (DataSection.streamCount / 2, isDTLSClient ? 0 : 1)
+    let pairs = DataSection.streamCount / 2
+    let parity = isDTLSClient ? 0 : 1
     let inTurn = (nextPair..<nextPair + pairs).lazy.map { UInt16($0 % pairs * 2 + parity) }
     guard channels.count < DataSection.streamCount, let stream = inTurn.first(where: { streams[$0] == nil }) else {
       throw .tooManyChannels
@@ -165,7 +169,8 @@ package struct ChannelTable {
 
   private mutating func add(_ channel: Channel, on stream: UInt16, with control: [UInt8]) -> Key {
     lastKey += 1
-    (channels[lastKey], streams[stream]) = (channel, Stream(key: lastKey))
+    channels[lastKey] = channel
+    streams[stream] = Stream(key: lastKey)
     enqueue(SCTPMessage(stream: stream, kind: .control, bytes: control), sent: nil)
     return lastKey
   }

@@ -27,7 +27,9 @@ public final class DataChannel: Sendable {
     public var subprotocol: String
 
     public init(isOrdered: Bool = true, reliability: Reliability = .reliable, subprotocol: String = "") {
-      (self.isOrdered, self.reliability, self.subprotocol) = (isOrdered, reliability, subprotocol)
+      self.isOrdered = isOrdered
+      self.reliability = reliability
+      self.subprotocol = subprotocol
     }
   }
 
@@ -40,8 +42,11 @@ public final class DataChannel: Sendable {
   private let key: ChannelTable.Key
 
   init(_ opening: ChannelOpening, key: ChannelTable.Key, largestMessage: Int, on connection: PeerConnection) {
-    (label, options, self.largestMessage) = (opening.label, opening.options, largestMessage)
-    (self.key, self.connection) = (key, connection)
+    label = opening.label
+    options = opening.options
+    self.largestMessage = largestMessage
+    self.key = key
+    self.connection = connection
   }
 
   deinit { Task { [connection, key] in await connection.closeChannel(key) } }

@@ -19,7 +19,9 @@ package struct SCTPMessage {
   var reliability = DataChannel.Reliability.reliable
 
   package init(stream: UInt16, kind: Kind, bytes: [UInt8]) {
-    (self.stream, self.kind, self.bytes) = (stream, kind, bytes)
+    self.stream = stream
+    self.kind = kind
+    self.bytes = bytes
   }
 
   /// SCTP cannot carry an empty message, so one byte stands in for it (RFC 8831 §6.6).

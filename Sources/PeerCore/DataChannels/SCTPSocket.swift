@@ -76,7 +76,9 @@ final class SCTPSocket {
   func nextEvent() -> Event? {
     stack.locked { scratch in
       while true {
-        var (details, type, flags) = (sctp_rcvinfo(), UInt32(0), Int32(0))
+        var details = sctp_rcvinfo()
+        var type = UInt32(0)
+        var flags = Int32(0)
         var length = socklen_t(MemoryLayout<sctp_rcvinfo>.size)
         let count = usrsctp_recvv(handle, &scratch, scratch.count, nil, nil, &details, &length, &type, &flags)
         guard count > 0 else { return count < 0 && errno == EAGAIN ? nil : .ended }
@@ -127,7 +129,9 @@ final class SCTPSocket {
     // connection, so that the association outlasts an ICE restart.
     var path = sctp_paddrparams()
     path.spp_flags = UInt32(SPP_HB_ENABLE | SPP_PMTUD_DISABLE)
-    (path.spp_hbinterval, path.spp_pathmtu, path.spp_pathmaxrxt) = (1000, Self.maxChunks, .max)
+    path.spp_hbinterval = 1000
+    path.spp_pathmtu = Self.maxChunks
+    path.spp_pathmaxrxt = .max
     var association = sctp_assocparams()
     association.sasoc_asocmaxrxt = .max
     let handshake = sctp_initmsg(

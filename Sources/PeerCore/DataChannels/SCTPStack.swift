@@ -60,7 +60,10 @@ final class SCTPStack: Sendable {
   func detach(_ address: UnsafeMutableRawPointer?) {
     locked { _ in usrsctp_deregister_address(address) }
     let id = Int(bitPattern: address)
-    links.withLock { ($0.wakers[id], $0.outgoing[id]) = (nil, nil) }
+    links.withLock {
+      $0.wakers[id] = nil
+      $0.outgoing[id] = nil
+    }
   }
 
   func takePackets(of address: UnsafeMutableRawPointer?) -> [[UInt8]] {
@@ -76,7 +79,8 @@ final class SCTPStack: Sendable {
   }
 
   private func runClock() async {
-    var (time, isNeeded) = (Instant.now, true)
+    var time = Instant.now
+    var isNeeded = true
     while isNeeded {
       try? await Task.sleep(for: Self.tick)
       let elapsed = UInt32(clamping: (Instant.now - time).inNanoseconds / 1_000_000)

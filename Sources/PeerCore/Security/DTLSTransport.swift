@@ -22,7 +22,8 @@ final class DTLSTransport {
   private var data = Queue<[UInt8]>()
 
   init(isClient: Bool, expecting fingerprints: [Fingerprint], allowsDTLS10: Bool) {
-    (self.isClient, self.fingerprints) = (isClient, fingerprints)
+    self.isClient = isClient
+    self.fingerprints = fingerprints
     ssl = SSL_new(DTLSIdentity.shared.context)
     let handle = datagrams.makeHandle()
     SSL_set_bio(ssl, handle, handle)

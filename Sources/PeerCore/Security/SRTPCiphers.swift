@@ -57,7 +57,8 @@ private struct SRTPCipher {
 
   private static func describe(_ kind: Kind) -> srtp_cipher_type_t {
     var type = srtp_cipher_type_t()
-    (type.id, type.test_data) = (kind.id, srtp_crypto_kernel_get_cipher_type(kind.id)?.pointee.test_data)
+    type.id = kind.id
+    type.test_data = srtp_crypto_kernel_get_cipher_type(kind.id)?.pointee.test_data
     type.description = UnsafePointer(strdup("OpenSSL AES"))
     type.alloc = { result, keyLength, tagLength in
       guard let kind = Kind(rawValue: keyLength) else { return srtp_err_status_bad_param }
@@ -110,7 +111,8 @@ private struct SRTPCipher {
   }
 
   private func finish() -> Bool {
-    var (nothing, written) = (UInt8(0), Int32(0))
+    var nothing = UInt8(0)
+    var written = Int32(0)
     return EVP_CipherFinal_ex(context, &nothing, &written) == 1
   }
 

@@ -86,11 +86,11 @@ final class LoadMedia: MediaOutlet, PublishedMedia {
     }
   }
 
-  func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed {
-    isMarked ? .always : stream.pictureNeed(whenOffered: codec)
+  func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed {
+    isMarked ? .always : stream.decodingNeed(whenOffered: codec)
   }
 
-  func send(opus packet: EncodedFrame) { stream.send(opus: packet) }
+  func send(encodedAudio packet: EncodedFrame) { stream.send(encodedAudio: packet) }
 
   func send(_ sample: VideoSample) {
     guard isMarked, let frame = sample.picture else { return stream.send(sample) }

@@ -76,7 +76,10 @@ private struct Chart: Sendable {
   private let title: String
   private let lines: [Line]
 
-  private init(_ title: String, _ lines: [Line]) { (self.title, self.lines) = (title, lines) }
+  private init(_ title: String, _ lines: [Line]) {
+    self.title = title
+    self.lines = lines
+  }
 
   func svg(of points: [LoadTimeline.Point]) -> String {
     let end = max(1, points.last?.seconds ?? 0)

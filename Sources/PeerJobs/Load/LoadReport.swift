@@ -29,7 +29,10 @@ package struct LoadReport: Sendable {
   private(set) var verified = (subscribers: 0, frames: 0, beeps: 0, psnr: Samples())
   private var failureCounts: [LoadFailure: Int] = [:]
 
-  init(_ job: LoadJob) { (target, assertions) = (job.target, job.assertions) }
+  init(_ job: LoadJob) {
+    target = job.target
+    assertions = job.assertions
+  }
 
   var clients: Int { publishers.started + subscribers.started }
   var failedClients: Int { publishers.failed + subscribers.failed }

@@ -62,8 +62,8 @@ final class Meter: MediaOutlet {
     }
   }
 
-  func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed { .always }
-  func send(opus packet: EncodedFrame) { stream.send(opus: packet) }
+  func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed { .always }
+  func send(encodedAudio packet: EncodedFrame) { stream.send(encodedAudio: packet) }
 
   func send(_ sample: VideoSample) {
     guard let frame = sample.picture else { return }

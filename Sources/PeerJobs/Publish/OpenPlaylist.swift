@@ -123,9 +123,9 @@ final class OpenPlaylist: Sendable {
 extension OpenPlaylist: MediaOutlet {
   var videoLimit: Int? { state.withLock { $0.outlets }.lazy.compactMap(\.videoLimit).min() }
 
-  func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed {
+  func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed {
     guard state.withLock({ $0.frameWaiters.isEmpty }) else { return .always }
-    return state.withLock { $0.outlets }.lazy.map { $0.pictureNeed(whenOffered: codec) }.max() ?? .none
+    return state.withLock { $0.outlets }.lazy.map { $0.decodingNeed(whenOffered: codec) }.max() ?? .none
   }
 
   func send(_ sample: VideoSample) {
@@ -137,7 +137,7 @@ extension OpenPlaylist: MediaOutlet {
     for outlet in state.withLock({ $0.outlets }) { outlet.send(audio) }
   }
 
-  func send(opus packet: EncodedFrame) {
-    for outlet in state.withLock({ $0.outlets }) { outlet.send(opus: packet) }
+  func send(encodedAudio packet: EncodedFrame) {
+    for outlet in state.withLock({ $0.outlets }) { outlet.send(encodedAudio: packet) }
   }
 }

@@ -79,7 +79,7 @@ struct CopyChoice: Sendable {
     return mode != .copying || now - lastCopiedKeyFrame >= KeyFrameThrottle.interval
   }
 
-  func pictureNeed(whenOffered offered: MediaCodec) -> PictureNeed {
+  func decodingNeed(whenOffered offered: MediaCodec) -> DecodingNeed {
     if isMuted || offered == codec && !hasEncoder { return .none }
     if offered != codec || mode == .encoding || prefersEncoding || switching == .done { return .always }
     return awaitsKeyFrame ? .untilKeyFrame : .none

@@ -38,8 +38,8 @@ final class VideoPipeline: Pipeline {
   func setMuted(_ isMuted: Bool) { planner.withLock { $0.setMuted(isMuted) } }
   func follow(_ profile: KurentoProfile) { planner.withLock { $0.follow(profile) } }
 
-  func pictureNeed(whenOffered offered: MediaCodec) -> PictureNeed {
-    fanout.isEmpty ? .none : planner.withLock { $0.pictureNeed(whenOffered: offered) }
+  func decodingNeed(whenOffered offered: MediaCodec) -> DecodingNeed {
+    fanout.isEmpty ? .none : planner.withLock { $0.decodingNeed(whenOffered: offered) }
   }
 
   func requestKeyFrame() {

@@ -43,7 +43,7 @@ struct VideoPlanner: Sendable {
 
   mutating func setMuted(_ isMuted: Bool) { choice.isMuted = isMuted }
 
-  func pictureNeed(whenOffered offered: MediaCodec) -> PictureNeed { choice.pictureNeed(whenOffered: offered) }
+  func decodingNeed(whenOffered offered: MediaCodec) -> DecodingNeed { choice.decodingNeed(whenOffered: offered) }
   func wantsKeyFrameFromSource(at now: Instant) -> Bool { choice.wantsKeyFrameFromSource(at: now) }
 
   /// Only the first call counts.

@@ -57,7 +57,10 @@ struct BandwidthEstimator {
     nextUpdate = now + Self.interval
     // Light loss takes many packets to measure, and heavy loss few.
     let hasNewLoss = counts.received + counts.lost >= (2 * counts.lost > counts.received ? 40 : 150)
-    if hasNewLoss { (loss, counts) = (Double(counts.lost) / Double(counts.received + counts.lost), (0, 0)) }
+    if hasNewLoss {
+      loss = Double(counts.lost) / Double(counts.received + counts.lost)
+      counts = (0, 0)
+    }
     let queue = leastDelay.take().map { queueDelay(of: $0, at: now) }
     guard let throughput = delivered.perSecond(at: arrival).map(Double.init) else { return }
     adjust(
@@ -86,7 +89,8 @@ struct BandwidthEstimator {
         yield(toLossAt: throughput, now: now)
       }
     } else if queue ?? 0 < Self.calmQueue {
-      (futileDecreases, lossEpisode) = (0, hasNewLoss ? nil : lossEpisode)
+      futileDecreases = 0
+      lossEpisode = hasNewLoss ? nil : lossEpisode
       if hasNewLoss { backgroundLoss = min(backgroundLoss, backgroundLoss * 0.95 + loss * 0.05) }
       grow(throughput: throughput, elapsed: elapsed, at: now)
     }
@@ -97,7 +101,9 @@ struct BandwidthEstimator {
     futileDecreases = abs(queue - queueAtDecrease) < 0.02 && loss < backgroundLoss + 0.02 ? futileDecreases + 1 : 0
     queueAtDecrease = queue
     guard futileDecreases < 2 else {
-      (baseDelays, futileDecreases, capacity) = ([], 0, nil)
+      baseDelays = []
+      futileDecreases = 0
+      capacity = nil
       return
     }
     decrease(to: throughput * (queue > 0.25 ? 0.75 : 0.85), throughput: throughput, at: now)
@@ -106,7 +112,9 @@ struct BandwidthEstimator {
   private mutating func yield(toLossAt throughput: Double, now: Instant) {
     if let lossEpisode, let estimate, estimate < lossEpisode.estimate * 0.75, loss > lossEpisode.loss * 0.6, loss < 0.3
     {
-      (backgroundLoss, self.lossEpisode, capacity) = (loss, nil, nil)
+      backgroundLoss = loss
+      self.lossEpisode = nil
+      capacity = nil
       return
     }
     // Loss is learned of late. By then the sender may be far below the estimate, and the path no longer full.
@@ -115,8 +123,10 @@ struct BandwidthEstimator {
   }
 
   private mutating func decrease(to rate: Double, throughput: Double, at now: Instant) {
-    (estimate, capacity) = (max(Self.lowest, min(estimate ?? rate, rate)), throughput)
-    (lastDecrease, idleSince) = (now, nil)
+    estimate = max(Self.lowest, min(estimate ?? rate, rate))
+    capacity = throughput
+    lastDecrease = now
+    idleSince = nil
   }
 
   private mutating func grow(throughput: Double, elapsed: Double, at now: Instant) {
@@ -124,10 +134,15 @@ struct BandwidthEstimator {
     // A rate that is not being used has not been tested. After a while the limit is forgotten instead.
     guard current < 1.5 * throughput / max(0.5, 1 - loss) + 20_000 else {
       idleSince = idleSince ?? now
-      if let idleSince, now - idleSince > .seconds(10) { (estimate, capacity, self.idleSince) = (nil, nil, nil) }
+      if let idleSince, now - idleSince > .seconds(10) {
+        estimate = nil
+        capacity = nil
+        self.idleSince = nil
+      }
       return
     }
     let isNearCapacity = capacity.map { (0.85 * $0...1.15 * $0).contains(current) } == true
-    (estimate, idleSince) = (current * (1 + (isNearCapacity ? 0.06 : 0.18) * elapsed), nil)
+    estimate = current * (1 + (isNearCapacity ? 0.06 : 0.18) * elapsed)
+    idleSince = nil
   }
 }

@@ -14,7 +14,10 @@ package struct TransportFeedback: Equatable, Sendable {
   package var arrivals: [Int64?]
 
   package init(media: UInt32, firstSequence: UInt16, serial: UInt8, arrivals: [Int64?]) {
-    (self.media, self.firstSequence, self.serial, self.arrivals) = (media, firstSequence, serial, arrivals)
+    self.media = media
+    self.firstSequence = firstSequence
+    self.serial = serial
+    self.arrivals = arrivals
   }
 
   init?(body: Span<UInt8>) {
@@ -22,7 +25,8 @@ package struct TransportFeedback: Equatable, Sendable {
       let count = body.bigEndian(UInt16.self, at: 10).map(Int.init), count <= Self.maxRun,
       let reference = body.bigEndian(UInt32.self, at: 12)
     else { return nil }
-    var (symbols, offset) = ([UInt16](), 16)
+    var symbols = [UInt16]()
+    var offset = 16
     symbols.reserveCapacity(count + 14)
     while symbols.count < count {
       guard let chunk = body.bigEndian(UInt16.self, at: offset) else { return nil }
@@ -46,7 +50,8 @@ package struct TransportFeedback: Equatable, Sendable {
         ? body.byte(at: offset).map(Int64.init)
         : body.bigEndian(UInt16.self, at: offset).map { Int64(Int16(bitPattern: $0)) }
       guard let delta else { return nil }
-      (time, offset) = (time + delta, offset + Int(symbol))
+      time = time + delta
+      offset = offset + Int(symbol)
       arrivals.append(time)
     }
   }
@@ -56,7 +61,8 @@ package struct TransportFeedback: Equatable, Sendable {
     packet.append(bigEndian: media)
     packet.append(bigEndian: UInt32(firstSequence) << 16 | UInt32(arrivals.count))
     packet.append(bigEndian: UInt32(truncatingIfNeeded: reference) << 8 | UInt32(serial))
-    var (time, deltas) = (reference << 8, [UInt8]())
+    var time = reference << 8
+    var deltas = [UInt8]()
     for start in stride(from: 0, to: arrivals.count, by: 7) {
       var chunk: UInt16 = 0xC000
       for (index, arrival) in arrivals[start...].prefix(7).enumerated() {
@@ -86,12 +92,14 @@ struct ArrivalLog {
   mutating func arrived(_ wrapped: UInt16, from ssrc: UInt32, at now: Instant) {
     let sequence = sequences.unwrap(wrapped)
     if first == nil || sequence - (first ?? 0) > 8 * TransportFeedback.maxPackets {
-      (first, arrivals) = (sequence, [])
+      first = sequence
+      arrivals = []
     }
     guard let index = first.map({ Int(sequence - $0) }), index >= 0 else { return }
     while arrivals.count <= index { arrivals.append(nil) }
     arrivals[index] = arrivals[index] ?? now.ticksSinceZero(rate: TransportFeedback.ticksPerSecond)
-    (media, due) = (ssrc, due ?? now + Self.interval)
+    media = ssrc
+    due = due ?? now + Self.interval
   }
 
   mutating func takeFeedback(at now: Instant) -> TransportFeedback? {

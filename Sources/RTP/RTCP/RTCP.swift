@@ -22,7 +22,10 @@ package struct SenderInfo: Equatable, Sendable {
   package var byteCount: UInt32
 
   package init(ntpTime: UInt64, timestamp: UInt32, packetCount: UInt32, byteCount: UInt32) {
-    (self.ntpTime, self.timestamp, self.packetCount, self.byteCount) = (ntpTime, timestamp, packetCount, byteCount)
+    self.ntpTime = ntpTime
+    self.timestamp = timestamp
+    self.packetCount = packetCount
+    self.byteCount = byteCount
   }
 
   /// The middle 32 bits, by which a report block names this report.
@@ -57,5 +60,8 @@ package struct RTCPPacket: Equatable, Sendable {
   package var sender: UInt32
   package var content: Content
 
-  package init(sender: UInt32, _ content: Content) { (self.sender, self.content) = (sender, content) }
+  package init(sender: UInt32, _ content: Content) {
+    self.sender = sender
+    self.content = content
+  }
 }

@@ -3,7 +3,8 @@ import Basics
 extension RTCPPacket {
   /// The packets of a compound that peerd acts on. Others are skipped, and a broken length ends the reading.
   package static func parse(compound: Span<UInt8>) -> [RTCPPacket] {
-    var (packets, offset) = ([RTCPPacket](), 0)
+    var packets = [RTCPPacket]()
+    var offset = 0
     packets.reserveCapacity(4)
     while let header = compound.bigEndian(UInt32.self, at: offset), header >> 30 == 2 {
       let end = offset + 4 + 4 * Int(header & 0xFFFF)
@@ -69,7 +70,11 @@ extension ReportBlock {
     guard offset + 24 <= body.count else { return nil }
     let words = InlineArray<6, UInt32> { body.bigEndian(UInt32.self, at: offset + 4 * $0) ?? 0 }
     self.init(ssrc: words[0])
-    (fractionLost, packetsLost) = (UInt8(words[1] >> 24), Int32(bitPattern: words[1] << 8) >> 8)
-    (highestSequence, jitter, lastSenderReport, delaySinceSenderReport) = (words[2], words[3], words[4], words[5])
+    fractionLost = UInt8(words[1] >> 24)
+    packetsLost = Int32(bitPattern: words[1] << 8) >> 8
+    highestSequence = words[2]
+    jitter = words[3]
+    lastSenderReport = words[4]
+    delaySinceSenderReport = words[5]
   }
 }

@@ -7,8 +7,10 @@ extension RTCPPacket {
     let (kind, count) = writeBody(to: &packet)
     while (packet.count - start) % 4 != 0 { packet.append(0) }
     let words = (packet.count - start) / 4 - 1
-    (packet[start], packet[start + 1]) = (0x80 | UInt8(count), kind)
-    (packet[start + 2], packet[start + 3]) = (UInt8(truncatingIfNeeded: words >> 8), UInt8(truncatingIfNeeded: words))
+    packet[start] = 0x80 | UInt8(count)
+    packet[start + 1] = kind
+    packet[start + 2] = UInt8(truncatingIfNeeded: words >> 8)
+    packet[start + 3] = UInt8(truncatingIfNeeded: words)
   }
 
   private func writeBody(to packet: inout [UInt8]) -> (kind: UInt8, count: Int) {

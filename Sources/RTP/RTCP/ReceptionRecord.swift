@@ -32,9 +32,11 @@ struct ReceptionRecord {
 
   /// A block that only accompanies feedback repeats the last interval's loss, since a few packets would tell nothing.
   mutating func report(on ssrc: UInt32, startingInterval: Bool, at now: Instant) -> ReportBlock {
-    let (due, came) = (expected - atLastReport.expected, received - atLastReport.received)
+    let due = expected - atLastReport.expected
+    let came = received - atLastReport.received
     if startingInterval {
-      (atLastReport, fractionLost) = ((expected, received), due > 0 ? UInt8(clamping: (due - came) * 256 / due) : 0)
+      atLastReport = (expected, received)
+      fractionLost = due > 0 ? UInt8(clamping: (due - came) * 256 / due) : 0
     }
     var block = ReportBlock(ssrc: ssrc)
     block.fractionLost = fractionLost

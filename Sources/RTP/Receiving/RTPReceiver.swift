@@ -35,7 +35,7 @@ final class RTPReceiver {
     clock = RemoteClock(rate: parameters.format.codec.clockRate, isTrusted: parameters.keepsTrueTimes)
     codec = parameters.format.codec
     payloader = parameters.makePayloader(for: codec)
-    counts = InboundStatistics(mediaCodec: parameters.format.codec)
+    counts = InboundStatistics(parameters.format.codec)
   }
 
   private var kind: MediaKind { codec.kind }

@@ -19,7 +19,8 @@ package struct KeyFrameThrottle: Sendable {
   /// Whether to act now.
   package mutating func poll(at now: Instant) -> Bool {
     guard isWanted, now >= notBefore else { return false }
-    (isWanted, notBefore) = (false, now + Self.interval)
+    isWanted = false
+    notBefore = now + Self.interval
     return true
   }
 }

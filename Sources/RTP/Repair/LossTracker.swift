@@ -45,7 +45,10 @@ struct LossTracker {
 
   /// Returns whether the packet had been asked for.
   mutating func arrived(_ sequence: Int64, after highest: Int64?, isRepair: Bool, at now: Instant) -> Bool {
-    if now - lastFade > .seconds(1) { (lateness, lastFade) = (lateness * 0.9, now) }
+    if now - lastFade > .seconds(1) {
+      lateness = lateness * 0.9
+      lastFade = now
+    }
     if let highest, sequence > highest + 1 {
       let wait = min(lateness, .milliseconds(40))
       missing += (max(highest + 1, sequence - Int64(Self.maxMissing))..<sequence).map {
@@ -79,7 +82,8 @@ struct LossTracker {
     where missing[index].due <= now + .milliseconds(3) && missing[index].tries < Self.maxTries {
       let wait =
         Self.hastyTries.contains(missing[index].tries) ? max(retryInterval / 2, .milliseconds(20)) : retryInterval
-      (missing[index].asked, missing[index].due) = (missing[index].asked ?? now, now + wait)
+      missing[index].asked = missing[index].asked ?? now
+      missing[index].due = now + wait
       missing[index].tries += 1
       if missing[index].tries == Self.triesBeforeKeyFrame { losingHope() }
       requests.append(UInt16(truncatingIfNeeded: missing[index].sequence))

@@ -23,8 +23,12 @@ struct SendHistory {
     fileprivate var isQueued = false
 
     init(_ header: RTPHeader, stamp: HeaderExtensions.Stamp, bytes: [UInt8], range: Range<Int>, sent: Instant) {
-      (timestamp, sequence, isMarked) = (header.timestamp, header.sequence, header.isMarked)
-      (self.stamp, self.bytes, self.sent) = (stamp, bytes, sent)
+      timestamp = header.timestamp
+      sequence = header.sequence
+      isMarked = header.isMarked
+      self.stamp = stamp
+      self.bytes = bytes
+      self.sent = sent
       bounds = Int32(range.lowerBound)..<Int32(range.upperBound)
     }
 
@@ -78,7 +82,8 @@ struct SendHistory {
   mutating func nextResend(at now: Instant) -> Entry? {
     while let sequence = requests.popFirst() {
       guard let index = index(of: sequence) else { continue }
-      (entries[index].resent, entries[index].isQueued) = (now, false)
+      entries[index].resent = now
+      entries[index].isQueued = false
       return entries[index]
     }
     return nil
@@ -88,7 +93,8 @@ struct SendHistory {
   private mutating func refill(pathRate: Int, at now: Instant) -> Double {
     let allowance = Self.share * Double(max(pathRate, 100_000))
     let maxSaved = max(allowance * Self.maxSaving, 100_000)
-    (savedBits, lastRefill) = (min(savedBits + allowance * (now - (lastRefill ?? now)).inSeconds, maxSaved), now)
+    savedBits = min(savedBits + allowance * (now - (lastRefill ?? now)).inSeconds, maxSaved)
+    lastRefill = now
     return maxSaved
   }
 

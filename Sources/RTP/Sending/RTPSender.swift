@@ -36,7 +36,7 @@ final class RTPSender {
     self.parameters = parameters
     sequence = parameters.firstSequence
     rtxSequence = parameters.firstSequence
-    statistics = OutboundStatistics(mediaCodec: parameters.format.codec)
+    statistics = OutboundStatistics(parameters.format.codec)
   }
 
   var hasPacket: Bool { !queue.isEmpty || history.hasRequest }

@@ -24,8 +24,13 @@ package struct Candidate: Sendable, Hashable, CustomStringConvertible {
     guard words.count >= 8, words[0].utf8.count <= 32, let component = UInt8(words[1]), let priority = UInt32(words[3]),
       let port = UInt16(words[5]), words[6].lowercased() == "typ", let kind = Kind(rawValue: words[7].lowercased())
     else { throw .malformedCandidate(text) }
-    (foundation, self.component, transport) = (words[0], Int(component), words[2].lowercased())
-    (self.priority, address, self.port, self.kind) = (priority, words[4], port, kind)
+    foundation = words[0]
+    self.component = Int(component)
+    transport = words[2].lowercased()
+    self.priority = priority
+    address = words[4]
+    self.port = port
+    self.kind = kind
     extensions = Array(words[8...])
   }
 

@@ -12,7 +12,8 @@ package struct DataSection: Sendable, Equatable {
   package var largestMessage: Int
 
   package init(isLegacy: Bool, largestMessage: Int) {
-    (self.isLegacy, self.largestMessage) = (isLegacy, largestMessage)
+    self.isLegacy = isLegacy
+    self.largestMessage = largestMessage
   }
 
   /// Nil for a section that is about something else, or is not usable.

@@ -14,7 +14,10 @@ package struct Fingerprint: Sendable, Equatable, CustomStringConvertible {
   package var algorithm: Algorithm
   package var digest: [UInt8]
 
-  package init(algorithm: Algorithm, digest: [UInt8]) { (self.algorithm, self.digest) = (algorithm, digest) }
+  package init(algorithm: Algorithm, digest: [UInt8]) {
+    self.algorithm = algorithm
+    self.digest = digest
+  }
 
   init?(_ attribute: String) {
     let words = attribute.words

@@ -8,7 +8,10 @@ package struct MediaSection: Sendable, Equatable {
   private var portCount = ""
 
   init(media: String, port: UInt16, transport: String, formats: [String]) {
-    (self.media, self.port, self.transport, self.formats) = (media, port, transport, formats)
+    self.media = media
+    self.port = port
+    self.transport = transport
+    self.formats = formats
   }
 
   init?(_ mediaLine: String) {
@@ -63,7 +66,9 @@ package struct MediaSection: Sendable, Equatable {
       }
       return values
     }
-    let (maps, parameters, feedback) = (byPayloadType("rtpmap"), byPayloadType("fmtp"), byPayloadType("rtcp-fb"))
+    let maps = byPayloadType("rtpmap")
+    let parameters = byPayloadType("fmtp")
+    let feedback = byPayloadType("rtcp-fb")
     var seen: Set<UInt8> = []
     return formats.compactMap { format in
       // 64 to 95 would be read as RTCP on a shared port (RFC 5761 §4).

@@ -6,7 +6,10 @@ package struct SessionDescription: Sendable, Equatable, CustomStringConvertible 
   package var lines: SDPLines
   package var sections: [MediaSection]
 
-  package init(lines: SDPLines, sections: [MediaSection]) { (self.lines, self.sections) = (lines, sections) }
+  package init(lines: SDPLines, sections: [MediaSection]) {
+    self.lines = lines
+    self.sections = sections
+  }
 
   package init(parsing text: String) throws(SDPError) {
     guard text.utf8.count <= Self.maxSize else { throw .tooLarge(bytes: text.utf8.count) }
@@ -60,7 +63,10 @@ package struct SDPLine: Sendable, Equatable {
   package var type: Character
   package var value: String
 
-  package init(_ type: Character, _ value: String) { (self.type, self.value) = (type, value) }
+  package init(_ type: Character, _ value: String) {
+    self.type = type
+    self.value = value
+  }
 
   init?(_ text: String) {
     let bytes = text.utf8

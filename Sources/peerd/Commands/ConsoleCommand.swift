@@ -30,7 +30,8 @@ extension Command {
         options.values.append((String(name), String(operand[name.endIndex...].dropFirst())))
       } else {
         guard !places.contains("A URL") else { throw UsageError.unexpectedOperand(operand) }
-        (options.endpoint, places) = (try Endpoint(operand), ["A URL"] + places)
+        options.endpoint = try Endpoint(operand)
+        places = ["A URL"] + places
       }
     }
     options.resumes = try settings.isOn(last)
@@ -42,8 +43,10 @@ extension Command {
       for value in settings.all(setting) { try access.add(value, for: setting) }
     }
     let seat = try Seat(access)
-    (options.trust, options.token) = (seat.trust, seat.token)
-    (options.spec, options.module) = (settings.text(spec), settings.text(replay))
+    options.trust = seat.trust
+    options.token = seat.token
+    options.spec = settings.text(spec)
+    options.module = settings.text(replay)
     if let text = settings.text(replyTimeout) {
       guard let seconds = Double(text), (0.001...1e6).contains(seconds) else {
         throw UsageError.badValue(setting: replyTimeout.name, value: text, expected: "seconds, such as 30")

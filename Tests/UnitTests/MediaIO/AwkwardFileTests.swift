@@ -19,14 +19,14 @@ private final class Recording: MediaOutlet {
   }
 
   let media = Mutex(Media())
-  private let need: PictureNeed
+  private let need: DecodingNeed
 
-  init(need: PictureNeed) { self.need = need }
+  init(need: DecodingNeed) { self.need = need }
 
-  func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed { need }
+  func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed { need }
   func send(_ sample: VideoSample) { media.withLock { $0.video.append(sample) } }
   func send(_ frame: AudioFrame) { media.withLock { $0.audio.append(frame) } }
-  func send(opus frame: EncodedFrame) { media.withLock { $0.copiedAudio.append(frame) } }
+  func send(encodedAudio frame: EncodedFrame) { media.withLock { $0.copiedAudio.append(frame) } }
 }
 
 @Suite struct AwkwardFileTests {
@@ -47,7 +47,7 @@ private final class Recording: MediaOutlet {
     try data.write(to: url(name))
   }
 
-  private func play(_ name: String, need: PictureNeed = .none, options: SourceOptions = SourceOptions()) async throws
+  private func play(_ name: String, need: DecodingNeed = .none, options: SourceOptions = SourceOptions()) async throws
     -> Recording.Media
   {
     let sources = try await OpenSources([.file(scratch.path + "/" + name)], options: options)
@@ -184,13 +184,17 @@ private final class Recording: MediaOutlet {
     #expect(await failure(of: "odd.m3u").contains("'gopher' is an unknown scheme"))
   }
 
-  @Test func anHLSPlaylistOnDiskStaysInItsFolder() async throws {
+  @Test func anHLSPlaylistOnDiskStaysInItsFolderWherePathsAreConfined() async throws {
     try scratch.run("mkdir inner")
     try make("\(Self.numbered) -t 1 outer.ts")
     try scratch.run("cp outer.ts inner/own.ts")
     func list(_ segment: String) throws {
       try write("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n\(segment)\n#EXT-X-ENDLIST\n", to: "inner/list.m3u8")
     }
+    try list("../outer.ts")
+    #expect(try await play("inner/list.m3u8").video.count == 10)
+    PlaylistConfinement.set(isOn: true)
+    defer { PlaylistConfinement.set(isOn: false) }
     try list("own.ts")
     #expect(try await play("inner/list.m3u8").video.count == 10)
     for segment in ["../outer.ts", scratch.path + "/outer.ts"] {

@@ -17,7 +17,7 @@ import Testing
     return [UInt8](try Data(contentsOf: URL(filePath: scratch.path + "/out")))
   }
 
-  private func sample(of bytes: [UInt8], as format: CameraMode.Format, need: PictureNeed) -> VideoSample? {
+  private func sample(of bytes: [UInt8], as format: CameraMode.Format, need: DecodingNeed) -> VideoSample? {
     let decoder = CameraDecoder(CameraMode(format, size, 30), layout: v4l2_pix_format(), options: SourceOptions())
     guard case .video(let sample) = bytes.withUnsafeBytes({ decoder?.frame(from: $0, at: .zero) { _ in need } }) else {
       return nil

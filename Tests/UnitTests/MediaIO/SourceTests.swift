@@ -12,9 +12,9 @@ private final class Collector: MediaOutlet {
   let seen = Mutex<(pictures: [Instant], beeps: [Instant], framer: AudioFramer, frames: [Instant], wasLoud: Bool)>(
     ([], [], AudioFramer(), [], false))
 
-  func pictureNeed(whenOffered codec: MediaCodec) -> PictureNeed { .none }
+  func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed { .none }
   func send(_ sample: VideoSample) { seen.withLock { $0.pictures.append(sample.captureTime) } }
-  func send(opus packet: EncodedFrame) { Issue.record("AAC cannot be copied") }
+  func send(encodedAudio packet: EncodedFrame) { Issue.record("AAC cannot be copied") }
 
   func send(_ sound: AudioFrame) {
     seen.withLock { seen in

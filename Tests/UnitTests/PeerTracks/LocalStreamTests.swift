@@ -83,7 +83,7 @@ import Testing
     // A square wave of 500 Hz.
     let data = (0..<160).map { UInt8($0 % 16 < 8 ? 0xA0 : 0x20) }
     for number in 0..<10 {
-      stream.send(opus: EncodedFrame(.pcmu, data: data, isKeyFrame: true, captureTime: at(20 * number)))
+      stream.send(encodedAudio: EncodedFrame(.pcmu, data: data, isKeyFrame: true, captureTime: at(20 * number)))
     }
     loop.turn()
 

@@ -66,9 +66,9 @@ extension [VideoPlanner.Step] {
   @Test func theEncoderStandsInAtTheSourcesSizeUntilItsNextKeyFrame() {
     var source = PlannedSource()
     #expect(source.play(22).letters == String(repeating: "c", count: 22))
-    #expect(source.planner.pictureNeed(whenOffered: .vp8) == .none)
+    #expect(source.planner.decodingNeed(whenOffered: .vp8) == .none)
     #expect(source.planner.requestKeyFrame() == nil)
-    #expect(source.planner.pictureNeed(whenOffered: .vp8) == .untilKeyFrame)
+    #expect(source.planner.decodingNeed(whenOffered: .vp8) == .untilKeyFrame)
     let steps = source.play(5)
     #expect(steps.letters == "Keecc" && steps[0].job?.settings.size == PlannedSource.size)
     #expect(source.planner.status.targetBitrate == nil && !source.planner.status.isLimited)
@@ -76,7 +76,7 @@ extension [VideoPlanner.Step] {
 
   @Test func aSetBitrateForcesEncodingUnlessTheSourceYieldsNoDecodedFrames() {
     var source = PlannedSource { $0.videoBitrate = 300_000 }
-    #expect(source.planner.pictureNeed(whenOffered: .vp8) == .always)
+    #expect(source.planner.decodingNeed(whenOffered: .vp8) == .always)
     let settings = VideoEncoderSettings(size: PlannedSource.decodedSize, frameRate: 25, bitrate: 300_000)
     #expect(source.play(48).allSatisfy { $0.job?.settings == settings } && !source.planner.status.isLimited)
     source.hasDecodedFrames = false
@@ -99,7 +99,7 @@ extension [VideoPlanner.Step] {
 
   @Test func withoutAnEncoderEverythingIsCopiedAndMutingPauses() {
     var source = PlannedSource(.h264) { $0.videoBitrate = 100_000 }
-    #expect(source.planner.pictureNeed(whenOffered: .h264) == .none)
+    #expect(source.planner.decodingNeed(whenOffered: .h264) == .none)
     #expect(source.play(122, limit: 100_000).letters == String(repeating: "c", count: 122))
     source.planner.setMuted(true)
     #expect(source.play(1).letters == "-")
@@ -110,14 +110,14 @@ extension [VideoPlanner.Step] {
   @Test func aSourceInAnotherCodecIsDecodedAndNeverCopied() {
     var source = PlannedSource()
     source.planner = VideoPlanner(codec: .vp9, configuration: MediaConfiguration())
-    #expect(source.planner.pictureNeed(whenOffered: .vp8) == .always && source.play(2).letters == "Ke")
+    #expect(source.planner.decodingNeed(whenOffered: .vp8) == .always && source.play(2).letters == "Ke")
   }
 
   @Test func mutedVideoIsEncodedWithoutDecodingTheSource() {
     var source = PlannedSource()
     source.hasDecodedFrames = false
     source.planner.setMuted(true)
-    #expect(source.planner.pictureNeed(whenOffered: .vp8) == .none && source.play(2).letters == "Ke")
+    #expect(source.planner.decodingNeed(whenOffered: .vp8) == .none && source.play(2).letters == "Ke")
   }
 
   @Test func aLowLimitScalesVideoDown() throws {
