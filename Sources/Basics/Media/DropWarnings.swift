@@ -29,7 +29,7 @@ package struct DropWarnings: Sendable {
     case .damaged: "A frame was incomplete, malformed or too large. If it recurs, check the network and the sender."
     case .noKeyFrame: "Frames cannot be decoded until a key frame comes, which has been asked for."
     case .noParameterSets:
-      "It has come without its parameter sets (SPS and PPS). Have the encoder send them with each key frame."
+      "It has come without an SPS and a PPS. Have the encoder send them with each key frame."
     case .lateTrack: "The track began late, and goes into the next file, which starts at a key frame."
     case .overlap: "It overlaps audio that is already written, and is left out to stay in step with the video."
     case .slowDisk: "The disk does not keep up. Check it, or record to a faster one."
