@@ -57,7 +57,9 @@ extension HTTPRequest {
     return queryToken
   }
 
-  package var queryToken: String? {
+  package var queryToken: String? { Self.token(inQuery: query) }
+
+  package static func token(inQuery query: String?) -> String? {
     query?.split(separator: "&").first { $0.hasPrefix("token=") }.flatMap {
       takeString(g_uri_unescape_string(String($0.dropFirst("token=".count)), nil))
     }

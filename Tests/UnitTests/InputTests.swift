@@ -40,8 +40,12 @@ import Testing
     #expect(Array(try decodeText(bytes).unicodeScalars) == ["\u{E9}", "\n"])
   }
 
-  /// Latin-1, half a code unit, half a surrogate pair, and the four bytes on which Foundation traps.
-  @Test(arguments: [[0x61, 0xE9], [0xFF, 0xFE, 0x61], [0xFF, 0xFE, 0x3C, 0xD8], [0, 0, 0x41, 0xFE]] as [[UInt8]])
+  @Test func aLineEndThatAShellAppendedToUTF16IsIgnored() throws {
+    #expect(try decodeText([0xFF, 0xFE, 0x61, 0x00, 0x0A]) == "a")
+  }
+
+  /// Latin-1, half a surrogate pair, and the four bytes on which Foundation traps.
+  @Test(arguments: [[0x61, 0xE9], [0xFF, 0xFE, 0x3C, 0xD8], [0, 0, 0x41, 0xFE]] as [[UInt8]])
   func bytesThatAreNotTextAreRefused(bytes: [UInt8]) {
     #expect(throws: InputFile.Failure.notText) { try decodeText(bytes) }
   }

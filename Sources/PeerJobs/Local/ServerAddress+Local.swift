@@ -19,13 +19,7 @@ extension ServerAddress {
   }
 
   /// What the server would find in a request: the bearer token, or else the one in the query.
-  var presentedToken: String? { seat.token ?? queryToken }
-
-  private var queryToken: String? {
-    let prefix = "token="
-    let item = url.query?.split(separator: "&").first { $0.hasPrefix(prefix) }
-    return item.map { percentDecoded(String($0.dropFirst(prefix.count))) }
-  }
+  var presentedToken: String? { seat.token ?? HTTPRequest.token(inQuery: url.query) }
 
   /// A wrong path is left to the wire, where the server says what is wrong with it.
   private func ownWebSocketServer() async -> RoomServer? {
