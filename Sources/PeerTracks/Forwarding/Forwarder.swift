@@ -9,6 +9,7 @@ package final class Forwarder: TrackSource, TrackSink {
     var codecs: [MediaCodec]
     var track: RemoteTrack?
     var cache = PictureGroupCache()
+    var hasHadVideo = false
     var warnings = DropWarnings(outcome: "of a publisher is not forwarded")
   }
 
@@ -33,6 +34,7 @@ package final class Forwarder: TrackSource, TrackSink {
     state.withLock { state in
       if batch.codec.kind == .video {
         state.cache.add(batch)
+        state.hasHadVideo = state.hasHadVideo || !batch.packets.isEmpty
         state.track?.limitRate(to: fanout.path.videoLimit)
       }
       fanout.send(batch)
@@ -51,7 +53,8 @@ package final class Forwarder: TrackSource, TrackSink {
     state.withLock { state in
       if let replay = state.cache.replay() {
         loop.post { for batch in replay { deliver(batch) } }
-      } else {
+      } else if state.hasHadVideo {
+        // A track starts with a key frame. A request could cross that, and make a copied source encode another.
         state.track?.requestKeyFrame()
       }
       return fanout.subscribe(on: loop, deliver: deliver)

@@ -15,7 +15,7 @@ import Testing
   @Test func aLateViewerGetsTheLastGroupAndThenLiveFramesWithNoGapOrOverlap() {
     let early = RecordingSubscriber()
     early.subscribe(to: forwarder, on: loop)
-    #expect(publisher.keyFrameRequests == 1)
+    #expect(publisher.keyFrameRequests == 0)
     // These are still on their way to the loop when the late viewer comes.
     publisher.send(0..<8, keyFrames: [0, 5])
     let late = RecordingSubscriber()
@@ -25,7 +25,15 @@ import Testing
     #expect(early.frames.vp8Numbers == Array(0..<10))
     #expect(late.frames.vp8Numbers == Array(5..<10))
     #expect(late.frames.map(\.captureTime) == [278, 279, 280, 320, 360].map(at))
-    #expect(publisher.keyFrameRequests == 1)
+    #expect(publisher.keyFrameRequests == 0)
+  }
+
+  @Test func aViewerWhoComesBeforeTheFirstFrameCostsNoKeyFrame() {
+    let viewer = RecordingSubscriber()
+    viewer.subscribe(to: forwarder, on: loop)
+    publisher.send(0..<3, keyFrames: [0])
+    loop.turn()
+    #expect(viewer.batches.count == 3 && publisher.keyFrameRequests == 0)
   }
 
   @Test func aGroupThatIsTooLongToKeepCostsAKeyFrame() {
@@ -63,7 +71,7 @@ import Testing
 
     #expect(viewer.frames.vp8Numbers == [0, 1, 2, 11, 12, 13])
     #expect(viewer.batches.map { $0.packets[0].timestamp } == [0, 1, 2, 10, 11, 12, 13].map { $0 * 3600 })
-    #expect(other.keyFrameRequests == 1 && other.onwardLimit == 500_000)
+    #expect(other.keyFrameRequests == 0 && other.onwardLimit == 500_000)
   }
 
   @Test func aTrackTellsOfItsEnd() async throws {
