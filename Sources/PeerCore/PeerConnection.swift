@@ -146,7 +146,9 @@ package actor PeerConnection {
     bindings.send(connection.sentStreams) { source, codec, ssrc in
       // A source delivers on the loop that it is given. Checking that for each batch would cost as much as queueing it.
       nonisolated(unsafe) let deliver = { (batch: PacketBatch) in self.send(batch, as: ssrc) }
-      return source.subscribe(to: codec, on: loop) { deliver($0) }
+      let subscription = source.subscribe(to: codec, on: loop) { deliver($0) }
+      if let known = connection.path(of: ssrc) { subscription.report(known) }
+      return subscription
     }
     bindings.receive(connection.receivedStreams) { stream in
       let track = RemoteTrack(

@@ -75,6 +75,9 @@ package final class Connection {
 
   package var receivedStreams: [StreamParameters] { state.isFinal ? [] : streams.filter(\.receives) }
 
+  /// For a source that starts after its stream's path was reported.
+  package func path(of ssrc: UInt32) -> PathReport? { session?.path(of: ssrc) }
+
   // MARK: Negotiation
 
   /// A track that goes stops at once. One that comes is sent after the next exchange.

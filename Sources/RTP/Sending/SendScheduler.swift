@@ -27,6 +27,8 @@ struct SendScheduler: ~Copyable {
     nextReview = .zero
   }
 
+  func path(of ssrc: UInt32) -> PathReport? { (video[ssrc: ssrc] ?? audio[ssrc: ssrc])?.reportedPath }
+
   mutating func expectREMBDips(from now: Instant) { control.dipFilter = DipFilter(at: now) }
 
   func enqueue(_ batch: PacketBatch, as ssrc: UInt32, at now: Instant) -> Progress {

@@ -77,6 +77,9 @@ package final class RTPSession {
     nextReport = now
   }
 
+  /// The last that `pathChanged` has told of.
+  package func path(of ssrc: UInt32) -> PathReport? { sending.path(of: ssrc) }
+
   package func expectREMBDips(from now: Instant) { sending.expectREMBDips(from: now) }
 
   /// Nil asks for one on every stream.

@@ -110,6 +110,16 @@ private func isOpen(_ sdp: String) -> Bool { MemoryTransport.open.withLock { $0[
     for side in [alice, bob] { await side.close() }
   }
 
+  @Test func theDescriptionsLimitReachesTheSourceFromTheStart() async throws {
+    let stream = LocalStream(kinds: [.audio])
+    let (alice, bob) = (try makeConnection(sending: stream), try makeConnection())
+    let answer = try await bob.answer(offer: alice.makeOffer())
+    try await alice.acceptAnswer(answer.replacing("a=mid:0", with: "b=AS:20\r\na=mid:0"))
+    try await alice.connected.value
+    #expect(stream.availableBitrate(for: .audio) == 20_000)
+    for side in [alice, bob] { await side.close() }
+  }
+
   @Test func whenBothMakeTheFirstOfferOneAnswers() async throws {
     let (alice, bob) = (try makeConnection(sending: LocalStream(kinds: [.audio])), try makeConnection())
     let takenBack = try await bob.makeOffer()

@@ -13,7 +13,8 @@ import Testing
     let source = try await SourceStream([.test], encoding: encoding)
     let video = try #require(source.stream.sources[.video])
     let track = InProcessTrack(
-      video, codec: .vp8, label: TrackLabel(id: "video", streamName: nil), mid: "0", codecs: encoding.configuration.codecs,
+      video, codec: .vp8, label: TrackLabel(id: "video", streamName: nil), mid: "0",
+      codecs: encoding.configuration.codecs,
       keepsTrueTimes: false)
     defer { track.close() }
     let frames = track.track.decodedFrames()
