@@ -66,10 +66,12 @@ async def test_a_container_announces_its_public_address_and_says_when_its_ports_
     publisher = await inside.peerd("publish", "test", "--size", "160x120", "--user", "cam", "--room", "lab", *options)
     await until(lambda: "Publishing" in publisher.err)
 
-    ana, ben = [await enter(f"ws://{inside.outside}:8443/room", name) for name in ("ana", "ben")]
+    # The publisher is in the server's process, and takes no port.
+    ana, ben, cy = [await enter(f"ws://{inside.outside}:8443/room", name) for name in ("ana", "ben", "cy")]
     await ana.result("onIceCandidate", endpointName="cam", candidate="candidate:1 1 udp 1 nobody.local 9 typ host")
     await ana.watch(viewer := aiortc(), "cam")
     await until(lambda: len(viewer.pictures) > 10)
+    await cy.watch(aiortc(), "cam")
     refusal = await ben.call("receiveVideoFrom", sender="cam_webcam", sdpOffer=viewer.connection.localDescription.sdp)
     assert "Every UDP port from 50000 to 50001 is in use" in refusal["error"]["message"]
 

@@ -118,7 +118,9 @@ def pour(stream, chunks):
                     is_sending, is_cut_short = False, True
             elif is_sending:
                 is_sending = False
-                stream.shutdown(socket.SHUT_WR)
+                # peerd may have reset the connection by now.
+                with contextlib.suppress(OSError):
+                    stream.shutdown(socket.SHUT_WR)
     return SimpleNamespace(received=bytes(received), is_cut_short=is_cut_short or any(chunks))
 
 
