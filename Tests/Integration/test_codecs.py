@@ -85,9 +85,20 @@ async def test_h265_and_g711_go_through_mediamtx_both_ways(processes, h265_clip,
     recorder = await processes.peerd("record", "--from", server.url + "/down/whep", "--out", tmp_path / "out", "--wait")
     codecs = "--video-codec", "h265", "--audio-codec", "pcma"
     publisher = await processes.peerd("publish", h265_clip, *codecs, "--to", server.url + "/up/whip")
-    await until(lambda: "is publishing to path 'up'" in server.out and "Writing" in recorder.out)
+    # The other law goes both ways meanwhile, with no video.
+    mulaw = "-vn", "-c:a", "pcm_mulaw"
+    await processes.start(*ffmpeg, "-re", "-i", h265_clip, *mulaw, *tcp, "-f", "rtsp", rtsp + "/mu-down")
+    mu_recorder = await processes.peerd(
+        "record", "--from", server.url + "/mu-down/whep", "--out", tmp_path / "mu", "--wait"
+    )
+    await processes.peerd("publish", h265_clip, "--no-video", "--audio-codec=pcmu", "--to", server.url + "/mu-up/whip")
+    await until(lambda: all(f"is publishing to path '{path}'" in server.out for path in ("up", "mu-up")))
+    await until(lambda: "Writing" in recorder.out and "Writing" in mu_recorder.out)
+    mu_reader = await processes.start(*ffmpeg, *tcp, "-i", rtsp + "/mu-up", "-t", 3, "-c", "copy", tmp_path / "mu.mkv")
     reader = await processes.start(*ffmpeg, *tcp, "-i", rtsp + "/up", "-t", 3, "-c", "copy", tmp_path / "up.mkv")
     (await reader.finish()).passed()
+    (await mu_reader.finish()).passed()
+    (await mu_recorder.stop()).passed()
 
     assert (await publisher.stop()).passed().err.count("; copied") == 2
     sent = marks.read(str(tmp_path / "up.mkv"), fps=10)
@@ -98,6 +109,10 @@ async def test_h265_and_g711_go_through_mediamtx_both_ways(processes, h265_clip,
     path = whip.assert_recorded(tmp_path / "out", frames=18)
     manifest = json.loads(path.with_suffix(".json").read_text())
     assert (path.suffix, manifest["video"], manifest["audio"]) == (".mkv", "h265", "pcma")
+
+    (mu_recorded,) = (tmp_path / "mu").glob("*.mkv")
+    for path in tmp_path / "mu.mkv", mu_recorded:
+        assert marks.read(str(path))["beeps"] >= 2 and codec_names(path) == {"pcm_mulaw"}
 
 
 async def test_h265_is_only_ever_copied_and_only_when_asked(processes, receive, media, h265_clip):

@@ -35,6 +35,7 @@ extension JobHost {
 final class DaemonJobHost: JobHost {
   private let sources: SourcePool
   private let servers = ServerPool()
+  private let signals = SignalWatch()
   private let store: StateFile
   private let events: EventHub
 
@@ -50,7 +51,7 @@ final class DaemonJobHost: JobHost {
   func save(_ state: SavedState) -> Promise<Void> { store.save(state) }
 
   func makeRun(of job: JobSpec.Job, for supervised: SupervisedJob) -> any JobRun {
-    switch job {
+    switch signals.joining(job, of: supervised) {
     case .publish(var job):
       job.seat.presence = supervised.presence
       return PublishRun(job, spec: supervised.spec, sources: sources, servers: servers)

@@ -40,6 +40,8 @@ extension Setting {
 
   private func source(in text: String) -> String? {
     if name == Self.source.name { return text }
+    // What has an @ may be a mistyped address with a password, which is masked only as an address.
+    if name == "from" { return text.contains("@") ? nil : text }
     guard value == "NAME=SOURCE", let equals = text.utf8.firstIndex(of: UInt8(ascii: "=")) else { return nil }
     return String(decoding: text.utf8[equals...].dropFirst(), as: UTF8.self)
   }

@@ -6,7 +6,7 @@ package struct Manifest: Sendable {
   static let maker = "peerd"
   static let formatVersion = 1
   static let suffix = ".json"
-  /// Further gaps and size changes are only counted.
+  /// Further gaps, size changes and outages are only counted.
   private static let maxListLength = 1000
 
   package var file: String
@@ -22,6 +22,8 @@ package struct Manifest: Sendable {
   package var drops = DropCounts()
   private var gaps: [JSONValue] = []
   private var sizes: [JSONValue] = []
+  /// When the source had no signal. The last has no end while that lasts.
+  private var outages: [(start: Duration, end: Duration?)] = []
   private var unlisted = 0
 
   init(file: String, options: RecordingOptions, start: Duration, layout: FileLayout) {
@@ -49,6 +51,20 @@ package struct Manifest: Sendable {
     sizes.append(["at": Self.seconds(time), "width": JSONValue(size.width), "height": JSONValue(size.height)])
   }
 
+  mutating func beginOutage(at time: Duration) {
+    if outages.count < Self.maxListLength { outages.append((time, nil)) } else { unlisted += 1 }
+  }
+
+  mutating func endOutage(at time: Duration) {
+    guard let last = outages.last, last.end == nil else { return }
+    outages[outages.count - 1].end = max(time, last.start)
+  }
+
+  /// For a file that is written again, and then starts earlier by `advance`.
+  mutating func takeOutages(of old: Manifest, advance: Duration) {
+    outages = old.outages.map { ($0.start + advance, $0.end.map { $0 + advance }) }
+  }
+
   var json: JSONValue {
     [
       "recorder": .string(Self.maker), "version": JSONValue(Self.formatVersion), "file": .string(file),
@@ -58,9 +74,13 @@ package struct Manifest: Sendable {
       "seconds": Self.seconds(duration),
       "bytes": JSONValue(byteCount), "video": JSONValue(layout.video?.codec.rawValue),
       "audio": JSONValue(layout.audio.map { file.hasSuffix(".wav") ? "pcm" : $0.rawValue }), "gaps": .array(gaps),
-      "sizes": .array(sizes),
+      "sizes": .array(sizes), "noSignal": .array(noSignal),
       "unlisted": JSONValue(unlisted), "dropped": .array(dropped),
     ]
+  }
+
+  private var noSignal: [JSONValue] {
+    outages.map { start, end in ["at": Self.seconds(start), "seconds": end.map { Self.seconds($0 - start) } ?? .null] }
   }
 
   private var dropped: [JSONValue] {

@@ -7,6 +7,8 @@ package final class Recorder: Sendable {
     var frames: [EncodedFrame] = []
     var bytes = 0
     var drops = DropCounts()
+    /// The last that was said of it.
+    var signal: (isLost: Bool, time: Instant)?
     var isClosed = false
   }
 
@@ -58,6 +60,11 @@ package final class Recorder: Sendable {
     if isOpen { drops.counts.keys.forEach(warn) }
   }
 
+  /// Call it at intervals, with whether the source has no signal.
+  package func noteSignal(isLost: Bool) {
+    inbox.updateQuietly { if $0.signal?.isLost != isLost { $0.signal = (isLost, .now) } }
+  }
+
   /// What was added before is still written.
   package func close() { inbox.update { $0.isClosed = true } }
 
@@ -100,6 +107,7 @@ package final class Recorder: Sendable {
       }
       try FileCalls.watch(folder) {
         writer.count(batch.drops)
+        if let signal = batch.signal { writer.noteSignal(isLost: signal.isLost, at: signal.time) }
         for frame in batch.frames { try writer.add(frame, at: .now) }
         if wake == nextFlush { try writer.flush(at: .now) }
       }

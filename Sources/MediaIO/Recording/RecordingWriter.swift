@@ -40,6 +40,8 @@ package final class RecordingWriter {
   private var dueLength: Duration?
   /// What was dropped while there was no file. The next manifest gets it.
   private var unfiledDrops = DropCounts()
+  /// Since when the source has had no signal.
+  private var outageStart: Instant?
 
   package init(_ options: RecordingOptions, report: @escaping (Event) -> Void) throws(RecordingError) {
     self.options = options
@@ -78,6 +80,13 @@ package final class RecordingWriter {
   /// Adds what was dropped before it got here to the manifest.
   package func count(_ drops: DropCounts) {
     if let segment { segment.count(drops) } else { unfiledDrops.add(drops) }
+  }
+
+  /// Marks in the manifests where the source has no signal, so that a card in its place does not pass for footage.
+  package func noteSignal(isLost: Bool, at time: Instant) {
+    guard isLost != (outageStart != nil) else { return }
+    outageStart = isLost ? time : nil
+    segment?.noteSignal(isLost: isLost, at: time)
   }
 
   /// Call it every `flushInterval`.
@@ -179,6 +188,7 @@ package final class RecordingWriter {
     self.segment = segment
     dueLength = nil
     segment.count(unfiledDrops.take())
+    if let outageStart { segment.noteSignal(isLost: true, at: outageStart) }
     report(.opened(path: folder.path(of: segment.manifest.file)))
     return segment
   }

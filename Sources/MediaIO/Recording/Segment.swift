@@ -84,6 +84,12 @@ final class Segment {
     if manifest.drops.counts.count > reasons { isManifestStale = true }
   }
 
+  func noteSignal(isLost: Bool, at time: Instant) {
+    let time = max(.zero, time - origin)
+    if isLost { manifest.beginOutage(at: time) } else { manifest.endOutage(at: time) }
+    isManifestStale = true
+  }
+
   /// Writes the file again with a track that came late. `entries` are all that it is to hold.
   func rewrite(as layout: FileLayout, entries: [RecordedFrame]) throws(RecordingError) {
     let old = manifest
@@ -104,6 +110,7 @@ final class Segment {
       try file.flush()
     }
     manifest.drops = old.drops
+    manifest.takeOutages(of: old, advance: advance)
   }
 
   /// After a failure. A job that tries again on a full disk would otherwise leave an empty file each time.
@@ -118,6 +125,7 @@ final class Segment {
   func finish() throws(RecordingError) {
     if layout.audio != nil { noteGap(in: .audio, from: receivedAudioEnd, to: manifest.duration) }
     if let lastFrameTime { noteGap(in: .video, from: lastFrameTime, to: manifest.duration) }
+    manifest.endOutage(at: manifest.duration)
     try file.finish()
     manifest.byteCount = folder.sync(manifest.file)
     try folder.save(manifest)

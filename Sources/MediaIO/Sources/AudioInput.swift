@@ -6,6 +6,7 @@ final class AudioInput: TrackInput {
   /// Some formats have frames of 100 ms and more, which would leave in bursts. Those are cut into pieces.
   private static let maxFrameLength = 1440
   private static let pieceLength = 960
+  private static let flacMarker = Array("fLaC".utf8)
 
   let track: SourceSummary.Track
   private let timeBase: AVRational
@@ -16,6 +17,8 @@ final class AudioInput: TrackInput {
   private var timeline: TrackTimeline
   /// FLAC's timestamps count samples, and are read at the first rate. They mean nothing once the rate has changed.
   private var trustsTimestamps = true
+  /// A packet that spans the place where two FLAC files were joined.
+  private var heldJoint: Packet?
 
   init?(
     _ stated: UnsafePointer<AVCodecParameters>, timeBase: AVRational, options: SourceOptions, timeline: TrackTimeline
@@ -40,8 +43,7 @@ final class AudioInput: TrackInput {
       // A packet that cannot be made to fit in datagrams is encoded again.
       if let copied = copy(packet, as: codec) { return copied }
     }
-    var frames = decode(packet)
-    if frames.isEmpty, isFLAC, let packet, !packet.isCutOff { frames = decodeAsNewFLACStream(packet) }
+    var frames = isFLAC ? decodeFLAC(packet) : decode(packet)
     if packet == nil, let end = timeline.end, let rest = converter.drain(endingAt: end) { frames.append(rest) }
     return frames.flatMap(Self.pieces)
   }
@@ -68,6 +70,21 @@ final class AudioInput: TrackInput {
       if let converted = converter.convert(frame, time: time) { frames.append(converted) }
     }
     return frames
+  }
+
+  /// At a joint, FFmpeg's parser may run ahead and then yield the same bytes again. Only the next packet shows that.
+  private func decodeFLAC(_ packet: Packet?) -> [AudioFrame] {
+    let bytes = packet?.bytes ?? []
+    var ready: [Packet?] = []
+    if let joint = heldJoint.take(), bytes.isEmpty || bytes.count >= joint.size || !joint.bytes.starts(with: bytes) {
+      ready.append(joint)
+    }
+    if bytes.firstRange(of: Self.flacMarker) == nil { ready.append(packet) } else { heldJoint = packet }
+    return ready.flatMap { packet in
+      let frames = decode(packet)
+      guard frames.isEmpty, let packet, !packet.isCutOff else { return frames }
+      return decodeAsNewFLACStream(packet)
+    }
   }
 
   /// The decoder refuses frames that are longer or deeper than the file's header said. One with no header takes them.

@@ -27,6 +27,13 @@ package struct CopyFitness: Sendable {
   init(video parameters: AVCodecParameters, frameRate: Double, shape: VideoShape, options: SourceOptions) {
     let obstacle = Self.obstacle(inVideo: parameters, frameRate: frameRate, shape: shape, options: options)
     self.init(parameters.codec_id, options: options, obstacle: obstacle)
+    // A recording does not say which way is up.
+    guard options.frameOrder != nil, shape.orientation == Orientation(),
+      let stored = MediaCodec(ffmpegName: parameters.codec_id.name)
+    else { return }
+    codec = stored
+    isForced = true
+    reason = "a file holds it as it is"
   }
 
   private init(_ id: AVCodecID, options: SourceOptions, obstacle: String?) {

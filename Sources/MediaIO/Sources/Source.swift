@@ -120,6 +120,11 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
     return path.hasPrefix(Self.programPrefix) && access(path, F_OK) != 0
   }
 
+  /// Whether it is a path at which there is nothing.
+  package var isMissingFile: Bool {
+    if case .file(let path) = location { access(path, F_OK) != 0 } else { false }
+  }
+
   package var isURL: Bool { streamURL != nil }
   /// Whether it is an http or https URL that does not name a format.
   package var mayBeWHEP: Bool { streamURL?.mayBeWHEP == true }

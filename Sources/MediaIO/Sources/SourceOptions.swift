@@ -16,6 +16,8 @@ package struct SourceOptions: Sendable, Equatable {
   package var audioCodec: MediaCodec?
   /// Otherwise only the default codecs and the chosen ones are copied. A recorder takes any.
   package var copiesAnyCodec = false
+  /// Set by a recorder, which also keeps video that WebRTC could not carry as it is.
+  package var frameOrder: FrameOrder?
   package var copy = CopyPolicy.auto
   /// The name of an option that only encoding can honour, for each kind that has one.
   package var encodingOption: [MediaKind: String] = [:]

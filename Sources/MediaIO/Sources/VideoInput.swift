@@ -19,6 +19,7 @@ final class VideoInput: TrackInput {
   private let converter: VideoConverter
   private let fullSizeConverter = VideoConverter(VideoShape(limit: .none))
   private let deferred: DeferredDecoder
+  private let frameOrder: FrameOrder?
   private var normalizer: VideoNormalizer?
   private var size: VideoSize
   private var isSizeKnown: Bool
@@ -39,6 +40,7 @@ final class VideoInput: TrackInput {
     self.timeline = timeline
     self.shape = shape
     self.frameRate = min(frameRate, options.frameRate ?? .infinity)
+    frameOrder = options.frameOrder
     rateLimit = FrameRateLimit(options.frameRate)
     converter = VideoConverter(shape)
     deferred = DeferredDecoder(decoder)
@@ -80,7 +82,9 @@ final class VideoInput: TrackInput {
 
   private func copy(_ frame: EncodedFrame, stampedAs stamps: AVPacket, _ demand: DecodingDemand) -> VideoSample {
     // Forced B-frames go out in decoding order, and their times must rise all the same.
-    let stated = timeBase.span(of: track.fitness.isForced ? stamps.dts : stamps.pts)
+    let stated =
+      frameOrder?.note(frame, shownAt: timeBase.span(of: stamps.pts))
+      ?? timeBase.span(of: track.fitness.isForced ? stamps.dts : stamps.pts)
     let time = timeline.place(stated ?? timeBase.span(of: max(stamps.pts, stamps.dts)), lasting: frameDuration)
     if frame.isKeyFrame { forecast.noteKeyFrame(at: time) }
     if frame.isKeyFrame, !isSizeKnown, let found = frame.videoSize {

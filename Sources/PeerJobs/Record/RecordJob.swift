@@ -34,6 +34,10 @@ public struct RecordJob: Sendable {
   public var duration: Duration?
   /// Whether to keep trying if the first contact with the server fails.
   public var waits = false
+  /// Set if `url` is a source, and not a server.
+  private(set) var direct: RecordedSource?
+  /// Whether a user is known to send the card that stands in for a source with no signal.
+  package var lacksSignal: (@Sendable (_ user: String) async -> Bool)?
 
   public init(from url: String, to folder: String, seat: Seat) {
     self.url = url
@@ -42,7 +46,7 @@ public struct RecordJob: Sendable {
   }
 
   private static let from = Setting(
-    "from", "URL", "A Room or Tree server's wss:// address, or a WHEP server's https:// one")
+    "from", "URL", "A Room, Tree or WHEP server's address, or a source such as rtsp://camera/stream")
   private static let out = Setting("out", "FOLDER", "Where the files go")
   private static let only = Setting("only", "USER", repeatable: true, "Record only this user")
   private static let except = Setting("except", "USER", repeatable: true, "Do not record this user")
@@ -74,8 +78,9 @@ public struct RecordJob: Sendable {
     isAudioOnly = try settings.isOn(Self.audioOnly)
     waits = try settings.isOn(.wait)
     except = settings.all(Self.except)
-    try ServerAddress.check([url], as: seat, publishing: false)
-    if try ServerAddress(url, as: seat).namesOneStream, !(only + except).isEmpty {
+    direct = try RecordedSource(url, settings)
+    if direct == nil { try ServerAddress.check([url], as: seat, publishing: false) }
+    if try direct != nil || ServerAddress(url, as: seat).namesOneStream, !(only + except).isEmpty {
       throw UsageError.conflict(only.isEmpty ? "--except" : "--only", "an address that has a single stream")
     }
     segment = try settings.duration(Self.segment)
@@ -116,7 +121,12 @@ public struct RecordJob: Sendable {
   }
 
   /// What manifests name, and so whose files are deleted.
-  var room: String { (try? ServerAddress(url, as: seat))?.roomName ?? seat.room }
+  var room: String { direct?.room ?? (try? ServerAddress(url, as: seat))?.roomName ?? seat.room }
+
+  /// For a source's track that a file cannot hold as it is.
+  func encodedCodec(of kind: MediaKind) -> MediaCodec {
+    kind == .audio ? .opus : preferredVideoCodec.flatMap { $0.encoder == nil ? nil : $0 } ?? .vp8
+  }
 
   /// What the user may have meant, if the folder's name looks like something else.
   var mistakenFolder: String? {
@@ -129,9 +139,9 @@ public struct RecordJob: Sendable {
   }
 
   /// Only finished files can be deleted, so a limit on age or size also limits each file.
-  func options(for stream: PublishedStream) -> RecordingOptions {
-    var options = RecordingOptions(folder: folder, room: room, user: stream.user, codecs: [])
-    options.streamName = stream.name
+  func options(user: String, streamName: String? = nil) -> RecordingOptions {
+    var options = RecordingOptions(folder: folder, room: room, user: user, codecs: [])
+    options.streamName = streamName
     options.wave = wave
     options.maxFileDuration = (segment ?? keep.map { min($0 / 4, .seconds(3600)) }).map { max($0, .seconds(1)) }
     options.maxFileBytes = maxSize.map { $0 / 8 }

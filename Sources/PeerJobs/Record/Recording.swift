@@ -5,7 +5,7 @@ import PeerTracks
 import RTP
 import RoomSignaling
 
-/// A record job at work: one subscription and one recorder for each stream that is published.
+/// A record job at work: one subscription and one recorder for each stream that is published, or else one source.
 public actor Recording {
   public enum Event: Sendable {
     case opened(path: String, user: String)
@@ -13,7 +13,7 @@ public actor Recording {
     case deleted(path: String)
   }
 
-  private typealias Report = @Sendable (Event) -> Void
+  typealias Report = @Sendable (Event) -> Void
 
   private struct Audience {
     let only: [String]
@@ -24,6 +24,7 @@ public actor Recording {
 
   private static let maxStreams = 256
   private static let retryInterval = Duration.seconds(2)
+  private static let signalInterval = Duration.milliseconds(200)
   private static let sweepInterval = Duration.seconds(30)
 
   private let job: RecordJob
@@ -35,6 +36,8 @@ public actor Recording {
   private var leftOut: Set<PublishedStream> = []
   private var audience: Audience
   private var joined: (room: any RemoteRoom, report: Report)?
+  /// Why the source has not delivered yet.
+  private var firstAbsence: SourceError?
   package private(set) var state = Publication.State.connecting
   /// Settles once the folder is there.
   package nonisolated let opened = Promise<Void>()
@@ -116,9 +119,11 @@ public actor Recording {
       guard Task.isCancelled else { throw error }
     }
     if case .failure(let error) = failure.result { throw error }
+    if let firstAbsence, !Task.isCancelled { throw firstAbsence }
   }
 
   private func keepRecording(report: @escaping Report) async throws {
+    if let direct = job.direct { return try await record(direct, report: report) }
     let address = try ServerAddress(job.url, as: job.seat)
     try await recovering(waits: job.waits, clock: job.seat.clock) { markWorking in
       try await address.whileJoined(for: .receiving) { room in
@@ -126,6 +131,58 @@ public actor Recording {
           try await record(room, at: address, markWorking: markWorking, report: report)
         }
       }
+    }
+  }
+
+  private func record(_ direct: RecordedSource, report: @escaping Report) async throws {
+    let order = FrameOrder()
+    var options = SourceOptions()
+    options.kinds = job.kinds
+    options.copiesAnyCodec = true
+    options.frameOrder = order
+    let sources = try await OpenSources([direct.source], options: options)
+    firstAbsence = sources.absences.first
+    Log.info("Recording \(direct.source.description.quoted) into \(job.folder.quoted).")
+    for track in sources.tracks {
+      Log.info(track.explanation(sentAs: track.copiedAs ?? job.encodedCodec(of: track.kind)))
+    }
+    let outlet = SourceRecorder(sources, order: order, for: job, user: direct.user, report: report)
+    // With no kinds to supply, it makes up neither a card nor silence.
+    let player = Player(sources, into: outlet, kinds: [], loops: false, limit: nil)
+    let ends: [@Sendable () async throws -> Void] = [
+      { try await player.finished.value(unless: [outlet.failure]) },
+      { try await outlet.recorder.finished.value },
+      { try await self.watchSignal(of: player, for: outlet.recorder) },
+    ]
+    let ending = await Result(awaiting: { try await race(ends) })
+    player.stop()
+    await uncancelled { await sources.close() }
+    state = .ended
+    // The end of the job's duration would hide an error that is thrown.
+    do { try await outlet.finish() } catch { failure.fail(error) }
+    try ending.get()
+  }
+
+  private func watchSignal(of player: Player, for recorder: Recorder) async throws {
+    while true {
+      try await Task.sleep(for: Self.signalInterval)
+      let status = player.status
+      if case .noSignal(let cause) = status.state {
+        Backoff.lastError?.update { $0 = cause }
+        if state == .live { state = .reconnecting }
+      } else if status.position > .zero {
+        firstAbsence = nil
+        state = .live
+      }
+      recorder.noteSignal(isLost: status.state != .playing)
+    }
+  }
+
+  private func watchSignal(of user: String, for recorders: StreamRecorders) async throws {
+    guard let lacksSignal = job.lacksSignal else { return }
+    while true {
+      recorders.noteSignal(isLost: await lacksSignal(user))
+      try await Task.sleep(for: Self.signalInterval)
     }
   }
 
@@ -202,9 +259,11 @@ public actor Recording {
 
   private func record(_ stream: PublishedStream, in room: any RemoteRoom, report: @escaping Report) async throws {
     try await room.subscribing(to: stream, job.plan) { session in
-      let recorders = StreamRecorders(job.options(for: stream), report: report)
+      let recorders = StreamRecorders(job.options(user: stream.user, streamName: stream.name), report: report)
       recorders.follow(await session.receivedTracks)
       sessions[stream] = session
+      let watcher = Task { try await watchSignal(of: stream.user, for: recorders) }
+      defer { watcher.cancel() }
       let ending = await Result(awaiting: {
         // Without a thread it has failed already, and the publisher is not troubled for a key frame.
         try recorders.failure.result?.get()

@@ -46,6 +46,9 @@ package final class StreamRecorders: Sendable {
     }
   }
 
+  /// For the main stream.
+  func noteSignal(isLost: Bool) { state.withLock { $0.streams[nil]?.recorder }?.noteSignal(isLost: isLost) }
+
   /// Closes every file, and waits for a slow disk until the task is cancelled.
   func drain() async {
     for recorder in closeAll() { try? await recorder.finished.value }
@@ -81,17 +84,24 @@ package final class StreamRecorders: Sendable {
     options.streamName = name
     options.codecs = codecs
     let recorder = Recorder(options) { [weak self, report, user = options.user] event in
-      switch event {
-      case .opened(let path): report(.opened(path: path, user: user))
-      case .closed(let path, let manifest):
-        report(.closed(path: path, user: user, duration: manifest.duration, bytes: manifest.byteCount ?? 0))
-      case .needsKeyFrame:
-        for track in self?.state.withLock({ $0.streams[name]?.tracks }) ?? [] { track.requestKeyFrame() }
-      case .dropped: break
-      }
+      if let event = Recording.Event(event, user: user) { report(event) }
+      guard case .needsKeyFrame = event else { return }
+      for track in self?.state.withLock({ $0.streams[name]?.tracks }) ?? [] { track.requestKeyFrame() }
     }
     if case .failure(let error) = recorder.finished.result { failure.fail(error) }
     Task { [failure] in do { try await recorder.finished.value } catch { failure.fail(error) } }
     return recorder
+  }
+}
+
+extension Recording.Event {
+  /// Nil unless it is about a file.
+  init?(_ event: RecordingWriter.Event, user: String) {
+    switch event {
+    case .opened(let path): self = .opened(path: path, user: user)
+    case .closed(let path, let manifest):
+      self = .closed(path: path, user: user, duration: manifest.duration, bytes: manifest.byteCount ?? 0)
+    case .needsKeyFrame, .dropped: return nil
+    }
   }
 }

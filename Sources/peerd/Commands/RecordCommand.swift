@@ -4,11 +4,12 @@ import PeerJobs
 extension Command {
   static let record = Command(
     name: "record", operands: "--from URL --out FOLDER",
-    summary: "Record each publisher in a room, a tree or a WHEP stream, without re-encoding",
+    summary: "Record each publisher in a room, a tree, a WHEP stream or a camera, without re-encoding",
     settings: RecordJob.settings + [.mediaThreads],
     examples: [
       "peerd record --from ws://127.0.0.1:8443/room --room lab --out recordings --segment 10m --keep 7d",
       "peerd record --from ws://127.0.0.1:8443/room --only ana --wav --sample-rate 16000 --out speech",
+      "peerd record --from rtsp://camera.local/stream --user door --out recordings --keep 7d",
     ]
   ) { settings, output in
     try settings.refuseOperands()

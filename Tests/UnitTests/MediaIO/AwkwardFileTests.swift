@@ -114,6 +114,17 @@ private final class Recording: MediaOutlet {
     try await expectUnbrokenAudio(in: "joined.flac", seconds: rates.map { 12288 / Double($0) }.reduce(0, +))
   }
 
+  @Test(arguments: [[44100, 22050, 96000], [96000, 8000], [48000, 48000, 44100]])
+  func wholeFLACFilesThatAreJoinedLoseNothing(rates: [Int]) async throws {
+    var joined = Data()
+    for (index, rate) in rates.enumerated() {
+      try make("-f lavfi -i sine=r=\(rate):d=2 \(index).flac")
+      joined += try Data(contentsOf: url("\(index).flac"))
+    }
+    try joined.write(to: url("joined.flac"))
+    try await expectUnbrokenAudio(in: "joined.flac", seconds: 2 * Double(rates.count))
+  }
+
   @Test func chainedFLACMayChangeItsDepthAndFrameLengthToo() async throws {
     var joined = Data()
     for (rate, format) in [(22050, "s16"), (96000, "s32"), (48000, "s16")] {

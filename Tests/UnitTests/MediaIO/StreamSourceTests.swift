@@ -67,6 +67,33 @@ import Testing
     #expect(reopening.delay(after: refusal, of: camera) == .seconds(5))
   }
 
+  @Test func aDamagedAnswerIsReadOrRefused() throws {
+    let head = "RTSP/1.0 401 No\r\nSession: 1;timeout=9\r\nWWW-Authenticate: Digest nonce=\"a\"\r\nContent-Length: 3"
+    func read(_ bytes: [UInt8]) -> RTSPResponse? {
+      var rest = bytes[...]
+      return try? RTSPResponse { () throws(FFmpegError) in
+        guard let byte = rest.popFirst() else { throw FFmpegError(code: -1) }
+        return byte
+      }
+    }
+    let answer = Array((head + "\r\n\r\nv=0").utf8)
+    let whole = try #require(read(answer))
+    #expect(whole.status == 401 && whole.number("timeout", in: "session") == 9 && whole.body == Array("v=0".utf8))
+    #expect(read(Array((head + "00000\n\n").utf8) + Array(repeating: 0, count: 300_000)) == nil)
+    for response in mutations(of: answer, count: 500).compactMap(read) {
+      var login = RTSPLogin(user: "u", password: "p", challenges: response.challenges)
+      #expect(login?.authorization(method: "PLAY", uri: "/", clientNonce: "n").contains(where: \.isNewline) != true)
+    }
+  }
+
+  @Test func aDamagedListYieldsOnlyWholeLines() {
+    let list = Array("#EXTM3U\r\n#EXTINF:1,Door\r\nrtsp://camera/live\r\n\r\nclip.mp4\n".utf8)
+    #expect(M3U.entries(in: list) == ["rtsp://camera/live", "clip.mp4"])
+    for entry in mutations(of: list, count: 500).flatMap({ M3U.entries(in: $0) ?? [] }) {
+      #expect(!entry.isEmpty && !entry.hasPrefix("#") && !entry.contains(where: \.isNewline))
+    }
+  }
+
   @Test func aCamerasDescriptionGivesFFmpegOnlyFormats() {
     let sdp = """
       v=0\r\nc=IN IP4 elsewhere.example\r\na=control:*\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r

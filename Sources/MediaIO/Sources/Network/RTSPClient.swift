@@ -6,20 +6,6 @@ import CFFmpeg
 /// It stands in where FFmpeg's own client falls short. That one cannot verify a certificate, knows only MD5 digests, and
 /// gives up if the camera refuses any one track.
 final class RTSPClient {
-  private struct Response {
-    var status: Int
-    var headers: [(name: String, value: String)] = []
-    var body: [UInt8] = []
-
-    subscript(name: String) -> String? { headers.first { $0.name == name }?.value }
-
-    var challenges: [RTSPLogin.Challenge] {
-      headers.filter { $0.name == "www-authenticate" }.compactMap { RTSPLogin.Challenge($0.value) }
-    }
-  }
-
-  private static let maxHeadBytes = 16 << 10
-  private static let maxBodyBytes = 64 << 10
   private static let defaultSessionTimeout = 60
   /// Starts each packet that is interleaved with the responses (§10.12).
   private static let packetMark = UInt8(ascii: "$")
@@ -104,16 +90,11 @@ final class RTSPClient {
     if let other = tracks.values.first, other.payloadType == track.payloadType {
       track.payloadType = other.payloadType == 96 ? 97 : 96
     }
-    tracks[Self.number("interleaved", in: response["transport"]).flatMap { UInt8(exactly: $0) } ?? wanted] = track
+    tracks[response.number("interleaved", in: "transport").flatMap { UInt8(exactly: $0) } ?? wanted] = track
     session = response["session"].map { String($0.prefix { $0 != ";" }) } ?? session
-    let timeout = Self.number("timeout", in: response["session"]) ?? Self.defaultSessionTimeout
+    let timeout = response.number("timeout", in: "session") ?? Self.defaultSessionTimeout
     keepAliveInterval = .seconds(timeout.clamped(to: 2...Self.defaultSessionTimeout)) / 2
     return nil
-  }
-
-  private static func number(_ name: String, in header: String?) -> Int? {
-    let parameter = header?.split(separator: ";").map(\.trimmed).first { $0.hasPrefix(name + "=") }
-    return parameter.flatMap { Int($0.dropFirst(name.count + 1).prefix(while: \.isNumber)) }
   }
 
   private func failure(status: Int) -> SourceError {
@@ -122,14 +103,14 @@ final class RTSPClient {
       : .cameraUnreachable(name: url.name, reason: "it answers with status \(status)")
   }
 
-  private func require(_ response: Response) throws(SourceError) -> Response {
+  private func require(_ response: RTSPResponse) throws(SourceError) -> RTSPResponse {
     guard response.status == 200 else { throw failure(status: response.status) }
     return response
   }
 
   /// Logs in if the camera asks for that.
-  private func request(_ method: String, _ uri: String, _ headers: [String]) throws(SourceError) -> Response {
-    func exchange() throws(SourceError) -> Response {
+  private func request(_ method: String, _ uri: String, _ headers: [String]) throws(SourceError) -> RTSPResponse {
+    func exchange() throws(SourceError) -> RTSPResponse {
       do throws(FFmpegError) {
         try send(method, uri, headers)
         while try connection.peek() == Self.packetMark { _ = try connection.read(count: readPacketHeader().length) }
@@ -169,26 +150,7 @@ final class RTSPClient {
     try connection.write(lines.joined(separator: "\r\n") + "\r\n\r\n")
   }
 
-  /// A request from the camera is read as a response with the status 0.
-  private func readResponse() throws(FFmpegError) -> Response {
-    var head: [UInt8] = []
-    while !head.suffix(2).elementsEqual("\n\n".utf8) {
-      guard head.count < Self.maxHeadBytes else { throw FFmpegError(code: SHIM_AVERROR_INVALIDDATA) }
-      let byte = try connection.readByte()
-      if byte != UInt8(ascii: "\r") { head.append(byte) }
-    }
-    let lines = String(decoding: head, as: UTF8.self).split(separator: "\n")
-    var response = Response(status: lines.first?.split(separator: " ").dropFirst().first.flatMap { Int($0) } ?? 0)
-    for line in lines.dropFirst() {
-      let name = line.prefix { $0 != ":" }
-      response.headers.append((name.lowercased(), line.dropFirst(name.count + 1).trimmed))
-    }
-    guard let length = Int(response["content-length"] ?? "0"), length <= Self.maxBodyBytes else {
-      throw FFmpegError(code: SHIM_AVERROR_INVALIDDATA)
-    }
-    response.body = try connection.read(count: length)
-    return response
-  }
+  private func readResponse() throws(FFmpegError) -> RTSPResponse { try RTSPResponse(reading: connection.readByte) }
 
   private func readPacketHeader() throws(FFmpegError) -> (channel: UInt8, length: Int) {
     _ = try connection.readByte()

@@ -1,0 +1,22 @@
+import Basics
+import MediaIO
+
+/// A camera, stream or file that a job records with no server between.
+struct RecordedSource: Sendable {
+  let source: Source
+  /// What the files are called.
+  let user: String
+  /// What manifests name, and so whose files are deleted.
+  let room: String
+
+  /// Nil for the address of a Room, Tree or WHEP server, and for text that names nothing, which may be meant as one.
+  init?(_ text: String, _ settings: Settings) throws(UsageError) {
+    let plain = Source(text)
+    let isServer = ["ws", "wss"].contains(URLParts(text).scheme) || plain.mayBeWHEP
+    guard !isServer, !plain.isMissingFile || plain.namesProgram else { return nil }
+    source = try settings.source(text)
+    let lastPart = source.description.prefix { $0 != "?" }.split(separator: "/").last
+    user = settings.text(.user) ?? String(lastPart ?? "source")
+    room = settings.text(.room) ?? source.description
+  }
+}
