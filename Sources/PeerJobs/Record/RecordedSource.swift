@@ -14,7 +14,10 @@ struct RecordedSource: Sendable {
     let plain = Source(text)
     let isServer = ["ws", "wss"].contains(URLParts(text).scheme) || plain.mayBeWHEP
     guard !isServer, !plain.isMissingFile || plain.namesProgram else { return nil }
-    source = try settings.source(text)
+    do { source = try settings.source(text) } catch {
+      guard case .badValue(_, let value, let expected) = error else { throw error }
+      throw .badValue(setting: "from", value: value, expected: "a server's address, or " + expected)
+    }
     let lastPart = source.description.prefix { $0 != "?" }.split(separator: "/").last
     user = settings.text(.user) ?? String(lastPart ?? "source")
     room = settings.text(.room) ?? source.description
