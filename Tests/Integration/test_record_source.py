@@ -23,24 +23,26 @@ def decoded(path):
     return [line.split()[-1] for line in lines if not line.startswith("#")]
 
 
-def clip_that_webrtc_cannot_carry(media, seconds):
+def clip_that_webrtc_cannot_carry(media):
     video = "-c:v libx265 -preset ultrafast -pix_fmt yuv420p10le"
     settings = "log-level=none:bframes=3:b-adapt=0:keyint=10:open-gop=0"
-    return media(f"deep{seconds}.mp4", *video.split(), "-x265-params", settings, seconds=seconds, fps=10)
+    return media("deep.mp4", *video.split(), "-x265-params", settings, seconds=2, fps=10)
 
 
 async def test_a_camera_keeps_its_own_video_across_an_outage(processes, media, tmp_path, monkeypatch):
     url = f"rtsp://127.0.0.1:{(port := free_port())}/door"
     for name, value in {"RTSP": "yes", "RTSPADDRESS": f"127.0.0.1:{port}", "RTSPTRANSPORTS": "tcp"}.items():
         monkeypatch.setenv("MTX_" + name, value)
-    await whip.start_mediamtx(processes, tmp_path)
-    clip, out = clip_that_webrtc_cannot_carry(media, 20), tmp_path / "out"
-    camera = "ffmpeg", "-v", "error", "-re", "-i", clip, "-c", "copy", "-rtsp_transport", "tcp", "-f", "rtsp", url
+    server = await whip.start_mediamtx(processes, tmp_path)
+    clip, out = clip_that_webrtc_cannot_carry(media), tmp_path / "out"
+    looping = "-re", "-stream_loop", -1, "-i", clip
+    camera = "ffmpeg", "-v", "error", *looping, "-c", "copy", "-rtsp_transport", "tcp", "-f", "rtsp", url
 
     def outages():
         return [each for manifest in manifests(out) for each in manifest["noSignal"]]
 
     first = await processes.start(*camera)
+    await until(lambda: "is publishing to path" in server.out)
     recorder = await processes.peerd("record", "--from", url, "--out", out, "--segment", "1s")
     await until(lambda: "Finished" in recorder.out, 30)
     await first.stop()
@@ -59,7 +61,7 @@ async def test_a_camera_keeps_its_own_video_across_an_outage(processes, media, t
 
 
 async def test_a_file_keeps_every_frame_and_its_time(processes, media, tmp_path):
-    clip = clip_that_webrtc_cannot_carry(media, 2)
+    clip = clip_that_webrtc_cannot_carry(media)
     (await processes.run_peerd("record", "--from", clip, "--out", tmp_path / "out")).passed()
     (path,) = (tmp_path / "out").glob("*.mkv")
     assert decoded(path) == decoded(clip)
