@@ -23,6 +23,7 @@
 #    room: lobby
 #    user: door                             # Default: this host's name, or the job's if that is taken.
 #    loop: false
+#    on-demand: false                       # Open the source only while someone watches or records it.
 #    duration: 2h                           # Default: until the source ends.
 #    wait: true                             # Always so, in the daemon.
 #    no-audio: false

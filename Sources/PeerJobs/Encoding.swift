@@ -96,6 +96,14 @@ public struct Encoding: Sendable, Equatable {
     return defaults.filter { $0 == sources.copiedVideoCodec } + defaults.filter { $0 != sources.copiedVideoCodec }
   }
 
+  /// For a source that has not been open yet. One that comes encoded is most likely H.264.
+  func videoCodecs(guessingFor source: Source) throws -> [MediaCodec] {
+    try checkCodecs(for: [])
+    if let chosenCodec { return [chosenCodec] }
+    let comesEncoded = source.isRemote || source.kindsWhileAbsent?.count == MediaKind.allCases.count
+    return comesEncoded && copy != .never && videoBitrate == nil ? [.h264, .vp8] : [.vp8, .h264]
+  }
+
   /// Reports an encoder that is missing or cannot work, before anything is joined.
   func checkCodecs(for tracks: [SourceSummary.Track]) throws {
     for (kind, codec) in [(MediaKind.video, mediaVideoCodec), (.audio, audioCodec)] {

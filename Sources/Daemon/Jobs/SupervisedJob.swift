@@ -73,15 +73,16 @@ final class SupervisedJob {
 
   var summary: JobSummary {
     get async {
+      let published = await publication?.status
       let signalLoss: (any Error)? =
-        if case .noSignal(let cause)? = await publication?.status.source { cause } else { nil }
+        if case .noSignal(let cause)? = published?.source { cause } else { nil }
       let state = await state
       let stuckCall = stuckCall(in: state)
       let isTrying = [.opening, .connecting, .reconnecting].contains(state)
       let retried = isTrying ? lastRetried.read { $0 } : nil
       return JobSummary(
         id: id, kind: spec.kind, state: state, stuck: stuckCall == nil ? nil : true,
-        noSignal: signalLoss == nil ? nil : true,
+        noSignal: signalLoss == nil ? nil : true, idle: published?.isIdle == true ? true : nil,
         error: stuckCall.map(explanation) ?? failure ?? (retried ?? signalLoss).map(explanation),
         fromConfig: configured != nil, url: run?.url ?? finalURL, options: effectiveSpec.maskedJSON)
     }

@@ -44,6 +44,7 @@ enum Metrics {
       }
       samples.append(("peerd_job_stuck", labels, summary.stuck == true ? 1 : 0))
       samples.append(("peerd_job_no_signal", labels, summary.noSignal == true ? 1 : 0))
+      samples.append(("peerd_job_idle", labels, summary.idle == true ? 1 : 0))
       samples.append(("peerd_job_failures_total", labels, Double(job.failures)))
       for (name, statistics) in await job.connections {
         samples += media(statistics, labels: labels + [("connection", name)])

@@ -211,6 +211,8 @@ package struct PublishOptions: JSONCodable {
   package var to: [String]?
   /// Start again at the end.
   package var loop: Bool?
+  /// Open the source only while someone watches or records it. The server has to be one of this daemon's.
+  package var onDemand: Bool?
   /// Leave out the source's audio.
   package var noAudio: Bool?
   /// Leave out the source's video.
@@ -235,7 +237,7 @@ package struct PublishOptions: JSONCodable {
   package var size: String?
   /// The highest frame rate.
   package var fps: String?
-  /// vp8, h264, vp9, av1 or h265 (default: the source's if it can be copied, else VP8).
+  /// vp8, h264, vp9, av1 or h265 (default: H.264 if the source's H.264 can be copied, else VP8).
   package var videoCodec: String?
   /// The FFmpeg encoder for H.264 (default: libx264).
   package var videoEncoder: String?
@@ -275,6 +277,7 @@ package struct PublishOptions: JSONCodable {
     also: [String]? = nil,
     to: [String]? = nil,
     loop: Bool? = nil,
+    onDemand: Bool? = nil,
     noAudio: Bool? = nil,
     noVideo: Bool? = nil,
     audioFrom: String? = nil,
@@ -317,6 +320,7 @@ package struct PublishOptions: JSONCodable {
     self.also = also
     self.to = to
     self.loop = loop
+    self.onDemand = onDemand
     self.noAudio = noAudio
     self.noVideo = noVideo
     self.audioFrom = audioFrom
@@ -362,6 +366,7 @@ package struct PublishOptions: JSONCodable {
     self.also = try fields.optional("also", .array(.string))
     self.to = try fields.optional("to", .array(.string))
     self.loop = try fields.optional("loop", .bool)
+    self.onDemand = try fields.optional("onDemand", .bool)
     self.noAudio = try fields.optional("noAudio", .bool)
     self.noVideo = try fields.optional("noVideo", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
@@ -407,6 +412,7 @@ package struct PublishOptions: JSONCodable {
     fields.add("also", self.also, .array(.string))
     fields.add("to", self.to, .array(.string))
     fields.add("loop", self.loop, .bool)
+    fields.add("onDemand", self.onDemand, .bool)
     fields.add("noAudio", self.noAudio, .bool)
     fields.add("noVideo", self.noVideo, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
@@ -715,7 +721,7 @@ package struct RecordOptions: JSONCodable {
   package var wait: Bool?
   /// Stop after this long.
   package var duration: String?
-  /// A Room or Tree server's wss:// address, or a WHEP server's https:// one.
+  /// A Room or Tree server's wss:// address, a WHEP server's https:// one, or a source such as a camera's URL.
   package var from: String
   /// Where the files go.
   package var out: String
@@ -1002,7 +1008,7 @@ package struct PeerOptions: JSONCodable {
   package var size: String?
   /// The highest frame rate.
   package var fps: String?
-  /// vp8, h264, vp9, av1 or h265 (default: the source's if it can be copied, else VP8).
+  /// vp8, h264, vp9, av1 or h265 (default: H.264 if the source's H.264 can be copied, else VP8).
   package var videoCodec: String?
   /// The FFmpeg encoder for H.264 (default: libx264).
   package var videoEncoder: String?
@@ -1169,7 +1175,7 @@ package struct PeerOffer: JSONCodable {
   package var size: String?
   /// The highest frame rate.
   package var fps: String?
-  /// vp8, h264, vp9, av1 or h265 (default: the source's if it can be copied, else VP8).
+  /// vp8, h264, vp9, av1 or h265 (default: H.264 if the source's H.264 can be copied, else VP8).
   package var videoCodec: String?
   /// The FFmpeg encoder for H.264 (default: libx264).
   package var videoEncoder: String?
@@ -1356,7 +1362,7 @@ package struct TrackOptions: JSONCodable {
   package var size: String?
   /// The highest frame rate.
   package var fps: String?
-  /// vp8, h264, vp9, av1 or h265 (default: the source's if it can be copied, else VP8).
+  /// vp8, h264, vp9, av1 or h265 (default: H.264 if the source's H.264 can be copied, else VP8).
   package var videoCodec: String?
   /// The FFmpeg encoder for H.264 (default: libx264).
   package var videoEncoder: String?
@@ -1743,6 +1749,8 @@ package struct JobSummary: JSONCodable {
   package var stuck: Bool?
   /// True while a source of the job's gives no media, whatever the state.
   package var noSignal: Bool?
+  /// True while the sources of an `onDemand` job are closed, since nobody watches.
+  package var idle: Bool?
   /// Why the job failed, is stuck, is still trying, or has no signal.
   package var error: String?
   package var fromConfig: Bool
@@ -1757,6 +1765,7 @@ package struct JobSummary: JSONCodable {
     state: JobState,
     stuck: Bool? = nil,
     noSignal: Bool? = nil,
+    idle: Bool? = nil,
     error: String? = nil,
     fromConfig: Bool,
     url: String? = nil,
@@ -1767,6 +1776,7 @@ package struct JobSummary: JSONCodable {
     self.state = state
     self.stuck = stuck
     self.noSignal = noSignal
+    self.idle = idle
     self.error = error
     self.fromConfig = fromConfig
     self.url = url
@@ -1780,6 +1790,7 @@ package struct JobSummary: JSONCodable {
     self.state = try fields.required("state", .enumeration)
     self.stuck = try fields.optional("stuck", .bool)
     self.noSignal = try fields.optional("noSignal", .bool)
+    self.idle = try fields.optional("idle", .bool)
     self.error = try fields.optional("error", .string)
     self.fromConfig = try fields.required("fromConfig", .bool)
     self.url = try fields.optional("url", .string)
@@ -1793,6 +1804,7 @@ package struct JobSummary: JSONCodable {
     fields.add("state", self.state, .enumeration)
     fields.add("stuck", self.stuck, .bool)
     fields.add("noSignal", self.noSignal, .bool)
+    fields.add("idle", self.idle, .bool)
     fields.add("error", self.error, .string)
     fields.add("fromConfig", self.fromConfig, .bool)
     fields.add("url", self.url, .string)

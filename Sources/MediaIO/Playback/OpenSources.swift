@@ -50,8 +50,12 @@ package struct OpenSources: Sendable {
 
   /// The codec in which the first video track is fit to copy.
   package var copiedVideoCodec: MediaCodec? {
-    lists[0].summaries.flatMap { (try? $0.get().tracks) ?? [] }.first { $0.kind == .video }?.copiedAs
+    let known = lists[0].summaries.compactMap { try? $0.get() } + [try? arrival.result?.get()].compactMap { $0 }
+    return known.flatMap(\.tracks).first { $0.kind == .video }?.copiedAs
   }
+
+  /// Succeeds once the first source is there.
+  package var arrival: Promise<SourceSummary> { lists[0].arrival }
 
   package var canLoop: Bool { lists[0].summaries.allSatisfy { (try? $0.get().isPipe) != true } }
 }

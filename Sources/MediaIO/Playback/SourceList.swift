@@ -13,6 +13,8 @@ final class SourceList: Sendable {
   let name: String
   let options: SourceOptions
   let interrupter = Interrupter()
+  /// Succeeds when a source is first opened, which for a camera may be long after the check.
+  let arrival = Promise<SourceSummary>()
   private let state = Monitor(State())
 
   init(checking named: [Source], options: SourceOptions) async throws {
@@ -49,6 +51,7 @@ final class SourceList: Sendable {
     warnOnce(source.streamURL?.unverifiedWarning.map { [$0] } ?? [])
     let reader = try source.openWatched(options, interrupter: interrupter)
     warnOnce(reader.summary.warnings)
+    arrival.succeed(reader.summary)
     return reader
   }
 

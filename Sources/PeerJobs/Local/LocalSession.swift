@@ -18,7 +18,11 @@ final class LocalSession: MediaSession {
   nonisolated let srtpProfile: String? = nil
   /// The hub ends it when the stream ends or the server stops.
   let lifetime = Lifetime()
+  /// Of a publication: how many watch it, at each change. It is for one reader.
+  nonisolated let viewerCounts: AsyncStream<Int>
 
+  private let viewerCountInput: AsyncStream<Int>.Continuation
+  private var forwarders: [Forwarder] = []
   private let direction: Direction
   private let listener: HostAndPort
   private var tracks: [InProcessTrack] = []
@@ -27,6 +31,7 @@ final class LocalSession: MediaSession {
 
   /// `ending` says why the session is lost, when that is not by `close`.
   private init(_ direction: Direction, via listener: HostAndPort, ending: @escaping () -> any Error) {
+    (viewerCounts, viewerCountInput) = AsyncStream.makeStream(bufferingPolicy: .bufferingNewest(1))
     self.direction = direction
     self.listener = listener
     lifetime.onEnd {
@@ -46,8 +51,10 @@ final class LocalSession: MediaSession {
       session.add(plan.tracks, by: plan)
       let tracks = session.tracks
       let streams = try PublisherTracks().forward(tracks.map(\.track))
-      try await enter(
-        Hub.Feed(streams, lifetime: session.lifetime) { tracks.reduce(0) { $0 + $1.inbound.packetsReceived } })
+      session.forwarders = streams.flatMap(\.sources.values).compactMap { $0 as? Forwarder }
+      var feed = Hub.Feed(streams, lifetime: session.lifetime) { tracks.reduce(0) { $0 + $1.inbound.packetsReceived } }
+      feed.onViewerCount = { [input = session.viewerCountInput] in input.yield($0) }
+      try await enter(feed)
       await session.start()
       return session
     }
@@ -92,6 +99,11 @@ final class LocalSession: MediaSession {
   func start() async {
     for track in tracks { track.start() }
     connected.succeed(())
+  }
+
+  /// So that the next viewer is not shown what was sent before a rest.
+  func forgetCachedFrames() {
+    for forwarder in forwarders { forwarder.forgetCachedFrames() }
   }
 
   /// Returns once the tracks have ended.

@@ -12,6 +12,13 @@ final class OpenPlaylist: Sendable {
     var videoCodecs: [MediaCodec]
     var muted: Set<MediaKind>
     var kurento: KurentoProfile?
+
+    func makeStream() -> LocalStream {
+      let stream = encoding.makeStream(kinds: kinds, videoCodecs: videoCodecs)
+      for kind in muted { stream.setMuted(true, kind) }
+      if let kurento { stream.follow(kurento) }
+      return stream
+    }
   }
 
   private struct Consumer {
@@ -66,7 +73,7 @@ final class OpenPlaylist: Sendable {
 
   func stream(_ variant: Variant, for id: Int) -> LocalStream {
     change { state in
-      let stream = state.consumers.values.first { $0.variant == variant }?.stream ?? Self.makeStream(variant)
+      let stream = state.consumers.values.first { $0.variant == variant }?.stream ?? variant.makeStream()
       state.consumers[id]?.variant = variant
       state.consumers[id]?.stream = stream
       return stream
@@ -98,13 +105,6 @@ final class OpenPlaylist: Sendable {
   func stop() {
     finished.succeed(())
     if let player = state.withLock({ $0.player }) { player.stop() } else { openSources.stop() }
-  }
-
-  private static func makeStream(_ variant: Variant) -> LocalStream {
-    let stream = variant.encoding.makeStream(kinds: variant.kinds, videoCodecs: variant.videoCodecs)
-    for kind in variant.muted { stream.setMuted(true, kind) }
-    if let profile = variant.kurento { stream.follow(profile) }
-    return stream
   }
 
   private func change<Result: Sendable>(_ body: (inout State) -> Result) -> Result {

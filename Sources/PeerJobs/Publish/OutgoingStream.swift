@@ -13,8 +13,26 @@ package actor OutgoingStream {
     package init() {}
   }
 
+  /// Its place at an open playlist.
+  private struct Share {
+    let openPlaylist: OpenPlaylist
+    let consumer: Int
+
+    init(of openPlaylist: OpenPlaylist) {
+      self.openPlaylist = openPlaylist
+      consumer = openPlaylist.addConsumer()
+    }
+
+    func release(to pool: SourcePool) {
+      openPlaylist.removeConsumer(consumer)
+      pool.release(openPlaylist)
+    }
+  }
+
   /// A source stops with the last frame that begins within the duration.
   private static let endMargin = Duration.seconds(1)
+  /// A source that takes longer to open for a viewer counts as having no signal.
+  private static let maxWakingTime = Duration.seconds(5)
 
   package nonisolated let trackSources: [MediaKind: SwitchedSource]
 
@@ -22,8 +40,9 @@ package actor OutgoingStream {
   private let duration: Duration?
   private var playlist: Playlist
   private var variant: OpenPlaylist.Variant
-  private var openPlaylist: OpenPlaylist
-  private var consumer: Int
+  /// Nil while the sources of an on-demand job are closed.
+  private var share: Share?
+  private var wakingSince: Instant?
   private var isPaused = false
   private var isClosed = false
   private var start: Instant?
@@ -33,49 +52,62 @@ package actor OutgoingStream {
   /// The encoders in use.
   package private(set) var stream: LocalStream
 
+  /// On demand, files are looked into and closed again. Devices and streams are not touched, so their tracks are a guess.
   package init(_ job: PublishJob, from pool: SourcePool) async throws {
     PeerConnection.warmUp
     let playlist = job.playlist
-    let openPlaylist = try await pool.open(playlist, kinds: nil)
-    do {
-      let codecs = try job.encoding.videoCodecs(for: openPlaylist.openSources)
-      let variant = OpenPlaylist.Variant(
-        encoding: job.encoding, kinds: openPlaylist.openSources.kinds, videoCodecs: codecs, muted: [])
-      let consumer = openPlaylist.addConsumer()
-      let stream = openPlaylist.stream(variant, for: consumer)
-      trackSources = stream.sources.mapValues { SwitchedSource(codecs: $0.codecs) }
-      self.pool = pool
-      self.playlist = playlist
-      self.variant = variant
-      self.openPlaylist = openPlaylist
-      self.consumer = consumer
-      self.stream = stream
-      duration = job.duration
-      sent = stream
-      for (kind, source) in trackSources { source.change(to: stream.sources[kind]) }
-    } catch {
-      pool.release(openPlaylist)
-      throw error
+    let guessedKinds = job.isOnDemand ? try await playlist.kindsWithoutOpening : nil
+    let variant: OpenPlaylist.Variant
+    var share: Share?
+    if let guessedKinds {
+      let codecs = try job.encoding.videoCodecs(guessingFor: playlist.sources[0])
+      variant = OpenPlaylist.Variant(encoding: job.encoding, kinds: guessedKinds, videoCodecs: codecs, muted: [])
+    } else {
+      let opened = try await pool.open(playlist, kinds: nil)
+      defer { if share == nil { pool.release(opened) } }
+      let codecs = try job.encoding.videoCodecs(for: opened.openSources)
+      variant = OpenPlaylist.Variant(
+        encoding: job.encoding, kinds: opened.openSources.kinds, videoCodecs: codecs, muted: [])
+      if !job.isOnDemand { share = Share(of: opened) }
     }
+    let stream = share.map { $0.openPlaylist.stream(variant, for: $0.consumer) } ?? variant.makeStream()
+    trackSources = stream.sources.mapValues { SwitchedSource(codecs: $0.codecs) }
+    self.pool = pool
+    self.playlist = playlist
+    self.variant = variant
+    self.share = share
+    self.stream = stream
+    duration = job.duration
+    sent = stream
+    for (kind, source) in trackSources { source.change(to: stream.sources[kind]) }
   }
 
-  var summaries: [SourceSummary.Track] { openPlaylist.openSources.tracks }
+  var summaries: [SourceSummary.Track] {
+    guard let sources = share?.openPlaylist.openSources else { return [] }
+    return sources.tracks.isEmpty ? (try? sources.arrival.result?.get().tracks) ?? [] : sources.tracks
+  }
+
+  var isIdle: Bool { share == nil && wakingSince == nil }
 
   var status: (source: SourceState, position: Duration, length: Duration?) {
-    let status = openPlaylist.status
+    if let wakingSince, .now - wakingSince > Self.maxWakingTime {
+      return (.noSignal(.stalled(name: playlist.sources[0].description)), .zero, nil)
+    }
+    let status = share?.openPlaylist.status
     let state = status?.state == .paused ? nil : status?.state
-    return (isPaused ? .paused : state ?? .playing, status?.position ?? .zero, status?.length)
+    return (isPaused || isIdle ? .paused : state ?? .playing, status?.position ?? .zero, status?.length)
   }
 
   /// Returns when the sources end, or the job's duration is over.
   package func play() async throws {
     start = .now
-    openPlaylist.setPlaying(!isPaused, for: consumer, limit: duration)
+    if let share { share.openPlaylist.setPlaying(!isPaused, for: share.consumer, limit: duration) }
     while true {
       let changed = changed
-      let left = openPlaylist.isShared ? timeLeft : nil
+      let left = share?.openPlaylist.isShared == false ? nil : timeLeft
+      let finished = share?.openPlaylist.finished ?? Promise()
       let ends: [@Sendable () async throws -> Void] = [
-        { [openPlaylist, stream] in try await openPlaylist.finished.value(unless: [stream.failure]) },
+        { [stream] in try await finished.value(unless: [stream.failure]) },
         { try await changed.value },
         { try await sleepInSteps(for: left) },
       ]
@@ -88,9 +120,39 @@ package actor OutgoingStream {
     guard !isClosed else { return }
     isClosed = true
     for source in trackSources.values { source.change(to: nil) }
-    openPlaylist.removeConsumer(consumer)
-    pool.release(openPlaylist)
-    if openPlaylist.finished.result != nil { await openPlaylist.openSources.close() }
+    guard let share else { return }
+    share.release(to: pool)
+    if share.openPlaylist.finished.result != nil { await share.openPlaylist.openSources.close() }
+  }
+
+  /// Opens the sources of an on-demand job.
+  func wake() async throws {
+    wakingSince = .now
+    defer { wakingSince = nil }
+    // The sources may be replaced meanwhile.
+    while share == nil, !isClosed {
+      let wanted = playlist
+      let opened = try await pool.open(wanted, kinds: variant.kinds)
+      if wanted == playlist { take(opened) } else { pool.release(opened) }
+    }
+  }
+
+  /// Closes them again. From now on it offers the codec that they have turned out to suit.
+  func rest() async {
+    guard !isClosed, let share = share.take() else { return }
+    let sources = share.openPlaylist.openSources
+    if sources.arrival.result != nil { trackSources[.video]?.prefer(sources.copiedVideoCodec ?? .vp8) }
+    reroute()
+    share.release(to: pool)
+    if share.openPlaylist.finished.result != nil { await sources.close() }
+  }
+
+  /// Waits for a source that was absent at first, and from then on offers the codec in which it can be copied.
+  func preferCodecOnArrival() async throws {
+    guard let awaited = share?.openPlaylist, case .failure = awaited.openSources.firstSummary else { return }
+    _ = try await awaited.openSources.arrival.value
+    guard share?.openPlaylist === awaited, let codec = awaited.openSources.copiedVideoCodec else { return }
+    trackSources[.video]?.prefer(codec)
   }
 
   /// If the new sources cannot be opened, this throws and the old ones play on.
@@ -98,15 +160,13 @@ package actor OutgoingStream {
     var wanted = playlist
     wanted.sources = sources
     wanted.audioFrom = audioFrom
+    if share == nil, try await wanted.kindsWithoutOpening != nil, share == nil {
+      playlist = wanted
+      return
+    }
     let opened = try await pool.open(wanted, kinds: variant.kinds)
-    guard !isClosed else { return pool.release(opened) }
-    let previous = (openPlaylist: openPlaylist, consumer: consumer)
     playlist = wanted
-    openPlaylist = opened
-    consumer = opened.addConsumer()
-    reroute()
-    previous.openPlaylist.removeConsumer(previous.consumer)
-    pool.release(previous.openPlaylist)
+    if share == nil { pool.release(opened) } else { take(opened) }
   }
 
   func follow(_ controls: Controls, videoBitrate: Int?) {
@@ -127,20 +187,31 @@ package actor OutgoingStream {
     reroute()
   }
 
-  func nextFrame() async throws -> VideoFrame { try await openPlaylist.nextFrame() }
+  func nextFrame() async throws -> VideoFrame {
+    guard let share else { throw SnapshotError.notPlaying }
+    return try await share.openPlaylist.nextFrame()
+  }
 
   var isOutOfTime: Bool { timeLeft.map { $0 < Self.endMargin } ?? false }
 
   private var timeLeft: Duration? { duration.map { $0 - (.now - (start ?? .now)) } }
 
+  private func take(_ opened: OpenPlaylist) {
+    guard !isClosed else { return pool.release(opened) }
+    let previous = share
+    share = Share(of: opened)
+    reroute()
+    previous?.release(to: pool)
+  }
+
   private func reroute() {
     if let format = stream.fixedFormat { variant.kurento?.h264Format = format }
-    stream = openPlaylist.stream(variant, for: consumer)
+    stream = share.map { $0.openPlaylist.stream(variant, for: $0.consumer) } ?? variant.makeStream()
     // A source that is this job's alone just stops, and so loses no frame.
-    let wanted = isPaused && openPlaylist.isShared ? nil : stream
+    let wanted = isPaused && share?.openPlaylist.isShared == true ? nil : stream
     if wanted !== sent { for (kind, source) in trackSources { source.change(to: wanted?.sources[kind]) } }
     sent = wanted
-    openPlaylist.setPlaying(start != nil && !isPaused, for: consumer, limit: timeLeft)
+    if let share { share.openPlaylist.setPlaying(start != nil && !isPaused, for: share.consumer, limit: timeLeft) }
     changed.succeed(())
     changed = Promise()
   }

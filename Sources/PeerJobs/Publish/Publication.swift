@@ -29,12 +29,16 @@ public actor Publication {
     public var connections: [MediaStatistics]
     /// Video frames that the encoders had no time for.
     public var framesDropped: Int
+    /// Whether the sources of an on-demand job are closed, since nobody watches. `source` is then `paused`.
+    public var isIdle = false
   }
 
   private struct Destination {
     /// The latest, which keeps its statistics after it has ended.
     var session: (any MediaSession)?
     var isUp = false
+    /// Each track's first choice of codec, when the log last said how they are sent.
+    var explained: [MediaCodec?]?
     let firstUp = Promise<Void>()
   }
 
@@ -49,6 +53,9 @@ public actor Publication {
   private var streams: StreamSet?
   private var destinations: [Destination] = []
   private var controls = OutgoingStream.Controls()
+  private let audience = Audience()
+  /// Settles when a track may have come to prefer another codec.
+  private var offerChanged = Promise<Void>()
   /// Settles once the sources are open.
   package nonisolated let opened = Promise<Void>()
 
@@ -78,11 +85,13 @@ public actor Publication {
         dropped += await stream.stream.framesDropped
         if source == .playing, case .noSignal(let reason) = await stream.status.source { source = .noSignal(reason) }
       }
-      let progress: State = destinations.allSatisfy(\.isUp) ? (isHeard ? .live : .sending) : .reconnecting
+      let isIdle = await streams?.main.isIdle == true && state != .ended
+      let progress: State =
+        destinations.allSatisfy(\.isUp) ? (isHeard || job.isOnDemand ? .live : .sending) : .reconnecting
       return Status(
         state: state == .sending ? progress : state, source: source,
         position: media?.position ?? .zero,
-        length: media?.length, connections: connections, framesDropped: dropped)
+        length: media?.length, connections: connections, framesDropped: dropped, isIdle: isIdle)
     }
   }
 
@@ -91,6 +100,7 @@ public actor Publication {
   ///
   /// The tracks and their codecs stay as they were negotiated.
   public func replaceSources(with sources: [Source], audioFrom: Source? = nil) async throws {
+    let sources = job.isOnDemand ? sources.map(\.waiting) : sources
     try await streams?.main.follow(sources: sources, audioFrom: audioFrom)
     job.sources = sources
     job.audioFrom = audioFrom
@@ -127,6 +137,11 @@ public actor Publication {
   ///
   /// If the job hosts the room, `onHosting` is called once that listens.
   public func run(onHosting: @Sendable (RoomServer) async -> Void = { _ in }) async throws {
+    // One that waits may be early for its server, so it is checked on contact.
+    for url in job.destinations where job.isOnDemand && !job.waits {
+      let server = await RoomServer.listening(at: try ServerAddress(url, as: job.seat).url)
+      guard server != nil else { throw OnDemandError.foreignServer(url) }
+    }
     try await whileOpen { streams in
       guard job.destinations.isEmpty else {
         opened.succeed(())
@@ -146,7 +161,7 @@ public actor Publication {
   private func whileOpen(_ body: nonisolated(nonsending) (StreamSet) async throws -> Void) async throws {
     defer { state = .ended }
     do {
-      if job.waits { job.sources = job.sources.map(\.waiting) }
+      if job.waits || job.isOnDemand { job.sources = job.sources.map(\.waiting) }
       let playlist = job.playlist
       let streams = try await StreamSet(job, from: pool)
       self.streams = streams
@@ -187,7 +202,42 @@ public actor Publication {
       _ = try await within(Self.maxWaitForOthers) { for destination in firstUp { try await destination.value } }
       try await self.play(streams)
     }
-    try await race(keepers + [playing])
+    let following: @Sendable () async throws -> Void = { [isOnDemand = job.isOnDemand] in
+      if isOnDemand { try await self.followAudience(with: streams) } else { try await self.followArrivals(of: streams) }
+    }
+    try await race(keepers + [playing, following])
+  }
+
+  /// Keeps the sources open while someone watches. It never returns.
+  private func followAudience(with streams: StreamSet) async throws {
+    let open: @Sendable () async throws -> Void = {
+      try await streams.concurrently { try await $0.wake() }
+      try await sleepInSteps(for: nil)
+    }
+    let gone: @Sendable () async throws -> Void = { try await self.audience.waitUntilGone() }
+    while true {
+      try await audience.waitUntilPresent()
+      Log.info("Someone is watching, so the source is opened.")
+      try await race([open, gone])
+      try await streams.concurrently { await $0.rest() }
+      for destination in destinations { await (destination.session as? LocalSession)?.forgetCachedFrames() }
+      Log.info("Nobody is watching, so the source is closed.")
+      noteOfferChanged()
+    }
+  }
+
+  /// Has a camera copied that comes after the start. It never returns.
+  private func followArrivals(of streams: StreamSet) async throws {
+    try await streams.concurrently { stream in
+      try await stream.preferCodecOnArrival()
+      await self.noteOfferChanged()
+    }
+    try await sleepInSteps(for: nil)
+  }
+
+  private func noteOfferChanged() {
+    offerChanged.succeed(())
+    offerChanged = Promise()
   }
 
   /// Publishes to one destination, again whenever the session is lost.
@@ -195,20 +245,52 @@ public actor Publication {
     async throws
   {
     try await recovering(waits: job.waits, clock: address.seat.clock) { markWorking in
-      try await address.whileJoined(for: .publishing) { room in
-        try await room.publishing(plan, from: streams, reconnects: true) { session in
-          try await session.connect()
-          destinations[index].session = session
-          destinations[index].isUp = true
-          defer { if !Task.isCancelled { destinations[index].isUp = false } }
-          Log.info("Publishing to \(address).")
-          if destinations[index].firstUp.result == nil { await explain(plan.tracks, of: streams, in: session) }
-          markWorking()
-          destinations[index].firstUp.succeed(())
-          try await session.waitUntilLost()
-        }
+      while true {
+        try await publishOnce(plan, from: streams, at: address, index: index, markWorking: markWorking)
+        Log.info("Publishing again, in the codec that suits the source.")
       }
     }
+  }
+
+  /// Throws when the session is lost, and returns when a new one would have a better codec.
+  private func publishOnce(
+    _ plan: ConnectionPlan, from streams: StreamSet, at address: ServerAddress, index: Int, markWorking: () -> Void
+  ) async throws {
+    try await address.whileJoined(for: .publishing) { room in
+      let offered = plan.tracks.map(\.source.codecs.first)
+      try await room.publishing(plan, from: streams, reconnects: true) { session in
+        var ends: [@Sendable () async throws -> Void] = [{ try await session.waitUntilLost() }]
+        if job.isOnDemand {
+          guard let local = session as? LocalSession else { throw OnDemandError.foreignServer(address.url.description) }
+          ends.append { try await self.audience.follow(local, at: index) }
+        }
+        // Kurento follows no change of SPS, so H.264 would be encoded again as soon as the camera drops out.
+        if room.quirks != .kurento {
+          ends.append { try await self.waitForBetterCodec(than: offered, of: plan.tracks, in: session) }
+        }
+        try await session.connect()
+        destinations[index].session = session
+        destinations[index].isUp = true
+        defer { if !Task.isCancelled { destinations[index].isUp = false } }
+        Log.info("Publishing to \(address).")
+        if destinations[index].explained != offered { await explain(plan.tracks, of: streams, in: session) }
+        destinations[index].explained = offered
+        markWorking()
+        destinations[index].firstUp.succeed(())
+        try await race(ends)
+      }
+    }
+  }
+
+  /// Returns once a track prefers a codec that it neither offered first nor is sent in.
+  private func waitForBetterCodec(than offered: [MediaCodec?], of tracks: [Track], in session: any MediaSession)
+    async throws
+  {
+    let sent = await session.sentCodecs
+    func isOutdated(_ track: Track, offered: MediaCodec?) -> Bool {
+      sent[track.id].map { ![$0, offered].contains(track.source.codecs.first) } ?? false
+    }
+    while !zip(tracks, offered).contains(where: isOutdated) { try await offerChanged.value }
   }
 
   /// Says in the log how each track is sent.

@@ -21,6 +21,9 @@ public struct PublishJob: Sendable {
   public var kinds = Set(MediaKind.allCases)
   /// Whether to keep trying if the first contact with a server fails. A connection that once worked is always retried.
   public var waits = false
+  /// Whether the sources are open only while someone watches or records. Each destination has to be a server in this
+  /// process.
+  public var isOnDemand = false
   public var duration: Duration?
   /// For the room that the job hosts.
   public var hosting = RoomServer.Configuration()
@@ -38,9 +41,10 @@ public struct PublishJob: Sendable {
   }
 
   private static let loop = Setting("loop", "Start again at the end")
+  private static let onDemand = Setting("on-demand", "Open the source only while someone watches or records it")
 
   package static let settings =
-    [.to] + Seat.settings + [.wait, loop, .duration, [FurtherStream].setting, .audioFrom, .rtspTransport]
+    [.to] + Seat.settings + [.wait, loop, onDemand, .duration, [FurtherStream].setting, .audioFrom, .rtspTransport]
     + Setting.relaying + [.copy, .noAudio, .noVideo]
     + Encoding.settings
     + RoomServer.Configuration.hostingSettings
@@ -66,6 +70,7 @@ public struct PublishJob: Sendable {
     encoding = try Encoding(settings)
     hosting = try RoomServer.Configuration(settings)
     loops = try settings.isOn(Self.loop)
+    isOnDemand = try settings.isOn(Self.onDemand)
     duration = try settings.duration(.duration)
   }
 }

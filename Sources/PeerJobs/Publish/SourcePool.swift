@@ -27,6 +27,21 @@ package struct Playlist: Sendable, Equatable {
     }
   }
 
+  /// The tracks that an on-demand job lists for a device or a stream. Nil for what can be looked into at no cost.
+  var kindsWithoutOpening: Set<MediaKind>? {
+    get async throws {
+      let pipe = try await FileCalls.run(on: sources.map(\.description).joined(separator: " or ")) {
+        sources.first { $0.isExclusive && $0.kindsWhileAbsent == nil }
+      }
+      if let pipe { throw OnDemandError.pipe(pipe.description) }
+      guard sources.count == 1, let own = sources[0].isRemote ? options.kinds : sources[0].kindsWhileAbsent else {
+        return nil
+      }
+      let kinds = own.union(audioFrom == nil ? [] : [.audio]).intersection(options.kinds)
+      return kinds.isEmpty ? nil : kinds
+    }
+  }
+
   fileprivate func isServed(by other: Playlist, sharing: Sharing) -> Bool {
     self == other || (sharing == .always && sources == other.sources && audioFrom == other.audioFrom)
   }

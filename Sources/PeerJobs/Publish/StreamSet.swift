@@ -15,7 +15,7 @@ struct StreamSet: PublishedMedia {
     do {
       for wanted in job.furtherStreams {
         var own = job
-        own.sources = [job.waits ? wanted.source.waiting : wanted.source]
+        own.sources = [job.waits || job.isOnDemand ? wanted.source.waiting : wanted.source]
         own.audioFrom = nil
         further.append((wanted.name, try await OutgoingStream(own, from: pool)))
       }
@@ -44,6 +44,13 @@ struct StreamSet: PublishedMedia {
       }
     }
     try await race([{ try await main.play() }] + others)
+  }
+
+  /// Runs `body` for all streams at once.
+  func concurrently(_ body: @escaping @Sendable (OutgoingStream) async throws -> Void) async throws {
+    try await withThrowingDiscardingTaskGroup { group in
+      for stream in all { group.addTask { try await body(stream) } }
+    }
   }
 
   func suit(_ profile: KurentoProfile) async {

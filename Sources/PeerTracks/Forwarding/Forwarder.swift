@@ -43,8 +43,10 @@ package final class Forwarder: TrackSource, TrackSink {
     }
   }
 
-  /// A late subscriber is not shown the last moments of a track that has ended.
-  package func finish() { state.withLock { $0.cache = PictureGroupCache() } }
+  package func finish() { forgetCachedFrames() }
+
+  /// A late subscriber is not shown the last moments of a track that has ended or rests.
+  package func forgetCachedFrames() { state.withLock { $0.cache = PictureGroupCache() } }
 
   package func subscribe(to codec: MediaCodec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
     -> Subscription

@@ -20,11 +20,18 @@ package final class SwitchedSource: TrackSource {
     }
   }
 
-  package let codecs: [MediaCodec]
+  private let offered: Mutex<[MediaCodec]>
   private let state = Mutex<(source: (any TrackSource)?, subscribers: [Int: Subscriber], lastID: Int)>((nil, [:], 0))
 
   /// Every source has to offer these codecs.
-  package init(codecs: [MediaCodec]) { self.codecs = codecs }
+  package init(codecs: [MediaCodec]) { offered = Mutex(codecs) }
+
+  package var codecs: [MediaCodec] { offered.withLock { $0 } }
+
+  /// Puts one of its codecs first, for the connections that are made from now on.
+  package func prefer(_ codec: MediaCodec) {
+    offered.withLock { codecs in codecs = codecs.filter { $0 == codec } + codecs.filter { $0 != codec } }
+  }
 
   package func change(to source: (any TrackSource)?) {
     state.withLock { state in

@@ -8,6 +8,8 @@ extension Hub {
     package let lifetime: Lifetime
     /// How many packets have come so far. It tells a publisher that is alive from one that has crashed.
     let packetCount: @Sendable () async -> Int
+    /// Hears each change in the number of viewers, recorders among them.
+    package var onViewerCount: @Sendable (Int) -> Void = { _ in }
 
     package init(_ streams: [Stream], lifetime: Lifetime, packetCount: @escaping @Sendable () async -> Int) {
       self.streams = streams

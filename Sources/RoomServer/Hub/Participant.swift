@@ -15,7 +15,9 @@ extension Hub {
 
     /// Nil while it does not publish.
     package private(set) var feed: Feed?
-    private var viewers: [ObjectIdentifier: Lifetime] = [:]
+    private var viewers: [ObjectIdentifier: Lifetime] = [:] {
+      didSet { feed?.onViewerCount(viewers.count) }
+    }
 
     init(name: String, room: Room, lifetime: Lifetime) {
       self.name = name

@@ -38,7 +38,8 @@ extension Command {
           job.options[name].map { ($0.array ?? [$0]).compactMap(\.string).joined(separator: " ") }
         }
         let ends = [option("source") ?? option("from") ?? "-", option("to") ?? option("out") ?? job.url ?? "-"]
-        let state = job.stuck == true ? "stuck" : job.state.rawValue + (job.noSignal == true ? ", no signal" : "")
+        let remark = job.noSignal == true ? ", no signal" : job.idle == true ? ", idle" : ""
+        let state = job.stuck == true ? "stuck" : job.state.rawValue + remark
         return [job.id, job.kind.rawValue, state] + ends
       }
       let errors = jobs.compactMap { job in job.error.map { "\n\(job.id): \($0.printable)" } }
