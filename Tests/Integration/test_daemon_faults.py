@@ -56,8 +56,12 @@ async def test_two_updates_at_once_both_hold(daemon, far_end, processes, media, 
     await asyncio.gather(slow, quick)
 
     await until(lambda: peer.tally.sizes[-1] != "320x240")
-    stats = await control.call("stats", id=job)
-    assert stats["connections"][0]["video"]["targetBitrate"] <= 50_000
+
+    async def target_bitrate():
+        """The last update's encoder has none until its first frame."""
+        return (await control.call("stats", id=job))["connections"][0]["video"]["targetBitrate"]
+
+    assert await until(target_bitrate) <= 50_000
     options = saved_jobs(tmp_path / "state")[job]["options"]
     assert (options["source"], options["video-bitrate"]) == ([str(pipe)], "50k")
 
