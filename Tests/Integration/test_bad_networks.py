@@ -122,6 +122,7 @@ async def test_the_output_follows_remb_and_the_status_names_the_server(processes
         )
 
 
+@pytest.mark.real_time
 async def test_the_descriptions_limit_is_kept(processes, far_end, clip):
     peer = await far_end()
     answer = peer.answer

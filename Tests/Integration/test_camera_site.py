@@ -126,6 +126,7 @@ async def test_on_demand_refuses_another_server_and_a_pipe(processes):
     assert outcome.status == 1 and "which is a pipe" in outcome.err
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("place", ["in process", "elsewhere"])
 async def test_a_camera_that_starts_late_is_copied(processes, http, aiortc, clip, place):
     camera = RTSPCamera(clip)
@@ -143,6 +144,7 @@ async def test_a_camera_that_starts_late_is_copied(processes, http, aiortc, clip
     assert camera.plays == 1
 
 
+@pytest.mark.real_time
 async def test_the_site_config_runs_as_written(processes, tmp_path, http, media):
     if not (mediamtx := ROOT / ".build/conda/bin/mediamtx").exists():
         cannot_run("MediaMTX is not installed, which takes micromamba")

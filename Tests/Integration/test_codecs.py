@@ -48,6 +48,7 @@ def h265_clip(media):
     return media("h265.mkv", *video.split(), "-c:a", "pcm_alaw", "-ar", "8000", seconds=12, fps=10)
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize(("video", "audio"), [("vp9", "pcmu"), ("av1", "pcma")])
 async def test_chromium_decodes_what_peerd_encodes(processes, browser, media, video, audio):
     host = await processes.host("publish", whip.light_clip(media), "--video-codec", video, "--audio-codec", audio)
@@ -61,6 +62,7 @@ async def test_chromium_decodes_what_peerd_encodes(processes, browser, media, vi
     await until(lambda: statistics(browser, "audio").get("totalAudioEnergy", 0) > 0.005)
 
 
+@pytest.mark.real_time
 @pytest.mark.parametrize("codec", ["vp9", "av1"])
 async def test_peerd_records_and_relays_what_chromium_encodes(processes, server, browser, far_end, tmp_path, codec):
     recorder = await processes.peerd("record", "--from", server.url, "--room", "lab", "--out", tmp_path)
@@ -83,6 +85,7 @@ async def test_peerd_records_and_relays_what_chromium_encodes(processes, server,
     assert {each["reason"] for each in dropped if each["kind"] == "video"} <= {"no-key-frame"}, dropped
 
 
+@pytest.mark.real_time
 async def test_h265_and_g711_go_through_mediamtx_both_ways(processes, h265_clip, tmp_path, monkeypatch):
     """FFmpeg is at the other end of each way, over RTSP, so MediaMTX takes every packet apart or makes it."""
     rtsp = f"rtsp://127.0.0.1:{(port := free_port())}"

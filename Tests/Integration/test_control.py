@@ -172,6 +172,7 @@ async def test_a_connection_answers_sends_and_records(daemon, aiortc, small_clip
     assert "m=video" in (await control.call("peer.generateOffer", connectionId="a"))["sdp"]
 
 
+@pytest.mark.real_time
 async def test_ctl_status_and_events(daemon, processes, server, small_clip):
     socket = ["--socket", daemon.socket]
     events = await processes.peerd("events", "jobState", "--json", *socket)

@@ -177,6 +177,7 @@ async def test_a_publisher_for_whom_there_is_no_thread_is_tried_again(processes,
         marks.assert_in_order(marks.read(str(*recordings(out, user)), fps=10), at_least=2)
 
 
+@pytest.mark.real_time
 async def test_size_changes_and_high_rates_are_kept(server, record, publish, out, tmp_path):
     sources = {"sizes": files.make(tmp_path, "reschange.h264"), "fast": files.make(tmp_path, "fps60.mp4")}
     recorder = await record(server.url)

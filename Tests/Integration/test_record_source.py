@@ -29,6 +29,7 @@ def clip_that_webrtc_cannot_carry(media):
     return media("deep.mp4", *video.split(), "-x265-params", settings, seconds=2, fps=10)
 
 
+@pytest.mark.real_time
 async def test_a_camera_keeps_its_own_video_across_an_outage(processes, media, tmp_path, monkeypatch):
     url = f"rtsp://127.0.0.1:{(port := free_port())}/door"
     for name, value in {"RTSP": "yes", "RTSPADDRESS": f"127.0.0.1:{port}", "RTSPTRANSPORTS": "tcp"}.items():
