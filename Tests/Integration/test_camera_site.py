@@ -136,12 +136,12 @@ async def test_a_camera_that_starts_late_is_copied(processes, http, aiortc, clip
         server = await processes.host("serve")
         publisher = await processes.peerd("publish", camera.url, "--to", server.url)
     await until(lambda: "No signal" in publisher.err)
-    await camera.start()
-    await until(lambda: publisher.err.count("Publishing to") == 2)
     address = server.url.replace("ws:", "http:").removesuffix("/room")
     await whip.watch(http, address + "/lobby/whep", viewer := aiortc())
+    await until(lambda: viewer.pictures and is_no_signal(viewer.pictures[-1]))
+    await camera.start()
     await assert_copied(viewer, clip)
-    assert camera.plays == 1
+    assert camera.plays == 1 and publisher.err.count("Publishing to") == 1
 
 
 @pytest.mark.real_time

@@ -51,7 +51,7 @@ async def test_parameter_sets_precede_every_idr(processes, far_end, raw_h264, pl
 @pytest.mark.real_time
 async def test_a_camera_comes_and_goes_on_one_connection(processes, far_end, raw_h264):
     camera, peer = RTSPCamera(raw_h264, "sdp"), await far_end()
-    publisher = await processes.peerd("publish", camera.url, "--to", peer.url, "--video-codec", "vp8", "--verbose")
+    publisher = await processes.peerd("publish", camera.url, "--to", peer.url, "--verbose")
     await until(lambda: shows_the_filler(peer))
     await camera.start()
     await until(lambda: shows_the_camera(peer) and len(peer.pictures) > 30)
@@ -190,8 +190,7 @@ async def test_streams_play_by_url(processes, play, site, media, tmp_path):
     address = await site(video=mjpeg)
     (tmp_path / "mirrors.m3u").write_text(f"{address}/absent.ts\n{address}/live.m3u8\n")
     sources = [rtmp + "/live/key", srt, udp, address + "/video", address + "/mirrors.m3u"]
-    # With the codec named, a stream that is late needs no second connection, for which the far end has no seat.
-    await asyncio.gather(*(play(source, "--video-codec", "h264", frames=40) for source in sources))
+    await asyncio.gather(*(play(source, frames=40) for source in sources))
 
 
 async def test_a_refusing_srt_server_is_reported_in_one_line(processes):
@@ -276,7 +275,7 @@ async def test_a_camera_behind_mediamtx_starts_late_and_reboots(processes, far_e
     await processes.start(mediamtx, tmp_path / "mediamtx.yml", cwd=tmp_path)
     await until_listening(port)
     url, source = f"rtsp://127.0.0.1:{port}/cam", media("camera.mp4", "-profile:v", "baseline", "-g", "30", seconds=20)
-    await processes.peerd("publish", url, "--rtsp-transport", transport, "--to", peer.url, "--video-codec", "vp8")
+    await processes.peerd("publish", url, "--rtsp-transport", transport, "--to", peer.url)
 
     for _ in ("late start", "reboot"):
         await until(lambda: shows_the_filler(peer))

@@ -65,7 +65,11 @@ package actor OutgoingStream {
     } else {
       let opened = try await pool.open(playlist, kinds: nil)
       defer { if share == nil { pool.release(opened) } }
-      let codecs = try job.encoding.videoCodecs(for: opened.openSources)
+      // With a right guess, a camera that is not there yet is copied later on the same connection.
+      let codecs =
+        opened.openSources.wasAbsent
+        ? try job.encoding.videoCodecs(guessingFor: playlist.sources[0])
+        : try job.encoding.videoCodecs(for: opened.openSources)
       variant = OpenPlaylist.Variant(
         encoding: job.encoding, kinds: opened.openSources.kinds, videoCodecs: codecs, muted: [])
       if !job.isOnDemand { share = Share(of: opened) }
@@ -149,7 +153,7 @@ package actor OutgoingStream {
 
   /// Waits for a source that was absent at first, and from then on offers the codec in which it can be copied.
   func preferCodecOnArrival() async throws {
-    guard let awaited = share?.openPlaylist, case .failure = awaited.openSources.firstSummary else { return }
+    guard let awaited = share?.openPlaylist, awaited.openSources.wasAbsent else { return }
     _ = try await awaited.openSources.arrival.value
     guard share?.openPlaylist === awaited, let codec = awaited.openSources.copiedVideoCodec else { return }
     trackSources[.video]?.prefer(codec)
@@ -180,6 +184,8 @@ package actor OutgoingStream {
   /// From now on the video is fit for Kurento. If it must be copied, there is nothing to choose.
   func suit(_ wanted: KurentoProfile) {
     guard !isClosed, variant.encoding.copy != .always else { return }
+    // Kurento would hold H.264 to the size of the card for good.
+    if share?.openPlaylist.openSources.wasAbsent == true { trackSources[.video]?.prefer(.vp8) }
     var profile = variant.kurento ?? KurentoProfile()
     profile.encodesH264 = profile.encodesH264 || wanted.encodesH264
     guard profile != variant.kurento else { return }
@@ -215,4 +221,9 @@ package actor OutgoingStream {
     changed.succeed(())
     changed = Promise()
   }
+}
+
+extension OpenSources {
+  /// Whether the first source was not there when it was opened.
+  fileprivate var wasAbsent: Bool { if case .failure = firstSummary { true } else { false } }
 }
