@@ -43,11 +43,19 @@
 #    from-room: lab                         # Default: 'room'.
 #    from-user: ana                         # Default: whoever publishes.
 #    from-tree: elm                         # Default: 'tree'.
+#    from-element: PIPELINE/ELEMENT         # Default: 'element'.
+#    from-api-secret: ${env:SOURCE_SECRET}  # For a Janus other than the one in 'to'.
+#    from-api-token: ${env:SOURCE_TOKEN}
 #    from-token: ${credential:source}
 #    from-token-file: /etc/peerd/source     # In place of 'from-token'.
 #
 #    # A record job takes these too.
 #    tree: oak                              # For a URL that ends in /kurento-tree/websocket.
+#    element: PIPELINE/ELEMENT              # For a kurento+ws URL, in place of a room.
+#    api-secret: ${credential:janus}        # For a janus+ws URL. The room's PIN is 'token'.
+#    api-secret-file: /etc/peerd/janus      # In place of 'api-secret'.
+#    api-token: ${credential:janus-token}
+#    api-token-file: /etc/peerd/janus-token # In place of 'api-token'.
 #    ca-file: /etc/peerd/server.pem
 #    insecure: false                        # Accepts any certificate.
 #    token-host: ['*.example.org']          # Further hosts that may have a WHIP or WHEP token.

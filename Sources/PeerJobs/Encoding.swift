@@ -78,6 +78,12 @@ public struct Encoding: Sendable, Equatable {
     return configuration
   }
 
+  static var receivingAnyCodec: MediaConfiguration {
+    var configuration = Encoding().configuration
+    configuration.codecs.alsoReceived = MediaCodec.allCases
+    return configuration
+  }
+
   func makeStream(for sources: OpenSources) throws -> LocalStream {
     makeStream(kinds: sources.kinds, videoCodecs: try videoCodecs(for: sources))
   }

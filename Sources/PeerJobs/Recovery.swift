@@ -88,7 +88,8 @@ private final class Reconnection: RetryPolicy {
 /// Whether the server would refuse the job again, however often it were started.
 package func isStandingRefusal(_ error: any Error) -> Bool {
   switch error {
-  case RoomError.evicted, RoomError.underscoreInName, SessionError.oneStreamOnly, is OnDemandError: true
+  case RoomError.evicted, RoomError.underscoreInName, SessionError.oneStreamOnly: true
+  case is OnDemandError, is MistakenServer: true
   default: false
   }
 }

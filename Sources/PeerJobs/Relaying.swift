@@ -26,9 +26,10 @@ private struct Relaying: Sendable {
     // The stream is opened from a thread of its own, which has none of this task's values.
     let lastError = Backoff.lastError
     let seat = address.seat
+    let identity = [url, seat.room, seat.tree, seat.element, seat.token, seat.apiSecret, seat.apiToken, user, ownUser]
     return Source(
-      RemoteStream(name: withoutSecrets(url), identity: [url, seat.room, seat.tree, seat.token, user, ownUser]) {
-        inbox in try await Backoff.$lastError.withValue(lastError) { try await receive(into: inbox) }
+      RemoteStream(name: withoutSecrets(url), identity: identity) { inbox in
+        try await Backoff.$lastError.withValue(lastError) { try await receive(into: inbox) }
       })
   }
 
@@ -49,9 +50,7 @@ private struct Relaying: Sendable {
   private func pass(
     _ stream: PublishedStream, from room: any RemoteRoom, into inbox: StreamInbox, markWorking: () -> Void
   ) async throws {
-    var configuration = Encoding().configuration
-    configuration.codecs.alsoReceived = MediaCodec.allCases
-    var plan = ConnectionPlan(tracks: [], receiving: inbox.wantedKinds, configuration: configuration)
+    var plan = ConnectionPlan(tracks: [], receiving: inbox.wantedKinds, configuration: Encoding.receivingAnyCodec)
     plan.network = address.seat.network
     try await room.subscribing(to: stream, plan) { session in
       let tracks = await session.receivedTracks
@@ -77,41 +76,47 @@ private struct Relaying: Sendable {
   @ControlActor
   private func nextStream(in roster: LiveRoster) async throws -> PublishedStream {
     try roster.lost.result?.get()
-    let found = Promise<PublishedStream>()
-    func look() {
-      if let stream = roster.streams(of: isWanted).first { found.succeed(stream) }
-    }
-    look()
-    if let stream = try found.result?.get() { return stream }
+    if let stream = roster.streams(of: isWanted).first { return stream }
     Log.info("Waiting for \(user?.quoted ?? "someone") to publish in the room \(address.seat.room.quoted).")
-    let watcher = Task { for await _ in roster.streamChanges() { look() } }
-    defer { watcher.cancel() }
-    return try await found.value(unless: [roster.lost])
+    return try await roster.firstStream { isWanted($0.user) }
   }
 
   private func isWanted(_ publisher: String) -> Bool { user == nil ? publisher != ownUser : publisher == user }
 }
 
 extension Setting {
-  private static let fromRoom = Setting("from-room", "NAME", "The room that a Room source is in (default: the job's)")
+  private static let fromRoom = Setting("from-room", "NAME", "The room that a source is in (default: the job's)")
   private static let fromUser = Setting(
-    "from-user", "NAME", "Whose stream a Room source is (default: whoever publishes)")
+    "from-user", "NAME", "Whose stream in that room it is (default: whoever publishes)")
   private static let fromTree = Setting("from-tree", "ID", "The tree that a Tree source is (default: the job's)")
-  private static let fromToken = Setting("from-token", "TEXT", "The access token for a WHEP, Room or Tree source")
+  private static let fromElement = Setting(
+    "from-element", "ID", "The element that a Kurento Media Server source is (default: the job's)")
+  private static let fromToken = Setting("from-token", "TEXT", "The access token or the PIN for a source's server")
   private static let fromTokenFile = Setting("from-token-file", "PATH", "Read that token from this file")
+  private static let fromAPISecret = Setting("from-api-secret", "TEXT", "The API secret of a source's Janus server")
+  private static let fromAPIToken = Setting("from-api-token", "TEXT", "The token of a source's Janus server")
 
   /// For a source that is a stream at a server.
-  static let relaying = [fromRoom, fromUser, fromTree, fromToken, fromTokenFile]
+  static let relaying = [
+    fromRoom, fromUser, fromTree, fromElement, fromToken, fromTokenFile, fromAPISecret, fromAPIToken,
+  ]
 
   fileprivate static func stream(at url: String, _ settings: Settings) throws(UsageError) -> Source {
     var seat = try Seat(unchecked: settings, role: nil)
     let ownUser = seat.user
     seat.room = settings.text(fromRoom) ?? seat.room
     seat.tree = settings.text(fromTree) ?? seat.tree
+    let namesRoom = settings.text(fromRoom) != nil || settings.text(fromUser) != nil
+    seat.element = settings.text(fromElement) ?? (namesRoom ? nil : seat.element)
     seat.user += "-relay"
-    // The destinations' token must not reach another server.
-    let isDestination = settings.all(.to).contains { WebURL($0)?.authority == WebURL(url)?.authority }
+    // The destinations' secrets must not reach another server.
+    func authority(of url: String) -> HostAndPort? { WebURL(ServerScheme.transportURL(of: url))?.authority }
+    let destinations = settings.all(.to)
+    let isDestination = destinations.contains { authority(of: $0) == authority(of: url) }
+    let isOnlyJanus = isDestination || !destinations.contains { ServerScheme(of: $0) == .janus }
     seat.token = try settings.token(fromToken, orFile: fromTokenFile) ?? (isDestination ? seat.token : nil)
+    seat.apiSecret = settings.text(fromAPISecret) ?? (isOnlyJanus ? seat.apiSecret : nil)
+    seat.apiToken = settings.text(fromAPIToken) ?? (isOnlyJanus ? seat.apiToken : nil)
     guard let address = try? ServerAddress(url, as: seat) else {
       throw .required("A well-formed URL in place of \(withoutSecrets(url).quoted)")
     }
@@ -126,7 +131,7 @@ extension Setting {
 extension Settings {
   /// Nil unless the operand is the URL of a stream at a server.
   func stream(at operand: String) throws(UsageError) -> Source? {
-    guard ["ws://", "wss://", "http://", "https://"].contains(where: operand.lowercased().hasPrefix) else { return nil }
+    guard ServerScheme.isWebSocket(operand) || ["http", "https"].contains(URLParts(operand).scheme) else { return nil }
     guard operands.count == 1 else { throw .conflict("The stream \(withoutSecrets(operand).quoted)", "another source") }
     return try Setting.stream(at: operand, self)
   }

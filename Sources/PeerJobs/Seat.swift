@@ -13,8 +13,14 @@ public struct Seat: Sendable {
   public var user: String
   /// With this, a WebSocket whose path does not end in `/room` is a Kurento Tree server's.
   public var tree: String?
+  /// With this, a `kurento+ws` URL leads to that element of an application's pipeline, and not to a room.
+  public var element: String?
   public var trust = TLSTrust.system
+  /// At Janus it is the room's PIN.
   public var token: String?
+  /// What a Janus server itself asks for.
+  public var apiSecret: String?
+  public var apiToken: String?
   /// Further hosts that may have the token, when a WHIP or WHEP server leads there.
   public var tokenHosts: [HostPattern] = []
   public var network = NetworkConfiguration()
@@ -29,8 +35,11 @@ public struct Seat: Sendable {
     self.user = user ?? Self.hostName
   }
 
+  /// Those that it takes to reach a server at all.
+  package static let accessSettings: [Setting] =
+    [.token, .tokenFile, .apiSecret, .apiSecretFile, .apiToken, .apiTokenFile, .caFile, .insecure]
   package static let settings: [Setting] =
-    [.room, .user, .tree, .token, .tokenFile, .tokenHost, .caFile, .insecure] + NetworkConfiguration.settings
+    [.room, .user, .tree, .element] + accessSettings + [.tokenHost] + NetworkConfiguration.settings
 
   /// `role` tells this job's default name from that of a publisher on the same host.
   package init(_ settings: Settings, role: String? = nil) throws {
@@ -43,12 +52,16 @@ public struct Seat: Sendable {
       room: settings.text(.room) ?? "lobby", user: settings.text(.user) ?? role.map { "\(Self.hostName)-\($0)" })
     tree = settings.text(.tree)
     if tree?.isEmpty == true { throw .missingValue(setting: Setting.tree.name, example: "ID") }
+    element = settings.text(.element)
+    if element?.isEmpty == true { throw .missingValue(setting: Setting.element.name, example: "ID") }
     switch (settings.text(.caFile), try settings.isOn(.insecure)) {
     case (nil, let isInsecure): trust = isInsecure ? .insecure : .system
     case (let path?, false): trust = .caFile(path)
     case (_?, true): throw UsageError.conflict("--ca-file", "--insecure")
     }
     token = try settings.token()
+    apiSecret = try settings.token(.apiSecret, orFile: .apiSecretFile)
+    apiToken = try settings.token(.apiToken, orFile: .apiTokenFile)
     network = try NetworkConfiguration(settings)
     network.trust = trust
     tokenHosts = try settings.tokenHosts()

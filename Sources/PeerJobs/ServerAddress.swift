@@ -11,6 +11,10 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
     case tree(String)
     /// WHIP for a publisher, and WHEP for a subscriber.
     case http
+    case janus
+    /// A pipeline of Kurento Media Server.
+    case kurento
+    case element(String)
   }
 
   package let kind: Kind
@@ -21,25 +25,33 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
 
   /// With a tree in the seat, a WebSocket is Tree unless its path ends in `/room`. So one job can use both.
   package init(_ text: String, as seat: Seat) throws(NetworkError) {
-    guard let url = WebURL(text) else {
+    guard let url = WebURL(ServerScheme.transportURL(of: text)) else {
       throw .malformedURL(withoutSecrets(text), example: "wss://example.org:8443/room or https://example.org/NAME/whip")
     }
     self.text = text
     self.url = url
     self.seat = seat
     kind =
-      url.scheme.hasPrefix("http") ? .http : url.path.hasSuffix("/room") ? .room : seat.tree.map(Kind.tree) ?? .room
+      switch ServerScheme(of: text) {
+      case .janus: .janus
+      case .kurento: seat.element.map(Kind.element) ?? .kurento
+      case nil where url.scheme.hasPrefix("http"): .http
+      case nil where url.path.hasSuffix("/room"): .room
+      case nil: seat.tree.map(Kind.tree) ?? .room
+      }
   }
 
   /// Whether it leads to one stream, and not to a room with users in it.
-  var namesOneStream: Bool { kind != .room }
+  package var namesOneStream: Bool { ![.room, .janus, .kurento].contains(kind) }
 
   /// Whether the address is evidently WHEP's.
   var isReceiveOnly: Bool { kind == .http && segments.last == "whep" }
 
-  /// What the one stream of a tree or an HTTP address is called, as in a recording's name.
+  /// What the one stream of a tree, an element or an HTTP address is called, as in a recording's name.
   package var streamName: String {
     if case .tree(let tree) = kind { return tree }
+    // An element's id starts with its pipeline's.
+    if case .element(let id) = kind { return id.split(separator: "/").last.map(String.init) ?? id }
     return segments.last { $0 != "whip" && $0 != "whep" }.map(percentDecoded) ?? url.authority.host
   }
 
@@ -49,7 +61,8 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
   /// Which setting tells one stream from another, if the user's name does not.
   var streamSetting: Setting? {
     switch kind {
-    case .room: nil
+    case .room, .janus, .kurento: nil
+    case .element: .element
     case .tree: .tree
     case .http: .to
     }
@@ -57,8 +70,9 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
 
   package var description: String {
     switch kind {
-    case .room: "\(withoutSecrets(text)) as \(seat.user.quoted) in the room \(seat.room.quoted)"
+    case .room, .janus, .kurento: "\(withoutSecrets(text)) as \(seat.user.quoted) in the room \(seat.room.quoted)"
     case .tree(let tree): "the tree \(tree.quoted) at \(withoutSecrets(text))"
+    case .element(let id): "the element \(id.quoted) at \(withoutSecrets(text))"
     case .http: withoutSecrets(text)
     }
   }
@@ -88,7 +102,7 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
     let room =
       if let makeRoom = seat.makeRoom {
         try await makeRoom()
-      } else if purpose == .testing {
+      } else if purpose == .testing || ServerScheme(of: text) != nil {
         try await joinOverNetwork(for: purpose)
       } else {
         try await joinInProcess { try await joinOverNetwork(for: purpose) }
@@ -99,19 +113,47 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
 
   @ControlActor
   private func joinOverNetwork(for purpose: RoomAccess.Purpose) async throws -> any RemoteRoom {
-    var access = RoomAccess(address: text, room: seat.room, user: seat.user, purpose: purpose)
-    access.trust = seat.trust
-    access.token = seat.token
-    access.tokenHosts = seat.tokenHosts
-    return switch kind {
-    case .room: try await KurentoRoom(joining: access)
-    case .tree(let tree): try await KurentoTree(tree, joining: access, leftovers: treeLeftovers)
-    case .http: try WHIPRoom(url: url, streamName: streamName, access: access)
+    let access = access(for: purpose)
+    switch kind {
+    case .room:
+      return try await MistakenServer.explainingFailure(at: access) { try await KurentoRoom(joining: access) }
+    case .tree(let tree): return try await KurentoTree(tree, joining: access, leftovers: treeLeftovers)
+    case .http: return try WHIPRoom(url: url, streamName: streamName, access: access)
+    case .janus: return try await JanusRoom(joining: access)
+    case .kurento, .element: throw SessionError.unsupported("pipelines")  // KURENTO
     }
   }
 
-  /// Refuses what is surely a slip: a tree with no Tree server, or the reverse, and publishing to WHEP.
-  static func check(_ texts: [String], as seat: Seat, publishing: Bool, needsTree: Bool = true) throws {
+  /// The names of the server's rooms.
+  @ControlActor
+  package func rooms() async throws -> [String] {
+    let access = access(for: .testing)
+    switch kind {
+    case .room, .tree, .http:
+      return try await MistakenServer.explainingFailure(at: access) {
+        try await KurentoRoom.rooms(at: access, url: url)
+      }
+    case .janus: return try await JanusRoom.rooms(at: access)
+    case .kurento, .element: throw SessionError.unsupported("pipelines")  // KURENTO
+    }
+  }
+
+  private func access(for purpose: RoomAccess.Purpose) -> RoomAccess {
+    let address = ServerScheme.transportURL(of: text)
+    var access = RoomAccess(address: address, room: seat.room, user: seat.user, purpose: purpose)
+    access.trust = seat.trust
+    access.token = seat.token
+    access.tokenHosts = seat.tokenHosts
+    access.element = seat.element
+    access.apiSecret = seat.apiSecret
+    access.apiToken = seat.apiToken
+    return access
+  }
+
+  /// Refuses what is surely a slip: a tree or an element with no server for it, the reverse, and publishing to WHEP.
+  ///
+  /// With `isOnlyServer` off, the job has a further address, which the tree or the element may be meant for.
+  static func check(_ texts: [String], as seat: Seat, publishing: Bool, isOnlyServer: Bool = true) throws {
     let addresses = try texts.map { try ServerAddress($0, as: seat) }
     for address in addresses {
       try address.checkTreeIsNamed(by: .tree)
@@ -119,8 +161,14 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
         throw UsageError.conflict("Publishing", "the WHEP address \(address), which is for watching,")
       }
     }
-    guard let tree = seat.tree, needsTree, !addresses.contains(where: { $0.kind == .tree(tree) }) else { return }
-    throw UsageError.required("A URL such as wss://example.org:8890/kurento-tree/websocket, which --tree needs,")
+    guard isOnlyServer else { return }
+    let kinds = addresses.map(\.kind)
+    if let tree = seat.tree, !kinds.contains(.tree(tree)) {
+      throw UsageError.required("A URL such as wss://example.org:8890/kurento-tree/websocket, which --tree needs,")
+    }
+    if let element = seat.element, !kinds.contains(.element(element)) {
+      throw UsageError.required("A URL such as kurento+ws://example.org:8888/kurento, which --element needs,")
+    }
   }
 
   func checkTreeIsNamed(by setting: Setting) throws(UsageError) {

@@ -1,5 +1,6 @@
 import Basics
 import MediaIO
+import PeerNet
 
 extension Setting {
   package static let noAudio = Setting("no-audio", "Leave out the source's audio")
@@ -16,7 +17,7 @@ extension Settings {
       .badValue(setting: "source", value: withoutSecrets(text), expected: expected)
     }
     let source = Source(text, access: try streamAccess())
-    let isWebSocket = ["ws", "wss"].contains(URLParts(text).scheme)
+    let isWebSocket = ServerScheme.isWebSocket(text)
     if isWebSocket || source.mayBeWHEP, let remote = try stream(at: text) {
       return isWebSocket ? remote : remote.unlessServingMedia(as: source)
     }

@@ -6,19 +6,18 @@ extension WebSocket {
   private static let maxResponseHead = 32 << 10
 
   /// Connects as a client (RFC 6455 §4.1). It sends no Origin, which Kurento Tree would refuse.
-  package static func connect(to url: WebURL, trusting trust: TLSTrust, token: String?, maxMessageSize: Int)
-    async throws -> WebSocket
-  {
+  package static func connect(
+    to url: WebURL, trusting trust: TLSTrust, token: String?, subprotocol: String? = nil, maxMessageSize: Int
+  ) async throws -> WebSocket {
     let stream = try await Dialer.connect(to: url, trusting: trust)
     guard let message = soup_message_new("GET", url.withQuery).map({ GObjectRef(owning: $0) }) else {
       throw NetworkError.notAWebSocket(url: url.description, status: nil)
     }
     soup_websocket_client_prepare_handshake(message.opaque, nil, nil, nil)
-    if let token {
-      soup_message_headers_replace(
-        soup_message_get_request_headers(message.opaque), "Authorization", "Bearer " + token.printable)
-    }
-    let sent = HTTPHeaders(soup_message_get_request_headers(message.opaque))
+    let request = soup_message_get_request_headers(message.opaque)
+    if let token { soup_message_headers_replace(request, "Authorization", "Bearer " + token.printable) }
+    if let subprotocol { soup_message_headers_replace(request, "Sec-WebSocket-Protocol", subprotocol) }
+    let sent = HTTPHeaders(request)
     let lines =
       ["GET \(url.path + (url.query.map { "?" + $0 } ?? "")) HTTP/1.1", "Host: \(url.authority)"]
       + sent.fields.map { "\($0.name): \($0.value)" }

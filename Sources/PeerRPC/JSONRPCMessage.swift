@@ -21,6 +21,8 @@ public struct JSONRPCError: Error, Sendable, Equatable, CustomStringConvertible 
 
   public var description: String { "\(message.excerpt(300)) (error \(code))" }
 
+  package var isUnknownMethod: Bool { code == Self.unknownMethod }
+
   public static func methodNotFound(_ method: String) -> JSONRPCError {
     JSONRPCError(code: unknownMethod, message: "There is no method \(method.quoted).")
   }

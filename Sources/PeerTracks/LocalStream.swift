@@ -7,7 +7,7 @@ import Synchronization
 public final class LocalStream: Sendable {
   let audio: LocalTrack<AudioPipeline>?
   let video: LocalTrack<VideoPipeline>?
-  let configuration: MediaConfiguration
+  package let configuration: MediaConfiguration
   /// Whether its user gives it encoded frames, so that it can do without an encoder.
   private let isEncoded: Bool
   /// What is known of the frames that its user has encoded.

@@ -59,6 +59,17 @@ package final class LiveRoster {
     for observer in observers.values { observer(event) }
   }
 
+  /// Waits for one, unless the room is lost first.
+  package func firstStream(where isWanted: @escaping (PublishedStream) -> Bool) async throws -> PublishedStream {
+    try lost.result?.get()
+    let found = Promise<PublishedStream>()
+    let watcher = Task {
+      for await _ in streamChanges() { if let stream = streams.first(where: isWanted) { found.succeed(stream) } }
+    }
+    defer { watcher.cancel() }
+    return try await found.value(unless: [lost])
+  }
+
   /// An element at once, and whenever the streams may have changed since the last was read.
   package func streamChanges() -> AsyncStream<Void> {
     final class Key: Sendable {}

@@ -80,10 +80,10 @@ extension MediaSession {
 }
 
 /// One of a participant's streams: at most one audio and one video track, which play together.
-package struct PublishedStream: Sendable, Hashable {
-  package let user: String
+public struct PublishedStream: Sendable, Hashable {
+  public let user: String
   /// Nil is the user's main stream.
-  package let name: String?
+  public let name: String?
 
   package init(user: String, name: String? = nil) {
     self.user = user

@@ -13,6 +13,7 @@ package struct RoomAccess: Sendable {
     case testing
   }
 
+  /// Without the kind of server that its scheme may have named.
   package var address: String
   package var room: String
   package var user: String
@@ -21,6 +22,11 @@ package struct RoomAccess: Sendable {
   package var token: String?
   /// Further hosts that may have the token, when the server leads there.
   package var tokenHosts: [HostPattern] = []
+  /// Kurento Media Server's: the element of an application's pipeline that stands in for a room.
+  package var element: String?
+  /// Janus's own, beside the room's PIN in `token`.
+  package var apiSecret: String?
+  package var apiToken: String?
 
   package init(address: String, room: String, user: String, purpose: Purpose) {
     self.address = address

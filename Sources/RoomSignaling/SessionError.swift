@@ -21,6 +21,11 @@ package enum SessionError: Error, CustomStringConvertible {
 extension FailedAttempt {
   /// Whether a subscription came too early. A server may offer a stream only once its media has come.
   package var meansNotYetLive: Bool {
-    if case WHIPError.refused(_, 404, _, _) = error { true } else { (error as? RoomError)?.code == .notStreaming }
+    switch error {
+    case WHIPError.refused(_, 404, _, _): true
+    case let error as RoomError: error.code == .notStreaming
+    case let error as JanusError: error.code == JanusError.noSuchFeed
+    default: false
+    }
   }
 }

@@ -2,10 +2,11 @@ import Basics
 import Glibc
 import MediaIO
 import PeerJobs
+import PeerNet
 
 /// The paths, URL schemes and programs that requests may name. The config file's own jobs are not held to it.
 struct Confinement {
-  static let schemes = ["ws", "wss"] + Source.urlSchemes + ["alsa", "stun", "turn", "turns"]
+  static let schemes = ServerScheme.webSocketSchemes + Source.urlSchemes + ["alsa", "stun", "turn", "turns"]
 
   /// Nil allows all.
   var paths: [String]?

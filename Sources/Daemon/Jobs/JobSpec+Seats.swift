@@ -14,7 +14,7 @@ extension JobSpec {
 
   var namesItsUser: Bool { values["user"] != nil }
 
-  /// The names that the job takes at Room servers. Tree, WHIP and WHEP have none.
+  /// The names that the job takes in rooms. A tree, an element, WHIP and WHEP have none.
   var seats: Set<RoomSeat> {
     let standard = Seat()
     let room = values["room"]?.last ?? standard.room
@@ -45,8 +45,11 @@ extension JobSpec {
 
   private func seats(at urls: [String]?, room: String, user: String) -> Set<RoomSeat> {
     let seats = (urls ?? []).compactMap { text -> RoomSeat? in
-      guard let url = WebURL(text), url.scheme.hasPrefix("ws") else { return nil }
-      guard url.path.hasSuffix("/room") || values["tree"] == nil else { return nil }
+      var seat = Seat()
+      seat.tree = values["tree"]?.last
+      seat.element = values["element"]?.last
+      guard let address = try? ServerAddress(text, as: seat), !address.namesOneStream else { return nil }
+      let url = address.url
       let isThisMachine = ["localhost", "127.0.0.1", "0.0.0.0", "::"].contains(url.authority.host)
       let host = isThisMachine ? "localhost" : url.authority.host
       return RoomSeat(server: "\(host):\(url.authority.port)\(url.path)", room: room, user: user)

@@ -140,7 +140,7 @@ package struct JobSpec: Sendable, Equatable {
 
   var maskedJSON: JSONValue {
     json { text, setting in
-      if setting.name.hasSuffix("token") { return Secrets.standIn }
+      if ["token", "secret"].contains(where: setting.name.hasSuffix) { return Secrets.standIn }
       guard setting.path(in: text) == nil, let address = setting.address(in: text) else {
         return Secrets.mask(text.firstRange(of: "://") == nil ? text : withoutSecrets(text))
       }

@@ -7,7 +7,7 @@ import SDP
 ///
 /// peerd names a further stream in its `msid`. Other stacks' ids mean little: many give audio and video one each, and
 /// some give all tracks the same. So their first audio and video are the main stream, and the others are numbered.
-struct StreamNames {
+package struct StreamNames {
   /// Marks a stream id as a name.
   static let prefix = "peerd."
 
@@ -34,7 +34,7 @@ struct StreamNames {
     }
   }
 
-  static func name(inStreamID id: String?) -> String? {
+  package static func name(inStreamID id: String?) -> String? {
     guard let id, id.hasPrefix(prefix), case let name = String(id.dropFirst(prefix.count)) else { return nil }
     return Track.isValid(streamName: name) ? name : nil
   }

@@ -10,7 +10,7 @@ package struct LoadJob: Sendable {
   private static let placeholder = "{n}"
   private static let clientsPerSecond = 20.0
 
-  private static let to = Setting("to", "URL", "The Room, Tree or WHIP server. {n} is the stream's number")
+  private static let to = Setting("to", "URL", "The server. {n} is the stream's number")
   private static let from = Setting("from", "URL", "Where subscribers go (default: --to, with whep for whip)")
   private static let publishersOption = Setting("publishers", "N", "How many publish (default: 1)")
   private static let subscribersOption = Setting("subscribers", "N", "How many watch, over all streams (default: 10)")
@@ -115,7 +115,8 @@ package struct LoadJob: Sendable {
 
   private func checkAddresses() throws {
     if publishers > 0 { try ServerAddress.check([Self.filled(addresses.to, 1)], as: seat, publishing: true) }
-    try ServerAddress.check([Self.filled(addresses.from, 1)], as: seat, publishing: false, needsTree: publishers == 0)
+    try ServerAddress.check(
+      [Self.filled(addresses.from, 1)], as: seat, publishing: false, isOnlyServer: publishers == 0)
     guard publishers > 1, let setting = try address(ofPublisher: 1).streamSetting else { return }
     guard addresses.to.contains(Self.placeholder) || seat.tree?.contains(Self.placeholder) == true else {
       throw UsageError.required("{n} in --\(setting.name), to give each publisher a stream,")

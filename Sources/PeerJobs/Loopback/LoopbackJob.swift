@@ -9,7 +9,7 @@ import RoomSignaling
 
 /// Sends a source through a server and back, decodes it, and judges what returned.
 package struct LoopbackJob: Sendable {
-  private static let via = Setting("via", "URL", "Go through this Room, Tree or WHIP server (default: an embedded one)")
+  private static let via = Setting("via", "URL", "Go through this server (default: an embedded one)")
   private static let duration = Setting("duration", "TIME", "How long to send (default: 5)")
   /// How long media may take to come back, beyond the path's own round trip.
   private static let drainMargin = Duration.milliseconds(1500)

@@ -58,7 +58,7 @@ public struct PublishJob: Sendable {
     waits = try settings.isOn(.wait)
     furtherStreams = try [FurtherStream](settings)
     let isRelay = (sources + furtherStreams.map(\.source)).contains(where: \.isRemote)
-    try ServerAddress.check(destinations, as: seat, publishing: true, needsTree: !isRelay)
+    try ServerAddress.check(destinations, as: seat, publishing: true, isOnlyServer: !isRelay)
     if !isRelay, let unused = Setting.relaying.first(where: { settings.text($0) != nil }) {
       throw UsageError.required("A WHEP, Room or Tree source, which --\(unused.name) is for,")
     }

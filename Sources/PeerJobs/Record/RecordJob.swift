@@ -8,7 +8,7 @@ import RoomSignaling
 
 /// Which room to record, and how to keep the files. A `Recording` runs it.
 public struct RecordJob: Sendable {
-  /// The URL of a Room, Tree or WHEP server.
+  /// The URL of a Room, Tree, Janus, Kurento or WHEP server.
   public var url: String
   public var folder: String
   public var seat: Seat
@@ -46,7 +46,7 @@ public struct RecordJob: Sendable {
   }
 
   private static let from = Setting(
-    "from", "URL", "A Room, Tree or WHEP server's address, or a source such as rtsp://camera/stream")
+    "from", "URL", "A server's address, or a source such as rtsp://camera/stream")
   private static let out = Setting("out", "FOLDER", "Where the files go")
   private static let only = Setting("only", "USER", repeatable: true, "Record only this user")
   private static let except = Setting("except", "USER", repeatable: true, "Do not record this user")

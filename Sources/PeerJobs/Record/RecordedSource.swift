@@ -1,5 +1,6 @@
 import Basics
 import MediaIO
+import PeerNet
 
 /// A camera, stream or file that a job records with no server between.
 struct RecordedSource: Sendable {
@@ -9,10 +10,10 @@ struct RecordedSource: Sendable {
   /// What manifests name, and so whose files are deleted.
   let room: String
 
-  /// Nil for the address of a Room, Tree or WHEP server, and for text that names nothing, which may be meant as one.
+  /// Nil for the address of a server, and for text that names nothing, which may be meant as one.
   init?(_ text: String, _ settings: Settings) throws(UsageError) {
     let plain = Source(text)
-    let isServer = ["ws", "wss"].contains(URLParts(text).scheme) || plain.mayBeWHEP
+    let isServer = ServerScheme.isWebSocket(text) || plain.mayBeWHEP
     guard !isServer, !plain.isMissingFile || plain.namesProgram else { return nil }
     do { source = try settings.source(text) } catch {
       guard case .badValue(_, let value, let expected) = error else { throw error }

@@ -45,9 +45,13 @@ extension NetworkConfiguration {
 }
 
 extension Setting {
-  static let token = Setting("token", "TEXT", "The access token")
+  static let token = Setting("token", "TEXT", "The access token, or a Janus room's PIN")
   static let tokenFile = Setting(
     "token-file", "PATH", "Read the access token from this file, which keeps it out of 'ps'")
+  static let apiSecret = Setting("api-secret", "TEXT", "A Janus server's API secret")
+  static let apiSecretFile = Setting("api-secret-file", "PATH", "Read that secret from this file")
+  static let apiToken = Setting("api-token", "TEXT", "A Janus server's token")
+  static let apiTokenFile = Setting("api-token-file", "PATH", "Read that token from this file")
   static let tokenHost = Setting(
     "token-host", "HOST", repeatable: true, "A further host, or *.DOMAIN, that a WHIP or WHEP token may go to")
   static let wait = Setting("wait", "Keep trying if the server cannot be reached at first")

@@ -18,8 +18,10 @@ package struct Setting: Sendable {
 
 extension Setting {
   static let to = Setting(
-    "to", "URL", repeatable: true, "A Room or Tree server's wss:// address, or a WHIP server's https:// one")
+    "to", "URL", repeatable: true,
+    "A server: wss:// for Room or Tree, janus+wss://, kurento+wss://, or https:// for WHIP")
   static let tree = Setting("tree", "ID", "Speak Kurento Tree, and use this tree")
+  static let element = Setting("element", "ID", "At Kurento Media Server, use this element in place of a room")
   static let room = Setting("room", "NAME", "The room (default: lobby)")
   static let user = Setting("user", "NAME", "The name to join under (default: from this host's name)")
   static let caFile = Setting("ca-file", "PEM", "Trust this certificate for wss, https, rtsps and rtmps")

@@ -39,7 +39,7 @@ package struct MediaSection: Sendable, Equatable {
   }
 
   /// Older stacks, and GStreamer, state it only on an `ssrc` line. A stream id of `-` means none (RFC 9429 §5.2.1).
-  var msid: MSID {
+  package var msid: MSID {
     let ofSource = lines.values(of: "ssrc").lazy.map { $0.words.dropFirst().joined(separator: " ") }
       .first { $0.hasPrefix("msid:") }?.dropFirst("msid:".count)
     let ids = (lines.values(of: "msid").first?.words ?? ofSource?.words ?? []).filter { $0.utf8.count <= 64 }
