@@ -131,6 +131,7 @@ test-devices: build test-tools
 
 test-tools:
 	@scripts/install-packages build test
+	@scripts/install-packages janus || echo "The tests that need Janus will be skipped." >&2
 	@if [ ! -e $(CONDA)/bin/mediamtx ] && command -v micromamba >/dev/null; then \
 		micromamba create --yes --quiet --prefix $(CURDIR)/$(CONDA) --channel conda-forge mediamtx; \
 	fi

@@ -34,6 +34,7 @@ private let target: @Sendable ([UInt8]) -> Void =
   case "channels": useChannels
   case "config": readConfig
   case "lines": readLine
+  case "janus": readJanusMessages
   case "rtsp": readCameraAnswers
   case "m3u": readList
   default: fatalError("Set FUZZ_TARGET to one of the targets that scripts/fuzz lists.")

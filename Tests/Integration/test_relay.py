@@ -1,20 +1,11 @@
 """A stream at one server as the source for others."""
 
-import re
-
 import pytest
 
 from support import marks, whip
 from support.processes import until
 
 pytest_plugins = ["support.web_service"]
-
-
-def without_remb(peer):
-    """On a busy machine aiortc would call the path too narrow for a copy. It estimates only from send times."""
-    answer = peer.answer
-    peer.answer = lambda offer: answer(re.sub("a=extmap:.*abs-send-time\r\n", "", offer))
-    return peer
 
 
 def luma_by_number(peer):
@@ -25,8 +16,8 @@ def luma_by_number(peer):
 async def test_a_room_is_bridged_bit_for_bit_and_key_frame_requests_go_upstream(
     processes, server, service, far_end, http, aiortc, small_clip
 ):
-    whip.answer_with(service, "/whip", by_whip := without_remb(aiortc()))
-    by_room = without_remb(await far_end())
+    whip.answer_with(service, "/whip", by_whip := whip.without_remb(aiortc()))
+    by_room = whip.without_remb(await far_end())
     bridge = await processes.peerd(
         "publish", server.url, "--from-room=lab", "--from-user=cam", "--to", service.url + "/whip", "--to", by_room.url
     )

@@ -13,6 +13,7 @@ enum Main {
     }
     let (engine, clients) = (EngineCommands(), ClientCommands())
     let jobs = JobCommands()
+    let joined = JoinCommands()
     let web = WebCommands()
     for await line in lines {
       guard let command = try? JSONValue(parsing: line), let name = command["do"]?.string else { continue }
@@ -22,6 +23,7 @@ enum Main {
             switch name.prefix(4) {
             case "peer": try await engine.run(name, command)
             case "job.": try await jobs.run(name, command)
+            case "join": try await joined.run(name, command)
             case "web.": try await web.run(name, command)
             case "heap": JSONValue(heapBytesInUse())
             default: try await clients.run(name, command)

@@ -16,8 +16,8 @@ final class JanusSession {
   private nonisolated static let maxClaimTime = Duration.seconds(5)
   private static let claimInterval = Duration.milliseconds(250)
   private nonisolated static let maxMessageSize = 4 << 20
-  /// 1.0.0, the first with several tracks on a connection.
-  private static let minVersion = 1000
+  /// 1.1.0, the first that says which subscription a section is for.
+  private static let minVersion = 1100
   /// For any other request, an `ack` only says that the result will follow.
   private static let answeredByAck: Set<String> = ["keepalive", "trickle"]
 
@@ -59,7 +59,7 @@ final class JanusSession {
     guard let version = info["version"]?.integer else { throw JanusError.malformedReply(to: "info") }
     serverVersion = info["version_string"]?.string?.excerpt(20) ?? String(version)
     guard version >= Self.minVersion else {
-      throw JanusError("Janus \(serverVersion) is too old. Upgrade the server to 1.0 or later.")
+      throw JanusError("Janus \(serverVersion) is too old. Upgrade the server to 1.1 or later.")
     }
     id = try newID(in: await exchange("create"), for: "create")
     keepAlive()

@@ -1,27 +1,34 @@
 """Janus with one plugin, over its WebSocket API."""
 
 import itertools
+import shutil
 from pathlib import Path
 
-from support.processes import free_port, until_listening
+from support.processes import cannot_run, free_port, until_listening
 
 
 class Janus:
-    async def start(self, processes, http, folder, plugin="echotest", settings=""):
-        self._plugin = plugin
-        port, modules = free_port(), next(Path("/usr/lib").glob("*/janus/plugins")).parent
+    async def start(self, processes, http, folder, plugin="echotest", settings="", secrets=None):
+        """`secrets` go with each request."""
+        if not shutil.which("janus"):
+            cannot_run("Janus is not installed")
+        self._processes, self._http, self._folder = processes, http, folder
+        self._plugin, self._secrets, self.port = plugin, secrets or {}, free_port()
+        modules = next(Path("/usr/lib").glob("*/janus/plugins")).parent
         for kind, name in (("plugins", f"libjanus_{plugin}.so"), ("transports", "libjanus_websockets.so")):
             (folder / kind).mkdir(parents=True)
             (folder / kind / name).symlink_to(modules / kind / name)
-        settings += "".join(f'{kind}_folder = "{folder / kind}"\n' for kind in ("plugins", "transports", "loggers"))
-        (folder / "janus.jcfg").write_text(f"general: {{\n{settings}}}\n")
-        (folder / "janus.transport.websockets.jcfg").write_text(
-            f'general: {{\nws = true\nws_port = {port}\nws_ip = "127.0.0.1"\n}}\n'
-        )
-        self.process = await processes.start("janus", "--configs-folder", folder, "--config", folder / "janus.jcfg")
-        await until_listening(port)
-        self._socket = await http.ws_connect(f"ws://127.0.0.1:{port}", protocols=["janus-protocol"])
-        self._ids, self._transactions = {}, itertools.count()
+        folders = "".join(f'{kind}_folder = "{folder / kind}"\n' for kind in ("plugins", "transports", "loggers"))
+        (folder / "janus.jcfg").write_text(f"general: {{\n{folders}{settings}}}\n")
+        (folder / "janus.transport.websockets.jcfg").write_text(f"general: {{\nws = true\nws_port = {self.port}\n}}\n")
+        return await self.launch()
+
+    async def launch(self):
+        command = ["janus", "--configs-folder", self._folder, "--config", self._folder / "janus.jcfg"]
+        self.process = await self._processes.start(*command)
+        await until_listening(self.port)
+        self._socket = await self._http.ws_connect(f"ws://127.0.0.1:{self.port}", protocols=["janus-protocol"])
+        self._ids, self._transactions = dict(self._secrets), itertools.count()
         self._ids["session_id"] = (await self._ask("create", "success"))["data"]["id"]
         await self.attach()
         return self

@@ -66,6 +66,13 @@ def answer_with(service, path, peer, headers=None, edit=lambda answer: answer):
     service.routes[path] = create
 
 
+def without_remb(peer):
+    """On a busy machine aiortc would call the path too narrow for a copy. It estimates only from send times."""
+    answer = peer.answer
+    peer.answer = lambda offer: answer(re.sub("a=extmap:.*abs-send-time\r\n", "", offer))
+    return peer
+
+
 def attribute(sdp, name):
     return re.search(rf"^a={name}:(.*?)\r?$", sdp, re.MULTILINE)[1]
 
