@@ -117,6 +117,20 @@ publish:
     assert summary["first"] <= 15, summary
 
 
+async def test_visits_do_not_hasten_the_logins_of_an_on_demand_camera(processes, http, aiortc, clip):
+    camera = await RTSPCamera(clip).start()
+    publisher = await processes.host("publish", camera.url.replace("s3cret", "wrong"), "--on-demand")
+    await until(lambda: "Publishing" in publisher.err)
+    session = await whip.watch(http, publisher.page + "lobby/whep", aiortc())
+    await until(lambda: camera.failed_logins == 1)
+    await http.delete(session.url)
+    await until(lambda: camera.failed_logins == 2)
+    await asyncio.sleep(1)
+    await whip.watch(http, publisher.page + "lobby/whep", viewer := aiortc())
+    await until(lambda: len(viewer.pictures) >= 3)
+    assert camera.failed_logins == 2
+
+
 async def test_on_demand_refuses_another_server_and_a_pipe(processes):
     server = await processes.host("serve")
     for waiting in ([], ["--wait"]):

@@ -26,6 +26,9 @@ extension ContainerReader {
       let reason = demuxer.hasRefusedToOpen ? "it names a file that is not in its own folder" : error.description
       throw .notMedia(name: name, reason: status.st_size == 0 ? "it is empty" : reason)
     }
+    guard PlaylistConfinement.allows(format: demuxer.formatName) else {
+      throw .notMedia(name: name, reason: "it is a manifest, which can name files that are not allowed")
+    }
     return try ContainerReader(demuxer, name: name, options: options)
   }
 

@@ -15,6 +15,9 @@ package enum PlaylistConfinement {
     return file.starts(with: folder)
   }
 
+  /// These demuxers open the files that they name without asking, so while it is on they are refused.
+  static func allows(format: String) -> Bool { !isOn.load(ordering: .relaxed) || !["dash", "imf"].contains(format) }
+
   private static func parts(of path: String) -> [Substring]? {
     guard let real = realpath(path, nil) else { return nil }
     defer { free(real) }

@@ -35,7 +35,7 @@ public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
     .cameraUnreachable(name: name, reason: "\(refusedLogin) \(status)\(detail)")
   }
 
-  var isRefusedLogin: Bool {
+  package var isRefusedLogin: Bool {
     if case .cameraUnreachable(_, let reason) = self { reason.hasPrefix(Self.refusedLogin) } else { false }
   }
 

@@ -214,7 +214,10 @@ public actor Publication {
       try await streams.concurrently { try await $0.wake() }
       try await sleepInSteps(for: nil)
     }
-    let gone: @Sendable () async throws -> Void = { try await self.audience.waitUntilGone() }
+    // Closing a source would forget its refused logins, and a few visits could then lock the camera's account.
+    let gone: @Sendable () async throws -> Void = {
+      repeat { try await self.audience.waitUntilGone() } while await streams.hasRefusedLogin
+    }
     while true {
       try await audience.waitUntilPresent()
       Log.info("Someone is watching, so the source is opened.")

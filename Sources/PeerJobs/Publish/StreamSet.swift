@@ -1,4 +1,5 @@
 import Basics
+import MediaIO
 import PeerTracks
 import RoomSignaling
 
@@ -27,6 +28,15 @@ struct StreamSet: PublishedMedia {
   }
 
   var all: [OutgoingStream] { [main] + further.map(\.stream) }
+
+  var hasRefusedLogin: Bool {
+    get async {
+      for stream in all {
+        if case .noSignal(let cause) = await stream.status.source, cause.isRefusedLogin { return true }
+      }
+      return false
+    }
+  }
 
   func stream(named name: String?) -> OutgoingStream { further.first { $0.name == name }?.stream ?? main }
 

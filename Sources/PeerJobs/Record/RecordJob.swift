@@ -66,7 +66,7 @@ public struct RecordJob: Sendable {
   package static let settings =
     [from, out] + Seat.settings + [
       .wait, only, except, segment, keep, maxSize, .duration, videoCodec, audioOnly, wav, sampleRate, sampleWidth,
-      channels,
+      channels, .rtspTransport,
     ]
 
   package init(_ settings: Settings) throws {

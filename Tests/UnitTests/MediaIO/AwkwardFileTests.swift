@@ -204,8 +204,11 @@ private final class Recording: MediaOutlet {
     }
     try list("../outer.ts")
     #expect(try await play("inner/list.m3u8").video.count == 10)
+    try make("\(Self.numbered) -t 1 -f dash inner/list.mpd")
+    #expect(try await play("inner/list.mpd").video.count == 10)
     PlaylistConfinement.set(isOn: true)
     defer { PlaylistConfinement.set(isOn: false) }
+    #expect(await failure(of: "inner/list.mpd").contains("it is a manifest"))
     try list("own.ts")
     #expect(try await play("inner/list.m3u8").video.count == 10)
     for segment in ["../outer.ts", scratch.path + "/outer.ts"] {
