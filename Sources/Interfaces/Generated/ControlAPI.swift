@@ -76,10 +76,20 @@ package struct SeatOptions: JSONCodable {
   package var user: String?
   /// Speak Kurento Tree, and use this tree.
   package var tree: String?
-  /// The access token.
+  /// At Kurento Media Server, use this element in place of a room.
+  package var element: String?
+  /// The access token, or a Janus room's PIN.
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
+  /// A Janus server's API secret.
+  package var apiSecret: String?
+  /// Read that secret from this file.
+  package var apiSecretFile: String?
+  /// A Janus server's token.
+  package var apiToken: String?
+  /// Read that token from this file.
+  package var apiTokenFile: String?
   /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
   package var tokenHost: [String]?
   /// Trust this certificate for wss, https, rtsps and rtmps.
@@ -101,8 +111,13 @@ package struct SeatOptions: JSONCodable {
     room: String? = nil,
     user: String? = nil,
     tree: String? = nil,
+    element: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
+    apiSecret: String? = nil,
+    apiSecretFile: String? = nil,
+    apiToken: String? = nil,
+    apiTokenFile: String? = nil,
     tokenHost: [String]? = nil,
     caFile: String? = nil,
     insecure: Bool? = nil,
@@ -118,8 +133,13 @@ package struct SeatOptions: JSONCodable {
     self.room = room
     self.user = user
     self.tree = tree
+    self.element = element
     self.token = token
     self.tokenFile = tokenFile
+    self.apiSecret = apiSecret
+    self.apiSecretFile = apiSecretFile
+    self.apiToken = apiToken
+    self.apiTokenFile = apiTokenFile
     self.tokenHost = tokenHost
     self.caFile = caFile
     self.insecure = insecure
@@ -138,8 +158,13 @@ package struct SeatOptions: JSONCodable {
     self.room = try fields.optional("room", .string)
     self.user = try fields.optional("user", .string)
     self.tree = try fields.optional("tree", .string)
+    self.element = try fields.optional("element", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
+    self.apiSecret = try fields.optional("apiSecret", .string)
+    self.apiSecretFile = try fields.optional("apiSecretFile", .string)
+    self.apiToken = try fields.optional("apiToken", .string)
+    self.apiTokenFile = try fields.optional("apiTokenFile", .string)
     self.tokenHost = try fields.optional("tokenHost", .array(.string))
     self.caFile = try fields.optional("caFile", .string)
     self.insecure = try fields.optional("insecure", .bool)
@@ -158,8 +183,13 @@ package struct SeatOptions: JSONCodable {
     fields.add("room", self.room, .string)
     fields.add("user", self.user, .string)
     fields.add("tree", self.tree, .string)
+    fields.add("element", self.element, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("apiSecret", self.apiSecret, .string)
+    fields.add("apiSecretFile", self.apiSecretFile, .string)
+    fields.add("apiToken", self.apiToken, .string)
+    fields.add("apiTokenFile", self.apiTokenFile, .string)
     fields.add("tokenHost", self.tokenHost, .array(.string))
     fields.add("caFile", self.caFile, .string)
     fields.add("insecure", self.insecure, .bool)
@@ -188,10 +218,20 @@ package struct PublishOptions: JSONCodable {
   package var user: String?
   /// Speak Kurento Tree, and use this tree.
   package var tree: String?
-  /// The access token.
+  /// At Kurento Media Server, use this element in place of a room.
+  package var element: String?
+  /// The access token, or a Janus room's PIN.
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
+  /// A Janus server's API secret.
+  package var apiSecret: String?
+  /// Read that secret from this file.
+  package var apiSecretFile: String?
+  /// A Janus server's token.
+  package var apiToken: String?
+  /// Read that token from this file.
+  package var apiTokenFile: String?
   /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
   package var tokenHost: [String]?
   /// Trust this certificate for wss, https, rtsps and rtmps.
@@ -202,12 +242,12 @@ package struct PublishOptions: JSONCodable {
   package var wait: Bool?
   /// Stop after this long.
   package var duration: String?
-  /// A file, a camera, a stream's URL, a WHEP, Room or Tree URL, `exec:COMMAND`, or `test`. Several files play one
-  /// after another.
+  /// A file, a camera, a stream's URL, a stream at a server, `exec:COMMAND`, or `test`. Several files play one after
+  /// another.
   package var source: [String]
   /// NAME=SOURCE: a further stream on the same connection.
   package var also: [String]?
-  /// A Room or Tree server's wss:// address, or a WHIP server's https:// one.
+  /// A server: wss:// for Room or Tree, janus+wss://, kurento+wss://, or https:// for WHIP.
   package var to: [String]?
   /// Start again at the end.
   package var loop: Bool?
@@ -221,16 +261,22 @@ package struct PublishOptions: JSONCodable {
   package var audioFrom: String?
   /// How RTSP carries media (default: TCP if the camera has it).
   package var rtspTransport: String?
-  /// The room that a Room source is in (default: `room`).
+  /// The room that a source is in (default: `room`).
   package var fromRoom: String?
-  /// Whose stream a Room source is (default: whoever publishes).
+  /// Whose stream in that room it is (default: whoever publishes).
   package var fromUser: String?
   /// The tree that a Tree source is (default: `tree`).
   package var fromTree: String?
-  /// The access token for a WHEP, Room or Tree source.
+  /// The element that a Kurento Media Server source is (default: `element`).
+  package var fromElement: String?
+  /// The access token or the PIN for a source's server.
   package var fromToken: String?
   /// Read that token from this file.
   package var fromTokenFile: String?
+  /// The API secret of a source's Janus server.
+  package var fromApiSecret: String?
+  /// The token of a source's Janus server.
+  package var fromApiToken: String?
   /// Whether to send tracks as they are stored (default: auto).
   package var `copy`: String?
   /// Fit the picture into this size.
@@ -266,8 +312,13 @@ package struct PublishOptions: JSONCodable {
     room: String? = nil,
     user: String? = nil,
     tree: String? = nil,
+    element: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
+    apiSecret: String? = nil,
+    apiSecretFile: String? = nil,
+    apiToken: String? = nil,
+    apiTokenFile: String? = nil,
     tokenHost: [String]? = nil,
     caFile: String? = nil,
     insecure: Bool? = nil,
@@ -285,8 +336,11 @@ package struct PublishOptions: JSONCodable {
     fromRoom: String? = nil,
     fromUser: String? = nil,
     fromTree: String? = nil,
+    fromElement: String? = nil,
     fromToken: String? = nil,
     fromTokenFile: String? = nil,
+    fromApiSecret: String? = nil,
+    fromApiToken: String? = nil,
     `copy`: String? = nil,
     size: String? = nil,
     fps: String? = nil,
@@ -309,8 +363,13 @@ package struct PublishOptions: JSONCodable {
     self.room = room
     self.user = user
     self.tree = tree
+    self.element = element
     self.token = token
     self.tokenFile = tokenFile
+    self.apiSecret = apiSecret
+    self.apiSecretFile = apiSecretFile
+    self.apiToken = apiToken
+    self.apiTokenFile = apiTokenFile
     self.tokenHost = tokenHost
     self.caFile = caFile
     self.insecure = insecure
@@ -328,8 +387,11 @@ package struct PublishOptions: JSONCodable {
     self.fromRoom = fromRoom
     self.fromUser = fromUser
     self.fromTree = fromTree
+    self.fromElement = fromElement
     self.fromToken = fromToken
     self.fromTokenFile = fromTokenFile
+    self.fromApiSecret = fromApiSecret
+    self.fromApiToken = fromApiToken
     self.`copy` = `copy`
     self.size = size
     self.fps = fps
@@ -355,8 +417,13 @@ package struct PublishOptions: JSONCodable {
     self.room = try fields.optional("room", .string)
     self.user = try fields.optional("user", .string)
     self.tree = try fields.optional("tree", .string)
+    self.element = try fields.optional("element", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
+    self.apiSecret = try fields.optional("apiSecret", .string)
+    self.apiSecretFile = try fields.optional("apiSecretFile", .string)
+    self.apiToken = try fields.optional("apiToken", .string)
+    self.apiTokenFile = try fields.optional("apiTokenFile", .string)
     self.tokenHost = try fields.optional("tokenHost", .array(.string))
     self.caFile = try fields.optional("caFile", .string)
     self.insecure = try fields.optional("insecure", .bool)
@@ -374,8 +441,11 @@ package struct PublishOptions: JSONCodable {
     self.fromRoom = try fields.optional("fromRoom", .string)
     self.fromUser = try fields.optional("fromUser", .string)
     self.fromTree = try fields.optional("fromTree", .string)
+    self.fromElement = try fields.optional("fromElement", .string)
     self.fromToken = try fields.optional("fromToken", .string)
     self.fromTokenFile = try fields.optional("fromTokenFile", .string)
+    self.fromApiSecret = try fields.optional("fromApiSecret", .string)
+    self.fromApiToken = try fields.optional("fromApiToken", .string)
     self.`copy` = try fields.optional("copy", .string)
     self.size = try fields.optional("size", .string)
     self.fps = try fields.optional("fps", .string)
@@ -401,8 +471,13 @@ package struct PublishOptions: JSONCodable {
     fields.add("room", self.room, .string)
     fields.add("user", self.user, .string)
     fields.add("tree", self.tree, .string)
+    fields.add("element", self.element, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("apiSecret", self.apiSecret, .string)
+    fields.add("apiSecretFile", self.apiSecretFile, .string)
+    fields.add("apiToken", self.apiToken, .string)
+    fields.add("apiTokenFile", self.apiTokenFile, .string)
     fields.add("tokenHost", self.tokenHost, .array(.string))
     fields.add("caFile", self.caFile, .string)
     fields.add("insecure", self.insecure, .bool)
@@ -420,8 +495,11 @@ package struct PublishOptions: JSONCodable {
     fields.add("fromRoom", self.fromRoom, .string)
     fields.add("fromUser", self.fromUser, .string)
     fields.add("fromTree", self.fromTree, .string)
+    fields.add("fromElement", self.fromElement, .string)
     fields.add("fromToken", self.fromToken, .string)
     fields.add("fromTokenFile", self.fromTokenFile, .string)
+    fields.add("fromApiSecret", self.fromApiSecret, .string)
+    fields.add("fromApiToken", self.fromApiToken, .string)
     fields.add("copy", self.`copy`, .string)
     fields.add("size", self.size, .string)
     fields.add("fps", self.fps, .string)
@@ -457,10 +535,20 @@ package struct LoadOptions: JSONCodable {
   package var user: String?
   /// Speak Kurento Tree, and use this tree.
   package var tree: String?
-  /// The access token.
+  /// At Kurento Media Server, use this element in place of a room.
+  package var element: String?
+  /// The access token, or a Janus room's PIN.
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
+  /// A Janus server's API secret.
+  package var apiSecret: String?
+  /// Read that secret from this file.
+  package var apiSecretFile: String?
+  /// A Janus server's token.
+  package var apiToken: String?
+  /// Read that token from this file.
+  package var apiTokenFile: String?
   /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
   package var tokenHost: [String]?
   /// Trust this certificate for wss, https, rtsps and rtmps.
@@ -473,7 +561,7 @@ package struct LoadOptions: JSONCodable {
   package var duration: String?
   /// What the publishers send (default: test).
   package var source: String?
-  /// The Room, Tree or WHIP server. {n} is the stream's number.
+  /// The server. {n} is the stream's number.
   package var to: String?
   /// Where subscribers go (default: `to`, with whep for whip).
   package var from: String?
@@ -528,8 +616,13 @@ package struct LoadOptions: JSONCodable {
     room: String? = nil,
     user: String? = nil,
     tree: String? = nil,
+    element: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
+    apiSecret: String? = nil,
+    apiSecretFile: String? = nil,
+    apiToken: String? = nil,
+    apiTokenFile: String? = nil,
     tokenHost: [String]? = nil,
     caFile: String? = nil,
     insecure: Bool? = nil,
@@ -568,8 +661,13 @@ package struct LoadOptions: JSONCodable {
     self.room = room
     self.user = user
     self.tree = tree
+    self.element = element
     self.token = token
     self.tokenFile = tokenFile
+    self.apiSecret = apiSecret
+    self.apiSecretFile = apiSecretFile
+    self.apiToken = apiToken
+    self.apiTokenFile = apiTokenFile
     self.tokenHost = tokenHost
     self.caFile = caFile
     self.insecure = insecure
@@ -611,8 +709,13 @@ package struct LoadOptions: JSONCodable {
     self.room = try fields.optional("room", .string)
     self.user = try fields.optional("user", .string)
     self.tree = try fields.optional("tree", .string)
+    self.element = try fields.optional("element", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
+    self.apiSecret = try fields.optional("apiSecret", .string)
+    self.apiSecretFile = try fields.optional("apiSecretFile", .string)
+    self.apiToken = try fields.optional("apiToken", .string)
+    self.apiTokenFile = try fields.optional("apiTokenFile", .string)
     self.tokenHost = try fields.optional("tokenHost", .array(.string))
     self.caFile = try fields.optional("caFile", .string)
     self.insecure = try fields.optional("insecure", .bool)
@@ -654,8 +757,13 @@ package struct LoadOptions: JSONCodable {
     fields.add("room", self.room, .string)
     fields.add("user", self.user, .string)
     fields.add("tree", self.tree, .string)
+    fields.add("element", self.element, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("apiSecret", self.apiSecret, .string)
+    fields.add("apiSecretFile", self.apiSecretFile, .string)
+    fields.add("apiToken", self.apiToken, .string)
+    fields.add("apiTokenFile", self.apiTokenFile, .string)
     fields.add("tokenHost", self.tokenHost, .array(.string))
     fields.add("caFile", self.caFile, .string)
     fields.add("insecure", self.insecure, .bool)
@@ -707,10 +815,20 @@ package struct RecordOptions: JSONCodable {
   package var user: String?
   /// Speak Kurento Tree, and use this tree.
   package var tree: String?
-  /// The access token.
+  /// At Kurento Media Server, use this element in place of a room.
+  package var element: String?
+  /// The access token, or a Janus room's PIN.
   package var token: String?
   /// Read the access token from this file, which keeps it out of 'ps'.
   package var tokenFile: String?
+  /// A Janus server's API secret.
+  package var apiSecret: String?
+  /// Read that secret from this file.
+  package var apiSecretFile: String?
+  /// A Janus server's token.
+  package var apiToken: String?
+  /// Read that token from this file.
+  package var apiTokenFile: String?
   /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
   package var tokenHost: [String]?
   /// Trust this certificate for wss, https, rtsps and rtmps.
@@ -721,7 +839,7 @@ package struct RecordOptions: JSONCodable {
   package var wait: Bool?
   /// Stop after this long.
   package var duration: String?
-  /// A Room or Tree server's wss:// address, a WHEP server's https:// one, or a source such as a camera's URL.
+  /// A server's address, or a source such as a camera's URL.
   package var from: String
   /// Where the files go.
   package var out: String
@@ -747,6 +865,8 @@ package struct RecordOptions: JSONCodable {
   package var sampleWidth: String?
   /// For WAV (default: 2).
   package var channels: String?
+  /// How RTSP carries media (default: TCP if the camera has it).
+  package var rtspTransport: String?
 
   package init(
     iceServer: [String]? = nil,
@@ -758,8 +878,13 @@ package struct RecordOptions: JSONCodable {
     room: String? = nil,
     user: String? = nil,
     tree: String? = nil,
+    element: String? = nil,
     token: String? = nil,
     tokenFile: String? = nil,
+    apiSecret: String? = nil,
+    apiSecretFile: String? = nil,
+    apiToken: String? = nil,
+    apiTokenFile: String? = nil,
     tokenHost: [String]? = nil,
     caFile: String? = nil,
     insecure: Bool? = nil,
@@ -777,7 +902,8 @@ package struct RecordOptions: JSONCodable {
     wav: Bool? = nil,
     sampleRate: String? = nil,
     sampleWidth: String? = nil,
-    channels: String? = nil
+    channels: String? = nil,
+    rtspTransport: String? = nil
   ) {
     self.iceServer = iceServer
     self.relayOnly = relayOnly
@@ -788,8 +914,13 @@ package struct RecordOptions: JSONCodable {
     self.room = room
     self.user = user
     self.tree = tree
+    self.element = element
     self.token = token
     self.tokenFile = tokenFile
+    self.apiSecret = apiSecret
+    self.apiSecretFile = apiSecretFile
+    self.apiToken = apiToken
+    self.apiTokenFile = apiTokenFile
     self.tokenHost = tokenHost
     self.caFile = caFile
     self.insecure = insecure
@@ -808,6 +939,7 @@ package struct RecordOptions: JSONCodable {
     self.sampleRate = sampleRate
     self.sampleWidth = sampleWidth
     self.channels = channels
+    self.rtspTransport = rtspTransport
   }
 
   package init(decoding json: JSONValue) throws(JSONShapeError) {
@@ -821,8 +953,13 @@ package struct RecordOptions: JSONCodable {
     self.room = try fields.optional("room", .string)
     self.user = try fields.optional("user", .string)
     self.tree = try fields.optional("tree", .string)
+    self.element = try fields.optional("element", .string)
     self.token = try fields.optional("token", .string)
     self.tokenFile = try fields.optional("tokenFile", .string)
+    self.apiSecret = try fields.optional("apiSecret", .string)
+    self.apiSecretFile = try fields.optional("apiSecretFile", .string)
+    self.apiToken = try fields.optional("apiToken", .string)
+    self.apiTokenFile = try fields.optional("apiTokenFile", .string)
     self.tokenHost = try fields.optional("tokenHost", .array(.string))
     self.caFile = try fields.optional("caFile", .string)
     self.insecure = try fields.optional("insecure", .bool)
@@ -841,6 +978,7 @@ package struct RecordOptions: JSONCodable {
     self.sampleRate = try fields.optional("sampleRate", .string)
     self.sampleWidth = try fields.optional("sampleWidth", .string)
     self.channels = try fields.optional("channels", .string)
+    self.rtspTransport = try fields.optional("rtspTransport", .string)
   }
 
   package func encoded() -> JSONValue {
@@ -854,8 +992,13 @@ package struct RecordOptions: JSONCodable {
     fields.add("room", self.room, .string)
     fields.add("user", self.user, .string)
     fields.add("tree", self.tree, .string)
+    fields.add("element", self.element, .string)
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("apiSecret", self.apiSecret, .string)
+    fields.add("apiSecretFile", self.apiSecretFile, .string)
+    fields.add("apiToken", self.apiToken, .string)
+    fields.add("apiTokenFile", self.apiTokenFile, .string)
     fields.add("tokenHost", self.tokenHost, .array(.string))
     fields.add("caFile", self.caFile, .string)
     fields.add("insecure", self.insecure, .bool)
@@ -874,6 +1017,7 @@ package struct RecordOptions: JSONCodable {
     fields.add("sampleRate", self.sampleRate, .string)
     fields.add("sampleWidth", self.sampleWidth, .string)
     fields.add("channels", self.channels, .string)
+    fields.add("rtspTransport", self.rtspTransport, .string)
     return fields.json
   }
 }
