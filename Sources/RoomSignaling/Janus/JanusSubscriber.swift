@@ -178,8 +178,6 @@ final class JanusSubscriber {
       Log.info("The path was lost, and ICE is being restarted.")
       _ = try? await session.message(["request": "configure", "restart": true], to: handle)
     }
-    if case .failure(let reason) = await Result(awaiting: { try await connection.ended.value }) {
-      await close(for: reason)
-    }
+    do { try await Promise<Void>().value(unless: [connection.ended]) } catch { await close(for: error) }
   }
 }
