@@ -1,5 +1,6 @@
 import Basics
 import Foundation
+import Testing
 
 let repositoryRoot = URL(filePath: #filePath).deletingLastPathComponent().deletingLastPathComponent()
   .deletingLastPathComponent()
@@ -41,4 +42,9 @@ func mutations(of original: [UInt8], count: Int, seed: UInt64 = 1) -> [[UInt8]] 
     }
     return copy
   }
+}
+
+extension Trait where Self == TimeLimitTrait {
+  /// It times nothing: the limit counts the wait for all other tests too, and they may get only idle time.
+  static var endsHangs: Self { .timeLimit(.minutes(10)) }
 }

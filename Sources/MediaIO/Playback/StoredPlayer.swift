@@ -127,7 +127,7 @@ struct StoredPlayer {
     let due = context.pace == .realTime ? origin + min(time, context.limit ?? time) : .zero
     guard interrupter.sleep(until: due), !isPastLimit else { return nil }
     let delay = Instant.now - (origin + time)
-    if delay > Self.maxDelay { origin += delay }
+    if context.pace == .realTime, delay > Self.maxDelay { origin += delay }
     return origin + time
   }
 }

@@ -109,7 +109,7 @@ private func until<Value>(_ value: @ControlActor () -> Value?) async throws -> V
 }
 
 @ControlActor
-@Suite(.timeLimit(.minutes(1))) struct SupervisorTests {
+@Suite(.endsHangs) struct SupervisorTests {
   private let host = SimulatedHost()
   private let supervisor: Supervisor
 

@@ -75,7 +75,7 @@ private func usernameFragment(in sdp: String) -> String {
 
 private func isOpen(_ sdp: String) -> Bool { MemoryTransport.open.withLock { $0[usernameFragment(in: sdp)] != nil } }
 
-@Suite(.timeLimit(.minutes(2))) struct PeerConnectionTests {
+@Suite(.endsHangs) struct PeerConnectionTests {
   private func connect(_ offerer: PeerConnection, _ answerer: PeerConnection) async throws -> String {
     let offer = try await offerer.makeOffer()
     try await offerer.acceptAnswer(answerer.answer(offer: offer))

@@ -41,7 +41,7 @@ private final class Camera: TrackSource {
 }
 
 @ControlActor
-@Suite(.timeLimit(.minutes(1))) struct LocalRoomTests {
+@Suite(.endsHangs) struct LocalRoomTests {
   private let hub = Hub()
   private let camera = Camera()
 

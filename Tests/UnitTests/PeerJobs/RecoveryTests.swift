@@ -7,7 +7,7 @@ import RoomSignaling
 import Testing
 
 /// Jobs against a scripted room, with no socket and no waiting.
-@Suite(.timeLimit(.minutes(1))) struct RecoveryTests {
+@Suite(.endsHangs) struct RecoveryTests {
   private let outage = ConnectionError.pathLost
 
   private func publish(to server: ScriptedServer, _ change: (inout PublishJob) -> Void = { _ in }) -> Task<

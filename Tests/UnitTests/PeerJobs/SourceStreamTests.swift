@@ -6,7 +6,7 @@ import PeerTracks
 import RTP
 import Testing
 
-@Suite(.timeLimit(.minutes(1))) struct SourceStreamTests {
+@Suite(.endsHangs) struct SourceStreamTests {
   @Test func itPlaysIntoItsStreamOnceAndStopsWhenCancelled() async throws {
     var encoding = Encoding()
     encoding.size = VideoSize(width: 160, height: 120)

@@ -5,7 +5,7 @@ import Testing
 
 @testable import PeerTracks
 
-@Suite(.timeLimit(.minutes(1))) struct ForwardingTests {
+@Suite(.endsHangs) struct ForwardingTests {
   private let loop = MediaLoop(manualFrom: at(0))
   private let publisher = ScriptedPublisher()
   private let forwarder = Forwarder(codecs: [.vp8, .h264])

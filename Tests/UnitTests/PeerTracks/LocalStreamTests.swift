@@ -6,7 +6,7 @@ import Testing
 
 @testable import PeerTracks
 
-@Suite(.timeLimit(.minutes(1))) struct LocalStreamTests {
+@Suite(.endsHangs) struct LocalStreamTests {
   private static let size = VideoSize(width: 64, height: 48)
   private static let h264KeyFrame = "00000001 6742e01f80 00000001 68ce 00000001 658880"
 
