@@ -4,19 +4,19 @@ GECKODRIVER := .build/geckodriver
 SWIFT_FILES := Package.swift Sources Tests Examples
 SHELL_FILES := .ci/run $(wildcard scripts/* packaging/* Tests/*/*.sh)
 ISOLATED := scripts/isolated
-# Tests run side by side in this many processes, each in a network namespace of its own.
+# Tests that need real time run side by side in this many processes, and the others in one more.
 LANES := 2
 # A folder of its own lets it go on beside the release build.
 UNIT_BUILD := .build/unit
 # Only here are warnings errors. A newer library's deprecation must not break a user's build.
-UNIT_OPTIONS := --scratch-path $(UNIT_BUILD) -Xswiftc -warnings-as-errors
+UNIT_OPTIONS := --scratch-path $(UNIT_BUILD) -Xswiftc -warnings-as-errors $(SWIFT_OPTIONS)
 PREFIX := /usr/local
 STANDALONE := .build/standalone/release
 STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/standalone
 
 .PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
 .PHONY: bench standalone package install test-package
-.PHONY: sanitize test-interop interop-tools strict-build test-debian13 check-ffmpeg
+.PHONY: sanitize test-interop interop-tools release-build strict-build test-debian13 check-ffmpeg
 .NOTPARALLEL:
 
 # Publishes the test pattern to the embedded room. Options go in ARGS, as in: make run ARGS='--listen 9000'
@@ -61,6 +61,9 @@ check-ffmpeg:
 test:
 	@scripts/test-all
 
+release-build:
+	swift build -c release $(SWIFT_OPTIONS)
+
 strict-build:
 	@scripts/install-packages build
 	swift build --build-tests $(UNIT_OPTIONS)
@@ -87,8 +90,7 @@ unit-tests: test-tools
 	swift test $(UNIT_OPTIONS)
 
 # Options for pytest go in ARGS, as in: make integration-tests ARGS='-k browser'
-integration-tests: test-tools
-	swift build -c release
+integration-tests: test-tools release-build
 	scripts/integration-tests $(VENV)/bin/python $(LANES) $(ARGS)
 
 # Runs peerd against other WebRTC stacks. If every row passes, it writes the table in docs/interop.md.
