@@ -93,5 +93,5 @@ if Context.environment["PEERD_FUZZ"] != nil {
   package.targets.append(
     .executableTarget(
       name: "Fuzz", dependencies: using(["Daemon", "Console"]), path: "Tests/Fuzz",
-      exclude: ["offer.sdp", "lines.txt", "camera.txt", "list.m3u"]))
+      exclude: ["offer.sdp", "lines.txt", "camera.txt", "list.m3u", "kurento.txt"]))
 }

@@ -120,7 +120,8 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
     case .tree(let tree): return try await KurentoTree(tree, joining: access, leftovers: treeLeftovers)
     case .http: return try WHIPRoom(url: url, streamName: streamName, access: access)
     case .janus: return try await JanusRoom(joining: access)
-    case .kurento, .element: throw SessionError.unsupported("pipelines")  // KURENTO
+    case .kurento: return try await KurentoPipeline(joining: access)
+    case .element(let id): return try await KurentoElement(id, streamName: streamName, joining: access)
     }
   }
 
@@ -134,7 +135,7 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
         try await KurentoRoom.rooms(at: access, url: url)
       }
     case .janus: return try await JanusRoom.rooms(at: access)
-    case .kurento, .element: throw SessionError.unsupported("pipelines")  // KURENTO
+    case .kurento, .element: return try await KurentoPipeline.rooms(at: access)
     }
   }
 

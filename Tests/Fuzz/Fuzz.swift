@@ -29,6 +29,7 @@ private let target: @Sendable ([UInt8]) -> Void =
   case "websocket": readFrames
   case "rtp": receivePackets
   case "payloads": readPayloads
+  case "kurento": surveyKurentoRoom
   case "lookups": readLookups
   case "idl": readDescription
   case "channels": useChannels

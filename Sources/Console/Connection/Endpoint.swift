@@ -6,14 +6,15 @@ package enum Endpoint: Sendable, Equatable, CustomStringConvertible {
   case socket(path: String)
   case webSocket(WebURL)
 
-  /// A `ws` or `wss` URL, or a socket's path, which has a slash or starts with `unix:`.
+  /// A `ws` or `wss` URL, with or without `kurento+`, or a socket's path, which has a slash or starts with `unix:`.
   package init(_ text: String) throws(NetworkError) {
     if text.hasPrefix("unix:") {
       self = .socket(path: String(text.dropFirst(5).trimmingPrefix("//")))
     } else if !text.contains(":"), text.contains("/") || text.hasSuffix(".sock") {
       self = .socket(path: text)
     } else {
-      self = .webSocket(try WebURL(webSocket: text))
+      self = .webSocket(
+        try WebURL(webSocket: ServerScheme(of: text) == .kurento ? ServerScheme.transportURL(of: text) : text))
     }
   }
 
@@ -31,6 +32,7 @@ package enum Endpoint: Sendable, Equatable, CustomStringConvertible {
   var usualDescription: String? {
     guard case .webSocket(let url) = self else { return nil }
     let segments = url.path.split(separator: "/")
-    return segments.contains("kurento-tree") ? "tree" : segments.last == "room" ? "room" : nil
+    if segments.contains("kurento-tree") { return "tree" }
+    return ["room", "kurento"].first { segments.last == $0[...] }
   }
 }

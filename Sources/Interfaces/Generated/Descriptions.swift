@@ -579,6 +579,138 @@ package enum Descriptions {
         ]
       }
       """#,
+    "KurentoAPI.json": #"""
+      {
+        "description": "Kurento Media Server: JSON-RPC over a WebSocket, which makes media objects and calls their operations. Each request may carry `sessionId`, and without it the socket's session is used. A session holds every object that it makes or names, and an object lives for as long as any session holds it.",
+        "iface": [
+          {
+            "struct": "KurentoObject",
+            "typedef": {"object": {"@type": "string", "required": true, "description": "An object's id."}}
+          },
+          {
+            "struct": "KurentoTag",
+            "description": "The parameters of `addTag`, and an item in the value of `getTags`.",
+            "typedef": {
+              "key": {"@type": "string", "required": true},
+              "value": {"@type": "string", "required": true}
+            }
+          },
+          {
+            "struct": "KurentoCandidate",
+            "description": "The `candidate` of the operation `addIceCandidate`, and of the event `IceCandidateFound`.",
+            "typedef": {
+              "__module__": {"@type": "string", "default": "kurento"},
+              "__type__": {"@type": "string", "default": "IceCandidate"},
+              "candidate": {"@type": "string", "required": true, "description": "Starts with `candidate:`."},
+              "sdpMid": {"@type": "string", "required": true},
+              "sdpMLineIndex": {"@type": "int32", "required": true, "description": "Kurento routes the candidate by it."}
+            }
+          },
+          {
+            "struct": "KurentoRaisedEvent",
+            "typedef": {
+              "type": {"@type": "string", "required": true},
+              "object": {"@type": "string", "required": true, "description": "The object that was subscribed to."},
+              "data": {"@type": "raw", "required": true, "description": "`ObjectCreated` has `object`, `ObjectDestroyed` has `objectId`, `IceCandidateFound` has `candidate`, and `Error` has `description`."}
+            }
+          },
+          {
+            "enum": "KurentoErrorCode",
+            "description": "The commonest error codes of Kurento Media Server.",
+            "values": {
+              "cannotConnect": 40004,
+              "invalidSession": 40007,
+              "notEnoughResources": 40009,
+              "unknownType": 40100,
+              "objectNotFound": 40101,
+              "unknownOperation": 40105,
+              "unreadableOffer": 40201,
+              "offerRefused": 40205,
+              "alreadyNegotiated": 40208,
+              "cannotGather": 40400
+            }
+          },
+          {
+            "rpc": "connect",
+            "description": "Opens a session, or moves one to this socket. A session outlives its socket by 4 to 8 minutes. After that, or after a restart, the error is 40007.",
+            "params": {"sessionId": {"@type": "string", "description": "The session to resume."}},
+            "result": {
+              "sessionId": {"@type": "string", "required": true},
+              "serverId": {"@type": "string", "required": true, "description": "It changes when the server restarts."}
+            }
+          },
+          {
+            "rpc": "ping",
+            "description": "Shows that the server is there. A session needs no pings while its socket is open.",
+            "result": {"value": {"@type": "string", "description": "Always `pong`."}}
+          },
+          {
+            "rpc": "create",
+            "description": "Makes a media object.",
+            "params": {
+              "type": {"@type": "string", "required": true, "description": "Such as `MediaPipeline`, `WebRtcEndpoint` or `RecorderEndpoint`."},
+              "constructorParams": {"@type": "raw", "description": "An element needs `mediaPipeline`."}
+            },
+            "result": {"value": {"@type": "string", "required": true, "description": "Its id. An element's starts with its pipeline's id and a slash."}}
+          },
+          {
+            "rpc": "invoke",
+            "description": "Calls an operation of an object. A property `name` is read by `getName`, and written by `setName`.",
+            "params": {
+              "object": {"@type": "string", "required": true, "description": "An object's id, or `manager_ServerManager`."},
+              "operation": {"@type": "string", "required": true, "description": "Such as `getPipelines`, `getChildren`, `getTags`, `connect` or `processOffer`."},
+              "operationParams": "raw"
+            },
+            "result": {"value": "raw"}
+          },
+          {
+            "rpc": "describe",
+            "description": "Says what an object is.",
+            "params": "KurentoObject",
+            "result": {
+              "type": {"@type": "string", "required": true},
+              "hierarchy": {"@type": ["string"], "description": "Its base types, such as `kurento.MediaElement`."}
+            }
+          },
+          {
+            "rpc": "subscribe",
+            "description": "Asks for one type of an object's events. Those that are raised while the session has no socket are lost.",
+            "params": {
+              "object": {"@type": "string", "required": true},
+              "type": {"@type": "string", "required": true, "description": "Such as `IceCandidateFound`, or the manager's `ObjectCreated`."}
+            },
+            "result": {"value": {"@type": "string", "description": "The subscription's id."}}
+          },
+          {
+            "rpc": "unsubscribe",
+            "description": "Ends a subscription.",
+            "params": {
+              "object": {"@type": "string", "required": true},
+              "subscription": {"@type": "string", "required": true}
+            }
+          },
+          {
+            "rpc": "release",
+            "description": "Destroys an object and its children, whoever made it and whoever holds it.",
+            "params": "KurentoObject"
+          },
+          {
+            "rpc": "unref",
+            "description": "Ends this session's hold on an object and its children.",
+            "params": "KurentoObject"
+          },
+          {
+            "rpc": "closeSession",
+            "description": "Ends the session, and its hold on every object. The socket stays open."
+          },
+          {
+            "notification": "onEvent",
+            "description": "An event that was subscribed to. Events can overtake replies, and each other.",
+            "params": {"value": {"@type": "KurentoRaisedEvent", "required": true}}
+          }
+        ]
+      }
+      """#,
     "SessionAPI.json": #"""
       {
         "description": "The session layer of Kurento's JSON-RPC dialect, which lies under each of its services. The server adds `sessionId` to every result that is an object.",

@@ -5,7 +5,8 @@ import PeerJobs
 
 extension Command {
   private static let spec = Setting(
-    "spec", "FILE|URL", "The interface description, or control, room, tree or describe (default: what suits the URL)")
+    "spec", "FILE|URL",
+    "The interface description, or control, room, tree, kurento or describe (default: what suits the URL)")
   private static let replay = Setting("run", "NAME|FILE", "Run this module and leave, with status 1 if it fails")
   private static let last = Setting("last", "Connect as the last time, with the same opening values")
   private static let replyTimeout = Setting("timeout", "SECONDS", "How long to wait for each reply (default: 10)")
