@@ -76,7 +76,7 @@ package final class KurentoPipeline: RemoteRoom {
       return session
     } catch RoomError.streamEnded {
       // Otherwise the caller would find the user still in the roster, and try again at once.
-      watcher.forget(source)
+      if try await client.describe(source) == nil { watcher.forget(source) }
       throw ended
     }
   }
