@@ -17,6 +17,10 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
     case element(String)
   }
 
+  private static let examples =
+    "wss://example.org:8443/room, janus+wss://example.org:8989, kurento+wss://example.org:8433/kurento "
+    + "or https://example.org/NAME/whip"
+
   package let kind: Kind
   package let url: WebURL
   package let seat: Seat
@@ -26,7 +30,7 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
   /// With a tree in the seat, a WebSocket is Tree unless its path ends in `/room`. So one job can use both.
   package init(_ text: String, as seat: Seat) throws(NetworkError) {
     guard let url = WebURL(ServerScheme.transportURL(of: text)) else {
-      throw .malformedURL(withoutSecrets(text), example: "wss://example.org:8443/room or https://example.org/NAME/whip")
+      throw .malformedURL(withoutSecrets(text), example: Self.examples)
     }
     self.text = text
     self.url = url

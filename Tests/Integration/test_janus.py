@@ -6,6 +6,7 @@ import signal
 import time
 
 import pytest
+from selenium.webdriver import ActionChains
 
 from support import files, marks, whip
 from support.browser_peer import BrowserPeer
@@ -93,7 +94,9 @@ async def test_chromium_decodes_a_copy_in_a_room_with_a_pin_and_string_ids(video
     access = ["--token=p1n-c0de", "--api-secret=s3cret", "--verbose"]
     publisher = await publish(janus.seat, "Ana's_door", *access, source=h264)
     await until(janus.feeds)
-    tracks = await janus.watch(viewer := BrowserPeer(browser), "Ana's_door")
+    viewer = BrowserPeer(browser)
+    ActionChains(browser).click().perform()  # Until then, the page may not play sound.
+    tracks = await janus.watch(viewer, "Ana's_door")
     assert [track["codec"] for track in tracks] == ["opus", "h264"]
 
     async def has_played():
@@ -129,7 +132,8 @@ async def test_publishers_come_and_go_and_the_others_lose_no_frame(videoroom, pu
     assert found.keys() == {("ana", None), ("ana", "rear"), ("ben", None), ("cy", None), ("dee", None)}
     for (user, _), (summary,) in found.items():
         # aiortc encodes, and may skip.
-        marks.assert_in_order(summary, 10) if user == "cy" else assert_whole(summary)
+        check = marks.assert_in_order if user == "cy" else assert_whole
+        check(summary, at_least=10)
     assert found["ana", None][0]["frames"] >= 110 and found["ana", None][0]["beeps"] >= 3
     assert log.count("> join") == 2, "one handle is the participant, and one receives everything"
 
@@ -162,7 +166,7 @@ async def test_a_session_is_claimed_after_a_broken_socket(videoroom, publish, re
     await until_recorded(recorder, "ben")
     proxy.cut()
     # The recorder hears of neither, and misses the offer that Ben's leaving brings.
-    _, _ = await asyncio.gather(ben.stop(), publish(janus.seat, "cy"))
+    await asyncio.gather(ben.stop(), publish(janus.seat, "cy"))
     await proxy.open()
     await until_recorded(recorder, "cy")
     assert seen(recorder, "close", "ben")
@@ -253,7 +257,7 @@ async def test_a_room_is_relayed_to_janus_and_on_without_encoding(
         source=server.url,
     )
     job = {"source": [janus.url], "to": [service.url + "/behind"], "room": "1234", "apiSecret": "s3cret"}
-    await daemon.control.call("publish", id="out", **job)
+    await daemon.control.call("publish", **job)
     await until(janus.feeds)
     await janus.watch(inside, "ana")
 
