@@ -121,12 +121,13 @@ async def test_visits_do_not_hasten_the_logins_of_an_on_demand_camera(processes,
     camera = await RTSPCamera(clip).start()
     publisher = await processes.host("publish", camera.url.replace("s3cret", "wrong"), "--on-demand")
     await until(lambda: "Publishing" in publisher.err)
-    session = await whip.watch(http, publisher.page + "lobby/whep", aiortc())
+    whep = publisher.page.partition("?")[0] + "lobby/whep"
+    session = await whip.watch(http, whep, aiortc())
     await until(lambda: camera.failed_logins == 1)
     await http.delete(session.url)
     await until(lambda: camera.failed_logins == 2)
     await asyncio.sleep(1)
-    await whip.watch(http, publisher.page + "lobby/whep", viewer := aiortc())
+    await whip.watch(http, whep, viewer := aiortc())
     await until(lambda: len(viewer.pictures) >= 3)
     assert camera.failed_logins == 2
 

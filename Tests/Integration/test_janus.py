@@ -190,7 +190,9 @@ async def test_ice_restarts_both_ways_and_keepalives_hold_the_session(videoroom,
     host.rule("filter", "input", f"udp dport {{ {','.join(ports)} }} drop")
     host.parent.rule("filter", "prerouting", f"iifname {host.link} udp sport {{ {','.join(ports)} }} drop")
     await until(lambda: "ICE has been restarted" in publisher.err and "ICE is being restarted" in recorder.err)
-    await asyncio.sleep(3)
+    # The recorder learns of the gap from the first packet after it.
+    await until(lambda: "Some video of 'ana' is not recorded (lost)" in recorder.err, 5)
+    await asyncio.sleep(2)
     for process in (recorder, publisher):
         assert "again" not in (await process.stop()).passed().err
     (summary,) = recordings(tmp_path)["ana", None]
@@ -248,7 +250,8 @@ async def test_a_room_is_relayed_to_janus_and_on_without_encoding(
     beside, behind, inside = aiortc(), aiortc(), aiortc()
     whip.answer_with(service, "/beside", whip.without_remb(beside))
     whip.answer_with(service, "/behind", whip.without_remb(behind))
-    await publish([server.url, "--room=lab"], "cam")
+    # Otherwise the camera itself may encode a few frames, for a viewer who asks for a key frame.
+    await publish([server.url, "--room=lab"], "cam", "--copy=always")
     await publish(
         [*janus.seat, "--to", service.url + "/beside"],
         "ana",

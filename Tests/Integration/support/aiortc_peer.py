@@ -5,23 +5,11 @@ import contextlib
 import time
 
 from aiortc import RTCConfiguration, RTCPeerConnection, RTCSessionDescription
-from aiortc.codecs.vpx import Vp8Decoder
 from aiortc.mediastreams import MediaStreamError
 from aiortc.sdp import candidate_from_sdp
 
-from support import in_step
+from support import aiortc_vp8, in_step  # noqa: F401
 from support.marks import Tally
-
-
-def decode_and_flag_key_frames(decoder, encoded, decode=Vp8Decoder.decode):
-    """libvpx's decoder leaves the flag unset."""
-    frames = decode(decoder, encoded)
-    for frame in frames:
-        frame.key_frame = not encoded.data[0] & 1
-    return frames
-
-
-Vp8Decoder.decode = decode_and_flag_key_frames
 
 
 class AiortcPeer:

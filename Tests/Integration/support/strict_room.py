@@ -27,7 +27,7 @@ from aiortc.contrib.media import MediaRelay
 from aiortc.mediastreams import MediaStreamError
 from aiortc.sdp import candidate_from_sdp
 
-from support import in_step, kurento_media
+from support import aiortc_vp8, in_step, kurento_media  # noqa: F401
 from support.kurento_media import faults
 from support.marks import Tally
 
