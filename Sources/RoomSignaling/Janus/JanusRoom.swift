@@ -50,7 +50,7 @@ package final class JanusRoom: RemoteRoom {
   /// Those that are not private.
   package static func rooms(at access: RoomAccess) async throws -> [String] {
     let session = try JanusSession(at: access)
-    let reply = try await withCleanUp({ await session.close() }) {
+    let reply = try await withCleanUp(session.close) {
       try await session.open()
       return try await session.message(["request": "list"], to: session.attach { _ in })
     }

@@ -95,7 +95,7 @@ final class JanusSession {
   }
 
   /// Frees all that the session holds.
-  func close() async {
+  @Sendable func close() async {
     onLoss = nil
     onClaim = nil
     listeners = [:]

@@ -12,7 +12,7 @@ def decode_and_flag_key_frames(decoder, encoded, decode=Vp8Decoder.decode):
 
 
 def codec_without_static_threshold(encoder):
-    """With that beside the denoiser, libvpx at times leaves a changed block as it was, which spoils a frame's number."""
+    """With that beside the denoiser, libvpx may leave a changed block as it was, and spoil a frame's number."""
     if (codec := encoder.context) and not codec.is_open:
         codec.options["static-thresh"] = "0"
     return codec
