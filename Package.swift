@@ -12,7 +12,7 @@ let imports: [String: [String]] = [
   "ICEAgent": ["PeerNet", "SDP"],
   "PeerTracks": ["PeerRuntime", "RTP"],
   "PeerCore": ["ICEAgent", "PeerTracks"],
-  "MediaIO": ["CFFmpeg", "Basics"],
+  "MediaIO": ["CFFmpeg", "CText", "Basics"],
   "RoomSignaling": ["PeerCore", "PeerRPC", "Interfaces"],
   "RoomServer": ["PeerCore", "PeerRPC", "Interfaces"],
   "PeerJobs": ["MediaIO", "RoomServer", "RoomSignaling"],
@@ -54,6 +54,7 @@ let package = Package(
   targets: [
     .systemLibrary(name: "CMedia", pkgConfig: "libsoup-3.0"),
     .systemLibrary(name: "CFFmpeg"),
+    .systemLibrary(name: "CText", pkgConfig: "pangocairo"),
     .systemLibrary(name: "CSystem"),
     .systemLibrary(name: "CEdit"),
     library("Basics"),

@@ -29,6 +29,9 @@
 #    no-audio: false
 #    no-video: false
 #    audio-from: alsa:default
+#    speaker: alsa:default                  # Plays everyone else, and takes its echo out of the microphone.
+#    speaker-from: https://example.org/visitor/whep
+#    keep-echo: false
 #    rtsp-transport: tcp                    # Or udp.
 #    copy: auto                             # Or always, or never.
 #    size: 1280x720
@@ -83,11 +86,27 @@
 #    keep: 7d
 #    max-size: 50G
 #    video-codec: h264                      # What to ask Kurento for. Default: vp8.
+#    mix: true                              # One file for the room. The next two go with it.
+#    size: 1280x720
+#    fps: 30
 #    audio-only: false
 #    wav: true                              # Only the sound, decoded. The next three go with it.
 #    sample-rate: 48000
 #    sample-width: 16
 #    channels: 2
+
+#play:
+#  stream:
+#    from: wss://example.org:8443/room
+#    to: rtmp://live.example.org/app/KEY    # Or alsa:default, a named pipe, srt:// or rtsp://.
+#    room: lab
+#    only: [ana]                            # Default: everyone, mixed.
+#  transcriber:
+#    from: wss://example.org:8443/room
+#    to: /run/peerd/speech.pipe
+#    format: s16le                          # Or matroska, or y4m.
+#    sample-rate: 16000
+#    channels: 1
 
 #serve:
 #  rooms:

@@ -1,4 +1,4 @@
-// The libraries behind sources and recordings, and the macros of theirs that Swift cannot import.
+// The libraries behind sources, sinks and recordings, and the macros of theirs that Swift cannot import.
 #pragma once
 
 #include <alsa/asoundlib.h>
@@ -15,6 +15,8 @@
 #include <linux/videodev2.h>
 #include <signal.h>
 #include <spawn.h>
+#include <speex/speex_echo.h>
+#include <speex/speex_preprocess.h>
 #include <stdbool.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
@@ -22,6 +24,7 @@
 static const int SHIM_AVERROR_EOF = AVERROR_EOF;
 static const int SHIM_AVERROR_EXIT = AVERROR_EXIT;
 static const int SHIM_AVERROR_INVALIDDATA = AVERROR_INVALIDDATA;
+static const int SHIM_AVERROR_NO_ENCODER = AVERROR_ENCODER_NOT_FOUND;
 static const int SHIM_AVERROR_HTTP_BAD_REQUEST = AVERROR_HTTP_BAD_REQUEST;
 static const int SHIM_AVERROR_HTTP_UNAUTHORIZED = AVERROR_HTTP_UNAUTHORIZED;
 static const int SHIM_AVERROR_HTTP_FORBIDDEN = AVERROR_HTTP_FORBIDDEN;
@@ -84,6 +87,12 @@ static inline void shim_silence_srt(void) {
   void (*set_log_level)(int) = (void (*)(int))dlsym(program, "srt_setloglevel");
   if (set_log_level) set_log_level(0);
   dlclose(program);
+}
+
+// Lets a pipe hold more. Swift imports no F_SETPIPE_SZ, which is a GNU extension.
+static inline void shim_grow_pipe(int descriptor, int size) {
+  const int set_pipe_size = 1031;
+  fcntl(descriptor, set_pipe_size, size);
 }
 
 // Programs as sources. Swift imports the C library without its GNU extensions.

@@ -51,6 +51,9 @@ extension JSONRPCError {
       case let error as DispatchError: error.code
       case is UsageError: DaemonError.Code.invalidParams.rawValue
       case is ThreadError, is Descriptors.Shortage: DaemonError.Code.limit.rawValue
+      case LiveCallError.tooMuchSpeech, LiveCallError.tooManyReaders: DaemonError.Code.limit.rawValue
+      case LiveCallError.badAudioFormat, LiveCallError.badVideoFormat, LiveCallError.partialSample:
+        DaemonError.Code.invalidParams.rawValue
       case ConnectionError.unknownConnection: DaemonError.Code.notFound.rawValue
       default: DaemonError.Code.failed.rawValue
       }

@@ -24,6 +24,8 @@ package struct ConnectionPlan: Sendable {
   package var farEndIsKurento = false
   /// If both ends say so, the video that is replayed to a late receiver keeps its timestamps.
   package var keepsTrueTimes = false
+  /// For a receiver whose audio goes only to a `Playout`, which has to see each packet as it comes.
+  package var skipsAudioReordering = false
 
   package init(tracks: [Track], receiving kinds: Set<MediaKind>, configuration: MediaConfiguration) {
     self.tracks = tracks

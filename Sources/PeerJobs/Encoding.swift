@@ -23,7 +23,7 @@ public struct Encoding: Sendable, Equatable {
   package static let settings: [Setting] = [
     .size, .fps, .videoCodec, .audioCodec, .videoEncoder, .videoBitrate, .audioBitrate,
   ]
-  private static let frameRates = 0.1...240
+  static let frameRates = 0.1...240
 
   package init(_ settings: Settings) throws(UsageError) {
     size = try settings.size(.size)

@@ -80,6 +80,7 @@ private final class Reconnection: RetryPolicy {
   private static func isFinal(_ error: any Error) -> Bool {
     switch error {
     case RoomError.emptyName, NetworkError.malformedURL, NetworkError.unreadableCAFile: true
+    case let error as SinkError: error.isFinal
     default: error is RecordingError || isStandingRefusal(error)
     }
   }

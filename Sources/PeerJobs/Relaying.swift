@@ -110,9 +110,8 @@ extension Setting {
     seat.element = settings.text(fromElement) ?? (namesRoom ? nil : seat.element)
     seat.user += "-relay"
     // The destinations' secrets must not reach another server.
-    func authority(of url: String) -> HostAndPort? { WebURL(ServerScheme.transportURL(of: url))?.authority }
     let destinations = settings.all(.to)
-    let isDestination = destinations.contains { authority(of: $0) == authority(of: url) }
+    let isDestination = destinations.contains { ServerAddress.isOneServer($0, url) }
     let isOnlyJanus = isDestination || !destinations.contains { ServerScheme(of: $0) == .janus }
     seat.token = try settings.token(fromToken, orFile: fromTokenFile) ?? (isDestination ? seat.token : nil)
     seat.apiSecret = settings.text(fromAPISecret) ?? (isOnlyJanus ? seat.apiSecret : nil)

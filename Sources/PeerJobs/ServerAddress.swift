@@ -176,6 +176,11 @@ package struct ServerAddress: Sendable, CustomStringConvertible {
     }
   }
 
+  /// Whether both lead to the same host and port.
+  static func isOneServer(_ first: String, _ second: String) -> Bool {
+    WebURL(ServerScheme.transportURL(of: first))?.authority == WebURL(ServerScheme.transportURL(of: second))?.authority
+  }
+
   func checkTreeIsNamed(by setting: Setting) throws(UsageError) {
     guard kind == .room, segments.contains("kurento-tree") else { return }
     throw .required("--\(setting.name) ID, which a Tree server's URL needs,")

@@ -39,7 +39,7 @@ extension Settings {
     }
   }
 
-  private func streamAccess() throws(UsageError) -> StreamAccess {
+  func streamAccess() throws(UsageError) -> StreamAccess {
     var access = StreamAccess(rtspTransport: try choice(.rtspTransport, among: RTSPTransport.allCases))
     access.caFile = text(.caFile)
     access.isInsecure = try isOn(.insecure)

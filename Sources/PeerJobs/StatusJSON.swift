@@ -1,4 +1,5 @@
 import Basics
+import PeerTracks
 import RTP
 
 // Statistics as `--json` prints them, under their W3C names where they have one.
@@ -15,6 +16,32 @@ extension Publication.Status {
       "event": .string(event), "state": .string(state.rawValue), "source": .string(source),
       "position": JSONValue(position.inSeconds, places: 3),
       "framesDropped": JSONValue(framesDropped), "connections": .array(connections.map(\.json)),
+    ]
+  }
+}
+
+extension Playback.Status {
+  package func json(event: String) -> JSONValue {
+    [
+      "event": .string(event), "state": .string(state.rawValue),
+      "framesDropped": ["audio": JSONValue(framesDropped[.audio]), "video": JSONValue(framesDropped[.video])],
+      "audio": audio.json, "underruns": JSONValue(underruns), "users": connections.receivedJSON,
+    ]
+  }
+}
+
+extension [String: MediaStatistics] {
+  package var receivedJSON: JSONValue {
+    .object(sorted { $0.key < $1.key }.reduce(into: [:]) { $0[$1.key] = $1.value.receivedJSON })
+  }
+}
+
+extension PlayoutStatistics {
+  /// In seconds.
+  var json: JSONValue {
+    [
+      "played": JSONValue(played.inSeconds, places: 3), "concealed": JSONValue(concealed.inSeconds, places: 3),
+      "discarded": JSONValue(discarded.inSeconds, places: 3),
     ]
   }
 }

@@ -5,8 +5,6 @@ import PeerRuntime
 /// A TCP or TLS connection, read and written with async calls. One task may read while another writes.
 @ControlActor
 package final class ByteStream {
-  private static let maxRead: gsize = 16 << 10
-
   private let stream: GObjectRef
   private let socket: GObjectRef
 
@@ -16,10 +14,10 @@ package final class ByteStream {
   }
 
   /// Empty at the end of the stream.
-  package func read() async throws -> [UInt8] {
+  package func read(upTo count: Int = 16 << 10) async throws -> [UInt8] {
     let input = g_io_stream_get_input_stream(stream.pointer())
     let bytes = try await awaitGIO {
-      g_input_stream_read_bytes_async(input, Self.maxRead, G_PRIORITY_DEFAULT, $0.cancellable, $0.callback, $0.data)
+      g_input_stream_read_bytes_async(input, gsize(count), G_PRIORITY_DEFAULT, $0.cancellable, $0.callback, $0.data)
     } finish: {
       g_input_stream_read_bytes_finish(input, $0, $1)
     }
@@ -37,6 +35,11 @@ package final class ByteStream {
     } finish: {
       g_output_stream_write_all_finish(output, $0, nil, $1)
     }
+  }
+
+  /// For a connection without TLS. Returns how much the system took without waiting, and leaves an error to `write`.
+  func writeAtOnce(_ bytes: [UInt8]) -> Int {
+    max(0, send(g_socket_get_fd(socket.pointer()), bytes, bytes.count, Int32(MSG_DONTWAIT | MSG_NOSIGNAL)))
   }
 
   /// Whether the other side has closed both ways, and not only its own writing.

@@ -2,7 +2,7 @@ import Basics
 import CMedia
 import PeerRuntime
 
-/// Serves a listening stream socket whose messages are lines.
+/// Serves a listening stream socket whose messages are lines, each of which may be followed by bytes.
 @ControlActor
 package final class LineServer {
   private let listener: Listener
@@ -21,13 +21,16 @@ package final class LineServer {
 @ControlActor
 package final class LineConnection {
   package nonisolated static let maxLine = 1 << 20
-  /// A reader that falls this far behind is disconnected.
+  /// A reader that falls this far behind in lines is disconnected.
   private static let maxBacklog = 4 << 20
+  private static let maxRead = 256 << 10
 
   package private(set) var isClosed = false
   private let stream: ByteStream
   private var incoming = LineSplitter(maxLine: maxLine)
   private var outgoing: [UInt8] = []
+  /// The part of `outgoing` that is lines.
+  private var backlog = 0
   private var writer: Task<Void, Never>?
 
   init(_ stream: ByteStream) { self.stream = stream }
@@ -44,15 +47,36 @@ package final class LineConnection {
     return nil
   }
 
-  /// Never waits.
-  package func send(_ line: String) {
-    guard !isClosed, outgoing.count < Self.maxBacklog else { return close() }
+  /// The bytes after a line. Nil if the stream ends first. Without `keeps`, they are skipped and the result is empty.
+  package func read(count: Int, keeps: Bool) async -> [UInt8]? {
+    var bytes: [UInt8] = []
+    var missing = count
+    while true {
+      let part = incoming.takeBytes(upTo: missing)
+      if keeps { bytes += part }
+      missing -= part.count
+      guard missing > 0 else { return bytes }
+      guard let more = try? await stream.read(upTo: min(missing, Self.maxRead)), !more.isEmpty else { return nil }
+      incoming.add(more[...])
+    }
+  }
+
+  /// Never waits. Whoever sends a payload calls `flush` before the next one.
+  package func send(_ line: String, payload: [UInt8] = []) {
+    guard !isClosed, backlog < Self.maxBacklog else { return close() }
+    backlog += line.utf8.count + 1
     outgoing += line.utf8
     outgoing.append(UInt8(ascii: "\n"))
+    outgoing += payload
     guard writer == nil else { return }
+    // A reader that keeps up costs no task.
+    outgoing.removeFirst(stream.writeAtOnce(outgoing))
+    backlog = min(backlog, outgoing.count)
+    guard !outgoing.isEmpty else { return }
     writer = Task {
       while case let bytes = outgoing, !bytes.isEmpty {
         outgoing = []
+        backlog = 0
         do { try await stream.write(bytes) } catch { close() }
       }
       writer = nil

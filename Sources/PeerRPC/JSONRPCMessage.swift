@@ -60,7 +60,9 @@ package enum JSONRPCMessage: Sendable, Equatable, CustomStringConvertible {
     }
   }
 
-  package var description: String {
+  package var description: String { json.description }
+
+  package var json: JSONValue {
     var json: JSONObject = ["jsonrpc": "2.0"]
     switch self {
     case .request(let id, let method, let params):
@@ -79,6 +81,6 @@ package enum JSONRPCMessage: Sendable, Equatable, CustomStringConvertible {
       json["id"] = id
       json["error"] = .object(body)
     }
-    return JSONValue.object(json).description
+    return .object(json)
   }
 }

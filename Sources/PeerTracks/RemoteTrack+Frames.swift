@@ -45,16 +45,19 @@ extension RemoteTrack {
   }
 
   /// The listener runs on the codec pool. Nil marks the end of the track.
-  package func onDecodedFrame(_ listener: @escaping @Sendable (DecodedFrame?) -> Void) -> Subscription {
+  package func onDecodedFrame(
+    dropped: (@Sendable (DropCounts) -> Void)? = nil, _ listener: @escaping @Sendable (DecodedFrame?) -> Void
+  ) -> Subscription {
     let worker = CodecWorker(TrackDecoder(codecs: coders))
-    return onEncodedFrame { frame in
-      worker.submit(limit: Self.maxWaitingFrames) { decoder in
+    let take: @Sendable (EncodedFrame) -> Bool = { frame in
+      let isTaken = worker.submit(limit: Self.maxWaitingFrames) { decoder in
         guard let decoded = decoder.decode(frame) else { return self.requestKeyFrame() }
         for frame in decoded { listener(frame) }
       }
-    } ending: {
-      worker.submit(limit: .max) { _ in listener(nil) }
+      if !isTaken { dropped?(DropCounts(MediaDrop(frame.kind, .slowDecoder))) }
+      return isTaken
     }
+    return onEncodedFrame(take, dropped: dropped) { worker.submit(limit: .max) { _ in listener(nil) } }
   }
 }
 

@@ -27,6 +27,25 @@ struct Output: Sendable {
     if let line = isJSON ? json.description : text { Self.line(line) }
   }
 
+  /// With `--json`, prints the status every second while `body` runs, and once more when it has ended well.
+  func reporting(
+    _ status: @escaping @Sendable (_ event: String) async -> JSONValue, while body: () async throws -> Void
+  )
+    async throws
+  {
+    let reports = Task {
+      while isJSON {
+        try await Task.sleep(for: .seconds(1))
+        result(json: await status("status"), text: nil)
+      }
+    }
+    defer { reports.cancel() }
+    try await body()
+    reports.cancel()
+    _ = await reports.result
+    result(json: await status("ended"), text: nil)
+  }
+
   static func line(_ text: String) {
     Log.setStatus("")
     queue.add(size: text.utf8.count, maxBacklog: maxBacklog) {

@@ -17,6 +17,18 @@ aplay --quiet --device hw:Loopback,0 tone.wav &
 sleep 1
 ./peerd loopback /dev/video0 --size 320x180 --fps 10 --audio-from $microphone --json >with-sound.json || true
 
+# The second cable of the loopback card takes the speaker's sound back in.
+./peerd publish tone.wav --listen 8444 2>tone.log &
+talker=$!
+until grep -q Publishing tone.log; do sleep 1; done
+./peerd play --from ws://127.0.0.1:8444/room --to alsa:hw:Loopback,0,1 2>play.log &
+player=$!
+until grep -q Playing play.log; do sleep 1; done
+sleep 3
+arecord --quiet --device plughw:Loopback,1,1 --format S16_LE --rate 48000 --duration 5 speaker.wav
+kill $player $talker
+wait $player
+
 ./peerd publish /dev/video0 --size 320x180 --fps 5 --audio-from $microphone 2>publish.log &
 until grep -q Publishing publish.log; do sleep 1; done
 ./peerd record --from $room --out sound --wav --channels 1 --duration 15

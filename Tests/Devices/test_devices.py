@@ -1,4 +1,4 @@
-"""Capture from real drivers, vivid and snd-aloop, in one boot of an emulated machine."""
+"""Capture and playback on real drivers, vivid and snd-aloop, in one boot of an emulated machine."""
 
 import json
 import re
@@ -62,8 +62,9 @@ def test_loopback_passes_on_the_camera(guest, name):
     assert (report["audio"] is not None) == (name == "with-sound")
 
 
-def test_the_microphone_is_heard(guest):
-    (path,) = guest.glob("sound/*.wav")
+@pytest.mark.parametrize("pattern", ["sound/*.wav", "speaker.wav"], ids=["microphone", "speaker"])
+def test_the_tone_is_heard(guest, pattern):
+    (path,) = guest.glob(pattern)
     with wave.open(str(path)) as recording:
         samples = np.frombuffer(recording.readframes(-1), "<i2")
     assert len(samples) > 48000 * 3 and np.abs(np.fft.rfft(samples)).argmax() * 48000 / len(samples) == pytest.approx(

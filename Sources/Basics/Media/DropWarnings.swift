@@ -21,6 +21,11 @@ package struct DropWarnings: Sendable {
       .compactMap { warning(for: $0, at: now) }
   }
 
+  /// For media that is played. Waiting for a key frame is how video starts, and gets no warning.
+  package mutating func warningsForLiveReader(of drops: DropCounts, at now: Instant) -> [String] {
+    drops.counts.keys.filter { $0.reason != .noKeyFrame }.compactMap { warning(for: $0, at: now) }
+  }
+
   private static func explanation(of reason: MediaDrop.Reason) -> String {
     switch reason {
     case .lost: "Packets were lost, or came too late. If it recurs, check the network."
@@ -33,6 +38,9 @@ package struct DropWarnings: Sendable {
     case .lateTrack: "The track began late, and goes into the next file, which starts at a key frame."
     case .overlap: "It overlaps audio that is already written, and is left out to stay in step with the video."
     case .slowDisk: "The disk does not keep up. Check it, or record to a faster one."
+    case .slowDecoder: "Decoding does not keep up. Take fewer or smaller streams, or use a faster machine."
+    case .slowEncoder: "Encoding does not keep up. Choose a smaller size or frame rate, or use a faster machine."
+    case .slowReader: "Its reader does not keep up, or is away. Check the reader."
     }
   }
 }

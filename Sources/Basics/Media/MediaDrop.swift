@@ -1,4 +1,4 @@
-/// A way in which received media fails to reach a file.
+/// A way in which received media fails to reach a file or a reader.
 package struct MediaDrop: Sendable, Hashable {
   /// The raw values are written to manifests.
   package enum Reason: String, Sendable, CaseIterable {
@@ -13,6 +13,9 @@ package struct MediaDrop: Sendable, Hashable {
     case lateTrack = "late-track"
     case overlap
     case slowDisk = "slow-disk"
+    case slowDecoder = "slow-decoder"
+    case slowEncoder = "slow-encoder"
+    case slowReader = "slow-reader"
 
     package var countsPackets: Bool { [.lost, .otherSource, .unknownFormat].contains(self) }
   }
@@ -42,6 +45,10 @@ package struct DropCounts: Sendable, Equatable {
   }
 
   package mutating func add(_ other: DropCounts) { counts.merge(other.counts, uniquingKeysWith: +) }
+
+  package func frames(of kind: MediaKind) -> Int {
+    counts.filter { $0.key.kind == kind && !$0.key.reason.countsPackets }.values.reduce(0, +)
+  }
 
   /// Returns the counts, and starts again from none.
   package mutating func take() -> DropCounts {

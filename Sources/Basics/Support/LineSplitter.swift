@@ -20,6 +20,12 @@ package struct LineSplitter {
     return end == nil ? nil : takeRest() ?? []
   }
 
+  /// Up to `count` of the bytes that follow a line, whatever they are.
+  package mutating func takeBytes(upTo count: Int) -> ArraySlice<UInt8> {
+    defer { unread = unread.dropFirst(count) }
+    return unread.prefix(count)
+  }
+
   /// What has come since the last line end, if anything has.
   package mutating func takeRest() -> [UInt8]? {
     defer { line = [] }

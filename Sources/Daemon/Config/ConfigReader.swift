@@ -10,6 +10,7 @@ struct ConfigReader {
   /// Valid values for what a job cannot do without, so that the rest of it can be checked.
   private static let standIns: [JobKind: Values] = [
     .publish: ["source": ["test"]], .record: ["from": ["ws://localhost/room"], "out": ["."]],
+    .play: ["from": ["ws://localhost/room"], "to": ["/run/pipe"]],
   ]
 
   private(set) var faults: [ConfigFault] = []

@@ -1,5 +1,6 @@
 import Basics
 import Glibc
+import Interfaces
 import MediaIO
 import PeerJobs
 import PeerNet
@@ -18,6 +19,22 @@ struct Confinement {
     try await check(named ?? spec)
     return try await spec.readingFiles {
       do { return try spec.job() } catch { throw DaemonError(.invalidParams, explanation(of: error)) }
+    }
+  }
+
+  /// Reads options that are not those of a kind of job.
+  func read<Value: Sendable>(
+    _ options: JSONValue, as known: [Setting], _ make: @escaping @Sendable (Settings) throws -> Value
+  ) async throws -> Value {
+    // Between them, these two kinds have every option that names a path or a URL.
+    for kind in [JobKind.publish, .record] { try await check(JobSpec(kind, options: options)) }
+    return try await JobSpec(.publish, options: options).readingFiles {
+      var settings = Settings()
+      for (name, value) in options.object ?? [:] {
+        guard let setting = known.named(name) else { continue }
+        try settings.add(JobSpec.texts(of: value), for: setting)
+      }
+      return try make(settings)
     }
   }
 
@@ -63,7 +80,7 @@ struct Confinement {
 
   private func check(address: String) async throws {
     guard address != "-" else {
-      throw DaemonError(.forbidden, "The daemon cannot read a client's standard input. Use a named pipe.")
+      throw DaemonError(.forbidden, "The daemon cannot use a client's standard input or output. Use a named pipe.")
     }
     let scheme = String(decoding: address.utf8.prefix { $0 != UInt8(ascii: ":") }, as: UTF8.self).trimmed.lowercased()
     guard scheme != "exec" else {

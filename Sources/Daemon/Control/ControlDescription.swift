@@ -67,7 +67,7 @@ package enum ControlDescription {
       guard parts.count == 2 || field.type == .scalar(.bool) else {
         throw DaemonError(.invalidParams, "'\(field.name)' needs a value. Write \(field.name)=VALUE.")
       }
-      let value = try value(parts.count == 2 ? parts[1] : "true", for: field)
+      let value = try value(parts.count == 2 ? parts[1] : "true", for: field, of: method)
       if case .array = field.type {
         params[field.name] = .array((params[field.name]?.array ?? []) + [value])
       } else {
@@ -80,14 +80,15 @@ package enum ControlDescription {
     return .object(params)
   }
 
-  private static func value(_ text: String, for field: Field) throws -> JSONValue {
+  private static func value(_ text: String, for field: Field, of method: String) throws -> JSONValue {
     if field.type == .scalar(.raw) { return try JSONValue(parsing: text) }
     if text.hasPrefix("@"), field.name == "sdp" || field.type == .scalar(.binary) {
       let bytes = try Files.read(String(text.dropFirst()), limit: Uploads.maxChunk)
       return field.name == "sdp"
         ? .string(String(decoding: bytes, as: UTF8.self)) : WireType.binary.encode(.init(bytes))
     }
-    let setting = JobKind.allCases.flatMap(\.settings).named(field.name == "record" ? "out" : field.name)
+    let kinds = JobKind(rawValue: method).map { [$0] } ?? JobKind.allCases
+    let setting = kinds.flatMap(\.settings).named(field.name == "record" ? "out" : field.name)
     return .string(setting?.resolved(text) ?? text)
   }
 }

@@ -17,6 +17,7 @@ struct ControlMethods: ControlAPIServer {
 
   func publish(_ params: PublishOptions) async throws -> String { try await add(.publish, params.encoded()) }
   func record(_ params: RecordOptions) async throws -> String { try await add(.record, params.encoded()) }
+  func play(_ params: PlayOptions) async throws -> String { try await add(.play, params.encoded()) }
   func serve(_ params: ServeOptions) async throws -> String { try await add(.serve, params.encoded()) }
   func list() async -> [JobSummary] { await supervisor.summaries }
   func stop(_ params: JobReference) async throws { try await supervisor.stop(supervisor.job(params.id)) }
@@ -24,11 +25,13 @@ struct ControlMethods: ControlAPIServer {
   func stats(_ params: JobReference) async throws -> JSONValue {
     let job = try supervisor.job(params.id)
     var stats = await job.summary.encoded().object ?? [:]
-    if let status = await job.status?.json(event: "status").object {
-      for (name, value) in status where stats[name] == nil && name != "event" { stats[name] = value }
-    } else if job.recording != nil {
-      stats["users"] = .object(await job.connections.reduce(into: [:]) { $0[$1.name] = $1.statistics.receivedJSON })
+    let published = await job.status?.json(event: "status")
+    let played = await job.playback?.status.json(event: "status")
+    for (name, value) in (published ?? played)?.object ?? [:] where stats[name] == nil && name != "event" {
+      stats[name] = value
     }
+    if let speaker = await job.publication?.speakerJSON { stats["speaker"] = speaker }
+    if let recording = job.recording { stats["users"] = await recording.statistics.receivedJSON }
     return .object(stats)
   }
 

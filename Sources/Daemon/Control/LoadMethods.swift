@@ -11,16 +11,7 @@ extension ControlMethods {
     var asked = params
     asked.subscribers = params.subscribers ?? "0"
     let options = asked.encoded()
-    // Between them, these two kinds have every option that names a path or a URL.
-    for kind in [JobKind.publish, .record] { try await daemon.confinement.check(JobSpec(kind, options: options)) }
-    let job = try await JobSpec(.publish, options: options).readingFiles {
-      var settings = Settings()
-      for (name, value) in options.object ?? [:] {
-        guard let setting = ([.source] + LoadJob.settings).named(name) else { continue }
-        try settings.add(JobSpec.texts(of: value), for: setting)
-      }
-      return try LoadJob(settings)
-    }
+    let job = try await daemon.confinement.read(options, as: [.source] + LoadJob.settings) { try LoadJob($0) }
     let run = try await LoadRun(job)
     client.load = run
     do {

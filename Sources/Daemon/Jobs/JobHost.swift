@@ -58,6 +58,9 @@ final class DaemonJobHost: JobHost {
     case .record(var job):
       job.seat.presence = supervised.presence
       return RecordRun(job, report: events.reporter(job: supervised.id))
+    case .play(var job):
+      job.seat.presence = supervised.presence
+      return PlayRun(job)
     case .serve(let configuration):
       return ServeRun(configuration)
     }

@@ -84,6 +84,20 @@ final class RecordRun: JobRun {
   func run() async throws { try await recording.run(report: report) }
 }
 
+final class PlayRun: JobRun {
+  let playback: Playback
+
+  init(_ job: PlayJob) { playback = Playback(job) }
+
+  var opened: Promise<Void> { playback.opened }
+
+  var state: JobState {
+    get async { JobState(await playback.status.state) }
+  }
+
+  func run() async throws { try await playback.run() }
+}
+
 final class ServeRun: JobRun {
   let opened = Promise<Void>()
   private(set) var url: String?

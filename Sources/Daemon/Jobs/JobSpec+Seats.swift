@@ -22,6 +22,7 @@ extension JobSpec {
     switch kind {
     case .serve: return []
     case .record: return seats(at: values["from"], room: room, user: user ?? standard.user + "-recorder")
+    case .play: return seats(at: values["from"], room: room, user: user ?? standard.user + "-player")
     case .publish:
       let user = user ?? standard.user
       let relayed = seats(at: values["source"], room: values["from-room"]?.last ?? room, user: user + "-relay")

@@ -29,7 +29,8 @@ extension Setting {
 
   /// The source or the server that a value names, if it names one.
   func address(in text: String) -> String? {
-    source(in: text) ?? (["to", "from", "audio-from", "ice-server"].contains(name) ? text : nil)
+    source(in: text)
+      ?? (["to", "from", "audio-from", "speaker", "speaker-from", "ice-server"].contains(name) ? text : nil)
   }
 
   /// The value, with the file that it names made absolute. Nil is this process's folder.
@@ -39,7 +40,7 @@ extension Setting {
   }
 
   private func source(in text: String) -> String? {
-    if name == Self.source.name { return text }
+    if name == Self.source.name || value == "SINK" { return text }
     // What has an @ may be a mistyped address with a password, which is masked only as an address.
     if name == "from" { return text.contains("@") ? nil : text }
     guard value == "NAME=SOURCE", let equals = text.utf8.firstIndex(of: UInt8(ascii: "=")) else { return nil }
@@ -71,6 +72,7 @@ extension JobKind {
     switch self {
     case .publish: [.source] + PublishJob.settings
     case .record: RecordJob.settings
+    case .play: PlayJob.settings
     case .serve: RoomServer.Configuration.settings
     }
   }
@@ -81,6 +83,7 @@ package struct JobSpec: Sendable, Equatable {
   enum Job {
     case publish(PublishJob)
     case record(RecordJob)
+    case play(PlayJob)
     case serve(RoomServer.Configuration)
   }
 
@@ -125,6 +128,11 @@ package struct JobSpec: Sendable, Equatable {
       var job = try RecordJob(settings)
       job.waits = true
       return .record(job)
+    case .play:
+      var job = try PlayJob(settings)
+      guard job.sink != .standardOutput else { throw UsageError.conflict("A daemon's job", "standard output") }
+      job.waits = true
+      return .play(job)
     case .serve: return .serve(try RoomServer.Configuration(settings))
     }
   }

@@ -52,6 +52,7 @@ final class SupervisedJob {
 
   var publication: Publication? { (run as? PublishRun)?.publication }
   var recording: Recording? { (run as? RecordRun)?.recording }
+  var playback: Playback? { (run as? PlayRun)?.playback }
 
   /// The spec, with the name that the job goes by.
   var effectiveSpec: JobSpec { isNamedAfterID ? spec.naming(userAfter: id) : spec }
@@ -92,7 +93,8 @@ final class SupervisedJob {
   var connections: [(name: String, statistics: MediaStatistics)] {
     get async {
       if let status = await status { return status.connections.enumerated().map { (String($0), $1) } }
-      return await recording?.statistics.sorted { $0.key < $1.key }.map { ($0, $1) } ?? []
+      let received = if let playback { await playback.status.connections } else { await recording?.statistics }
+      return received?.sorted { $0.key < $1.key }.map { ($0, $1) } ?? []
     }
   }
 
@@ -103,8 +105,8 @@ final class SupervisedJob {
         await Backoff.$lastError.withValue(lastRetried) { await keepRunning() }
         finalStatus = await publication?.status
         finalURL = run?.url
-        // A publication holds encoders. A recording is kept, for its figures.
-        if recording == nil { run = nil }
+        // A publication holds encoders. The others are kept, for their figures.
+        if recording == nil, playback == nil { run = nil }
         Heap.trimSoon()
         isOver = true
         if !Task.isCancelled { whenOver() }

@@ -20,6 +20,7 @@ extension Supervisor {
       job.controls.setMuted(params.muteAudio ?? params.mute, .audio)
       job.controls.setMuted(params.muteVideo ?? params.mute, .video)
       await job.applyControls()
+      if params.interrupt == true { await job.publication?.interrupt() }
     }
   }
 }

@@ -46,6 +46,9 @@ enum Metrics {
       samples.append(("peerd_job_no_signal", labels, summary.noSignal == true ? 1 : 0))
       samples.append(("peerd_job_idle", labels, summary.idle == true ? 1 : 0))
       samples.append(("peerd_job_failures_total", labels, Double(job.failures)))
+      for (kind, count) in await job.playback?.status.framesDropped ?? [:] {
+        samples.append(("peerd_dropped_frames_total", labels + [("track", kind.rawValue)], Double(count)))
+      }
       for (name, statistics) in await job.connections {
         samples += media(statistics, labels: labels + [("connection", name)])
       }

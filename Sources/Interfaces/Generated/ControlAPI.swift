@@ -259,6 +259,12 @@ package struct PublishOptions: JSONCodable {
   package var noVideo: Bool?
   /// Take the sound from this microphone.
   package var audioFrom: String?
+  /// Play everyone else through this speaker.
+  package var speaker: String?
+  /// Play this server instead, such as a WHEP address.
+  package var speakerFrom: String?
+  /// Do not remove the speaker's echo, as with a headset.
+  package var keepEcho: Bool?
   /// How RTSP carries media (default: TCP if the camera has it).
   package var rtspTransport: String?
   /// The room that a source is in (default: `room`).
@@ -332,6 +338,9 @@ package struct PublishOptions: JSONCodable {
     noAudio: Bool? = nil,
     noVideo: Bool? = nil,
     audioFrom: String? = nil,
+    speaker: String? = nil,
+    speakerFrom: String? = nil,
+    keepEcho: Bool? = nil,
     rtspTransport: String? = nil,
     fromRoom: String? = nil,
     fromUser: String? = nil,
@@ -383,6 +392,9 @@ package struct PublishOptions: JSONCodable {
     self.noAudio = noAudio
     self.noVideo = noVideo
     self.audioFrom = audioFrom
+    self.speaker = speaker
+    self.speakerFrom = speakerFrom
+    self.keepEcho = keepEcho
     self.rtspTransport = rtspTransport
     self.fromRoom = fromRoom
     self.fromUser = fromUser
@@ -437,6 +449,9 @@ package struct PublishOptions: JSONCodable {
     self.noAudio = try fields.optional("noAudio", .bool)
     self.noVideo = try fields.optional("noVideo", .bool)
     self.audioFrom = try fields.optional("audioFrom", .string)
+    self.speaker = try fields.optional("speaker", .string)
+    self.speakerFrom = try fields.optional("speakerFrom", .string)
+    self.keepEcho = try fields.optional("keepEcho", .bool)
     self.rtspTransport = try fields.optional("rtspTransport", .string)
     self.fromRoom = try fields.optional("fromRoom", .string)
     self.fromUser = try fields.optional("fromUser", .string)
@@ -491,6 +506,9 @@ package struct PublishOptions: JSONCodable {
     fields.add("noAudio", self.noAudio, .bool)
     fields.add("noVideo", self.noVideo, .bool)
     fields.add("audioFrom", self.audioFrom, .string)
+    fields.add("speaker", self.speaker, .string)
+    fields.add("speakerFrom", self.speakerFrom, .string)
+    fields.add("keepEcho", self.keepEcho, .bool)
     fields.add("rtspTransport", self.rtspTransport, .string)
     fields.add("fromRoom", self.fromRoom, .string)
     fields.add("fromUser", self.fromUser, .string)
@@ -855,6 +873,12 @@ package struct RecordOptions: JSONCodable {
   package var maxSize: String?
   /// Ask for this video codec, so that Kurento need not transcode.
   package var videoCodec: String?
+  /// Write one file for the room: a grid with names, and the mixed sound.
+  package var mix: Bool?
+  /// For the mix (default: 1280x720).
+  package var size: String?
+  /// For the mix (default: 30).
+  package var fps: String?
   /// Leave out the video.
   package var audioOnly: Bool?
   /// Write only the sound, as WAV.
@@ -898,6 +922,9 @@ package struct RecordOptions: JSONCodable {
     keep: String? = nil,
     maxSize: String? = nil,
     videoCodec: String? = nil,
+    mix: Bool? = nil,
+    size: String? = nil,
+    fps: String? = nil,
     audioOnly: Bool? = nil,
     wav: Bool? = nil,
     sampleRate: String? = nil,
@@ -934,6 +961,9 @@ package struct RecordOptions: JSONCodable {
     self.keep = keep
     self.maxSize = maxSize
     self.videoCodec = videoCodec
+    self.mix = mix
+    self.size = size
+    self.fps = fps
     self.audioOnly = audioOnly
     self.wav = wav
     self.sampleRate = sampleRate
@@ -973,6 +1003,9 @@ package struct RecordOptions: JSONCodable {
     self.keep = try fields.optional("keep", .string)
     self.maxSize = try fields.optional("maxSize", .string)
     self.videoCodec = try fields.optional("videoCodec", .string)
+    self.mix = try fields.optional("mix", .bool)
+    self.size = try fields.optional("size", .string)
+    self.fps = try fields.optional("fps", .string)
     self.audioOnly = try fields.optional("audioOnly", .bool)
     self.wav = try fields.optional("wav", .bool)
     self.sampleRate = try fields.optional("sampleRate", .string)
@@ -1012,12 +1045,660 @@ package struct RecordOptions: JSONCodable {
     fields.add("keep", self.keep, .string)
     fields.add("maxSize", self.maxSize, .string)
     fields.add("videoCodec", self.videoCodec, .string)
+    fields.add("mix", self.mix, .bool)
+    fields.add("size", self.size, .string)
+    fields.add("fps", self.fps, .string)
     fields.add("audioOnly", self.audioOnly, .bool)
     fields.add("wav", self.wav, .bool)
     fields.add("sampleRate", self.sampleRate, .string)
     fields.add("sampleWidth", self.sampleWidth, .string)
     fields.add("channels", self.channels, .string)
     fields.add("rtspTransport", self.rtspTransport, .string)
+    return fields.json
+  }
+}
+
+package struct PlayOptions: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+  /// The room (default: lobby).
+  package var room: String?
+  /// The name to join under (default: from this host's name).
+  package var user: String?
+  /// Speak Kurento Tree, and use this tree.
+  package var tree: String?
+  /// At Kurento Media Server, use this element in place of a room.
+  package var element: String?
+  /// The access token, or a Janus room's PIN.
+  package var token: String?
+  /// Read the access token from this file, which keeps it out of 'ps'.
+  package var tokenFile: String?
+  /// A Janus server's API secret.
+  package var apiSecret: String?
+  /// Read that secret from this file.
+  package var apiSecretFile: String?
+  /// A Janus server's token.
+  package var apiToken: String?
+  /// Read that token from this file.
+  package var apiTokenFile: String?
+  /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
+  package var tokenHost: [String]?
+  /// Trust this certificate for wss, https, rtsps and rtmps.
+  package var caFile: String?
+  /// Accept any certificate for wss and https.
+  package var insecure: Bool?
+  /// Has no effect: a daemon's job always keeps trying.
+  package var wait: Bool?
+  /// Stop after this long.
+  package var duration: String?
+  /// A server's address.
+  package var from: String
+  /// alsa:DEVICE, a named pipe, or an RTMP, SRT or RTSP URL.
+  package var to: String
+  /// Play only this user (default: everyone, mixed).
+  package var only: [String]?
+  /// Do not play this user.
+  package var except: [String]?
+  /// For a pipe: matroska, s16le or y4m (default: matroska).
+  package var format: String?
+  /// For s16le (default: 48000).
+  package var sampleRate: String?
+  /// For s16le (default: 2).
+  package var channels: String?
+  /// Encode the video at this size (default for a mix: 1280x720).
+  package var size: String?
+  /// Encode the video at this rate (default for a mix: 30).
+  package var fps: String?
+  /// Leave out the audio.
+  package var noAudio: Bool?
+  /// Leave out the video.
+  package var noVideo: Bool?
+  /// How RTSP carries media (default: TCP).
+  package var rtspTransport: String?
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil,
+    room: String? = nil,
+    user: String? = nil,
+    tree: String? = nil,
+    element: String? = nil,
+    token: String? = nil,
+    tokenFile: String? = nil,
+    apiSecret: String? = nil,
+    apiSecretFile: String? = nil,
+    apiToken: String? = nil,
+    apiTokenFile: String? = nil,
+    tokenHost: [String]? = nil,
+    caFile: String? = nil,
+    insecure: Bool? = nil,
+    wait: Bool? = nil,
+    duration: String? = nil,
+    from: String,
+    to: String,
+    only: [String]? = nil,
+    except: [String]? = nil,
+    format: String? = nil,
+    sampleRate: String? = nil,
+    channels: String? = nil,
+    size: String? = nil,
+    fps: String? = nil,
+    noAudio: Bool? = nil,
+    noVideo: Bool? = nil,
+    rtspTransport: String? = nil
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+    self.room = room
+    self.user = user
+    self.tree = tree
+    self.element = element
+    self.token = token
+    self.tokenFile = tokenFile
+    self.apiSecret = apiSecret
+    self.apiSecretFile = apiSecretFile
+    self.apiToken = apiToken
+    self.apiTokenFile = apiTokenFile
+    self.tokenHost = tokenHost
+    self.caFile = caFile
+    self.insecure = insecure
+    self.wait = wait
+    self.duration = duration
+    self.from = from
+    self.to = to
+    self.only = only
+    self.except = except
+    self.format = format
+    self.sampleRate = sampleRate
+    self.channels = channels
+    self.size = size
+    self.fps = fps
+    self.noAudio = noAudio
+    self.noVideo = noVideo
+    self.rtspTransport = rtspTransport
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+    self.room = try fields.optional("room", .string)
+    self.user = try fields.optional("user", .string)
+    self.tree = try fields.optional("tree", .string)
+    self.element = try fields.optional("element", .string)
+    self.token = try fields.optional("token", .string)
+    self.tokenFile = try fields.optional("tokenFile", .string)
+    self.apiSecret = try fields.optional("apiSecret", .string)
+    self.apiSecretFile = try fields.optional("apiSecretFile", .string)
+    self.apiToken = try fields.optional("apiToken", .string)
+    self.apiTokenFile = try fields.optional("apiTokenFile", .string)
+    self.tokenHost = try fields.optional("tokenHost", .array(.string))
+    self.caFile = try fields.optional("caFile", .string)
+    self.insecure = try fields.optional("insecure", .bool)
+    self.wait = try fields.optional("wait", .bool)
+    self.duration = try fields.optional("duration", .string)
+    self.from = try fields.required("from", .string)
+    self.to = try fields.required("to", .string)
+    self.only = try fields.optional("only", .array(.string))
+    self.except = try fields.optional("except", .array(.string))
+    self.format = try fields.optional("format", .string)
+    self.sampleRate = try fields.optional("sampleRate", .string)
+    self.channels = try fields.optional("channels", .string)
+    self.size = try fields.optional("size", .string)
+    self.fps = try fields.optional("fps", .string)
+    self.noAudio = try fields.optional("noAudio", .bool)
+    self.noVideo = try fields.optional("noVideo", .bool)
+    self.rtspTransport = try fields.optional("rtspTransport", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    fields.add("room", self.room, .string)
+    fields.add("user", self.user, .string)
+    fields.add("tree", self.tree, .string)
+    fields.add("element", self.element, .string)
+    fields.add("token", self.token, .string)
+    fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("apiSecret", self.apiSecret, .string)
+    fields.add("apiSecretFile", self.apiSecretFile, .string)
+    fields.add("apiToken", self.apiToken, .string)
+    fields.add("apiTokenFile", self.apiTokenFile, .string)
+    fields.add("tokenHost", self.tokenHost, .array(.string))
+    fields.add("caFile", self.caFile, .string)
+    fields.add("insecure", self.insecure, .bool)
+    fields.add("wait", self.wait, .bool)
+    fields.add("duration", self.duration, .string)
+    fields.add("from", self.from, .string)
+    fields.add("to", self.to, .string)
+    fields.add("only", self.only, .array(.string))
+    fields.add("except", self.except, .array(.string))
+    fields.add("format", self.format, .string)
+    fields.add("sampleRate", self.sampleRate, .string)
+    fields.add("channels", self.channels, .string)
+    fields.add("size", self.size, .string)
+    fields.add("fps", self.fps, .string)
+    fields.add("noAudio", self.noAudio, .bool)
+    fields.add("noVideo", self.noVideo, .bool)
+    fields.add("rtspTransport", self.rtspTransport, .string)
+    return fields.json
+  }
+}
+
+package struct CallOptions: JSONCodable {
+  /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
+  package var iceServer: [String]?
+  /// Send media only through TURN.
+  package var relayOnly: Bool?
+  /// The UDP ports for media.
+  package var ports: String?
+  /// Use only this network interface for media.
+  package var interface: [String]?
+  /// Also announce this address, for a container or a 1:1 NAT.
+  package var publicAddress: String?
+  /// Accept the outdated DTLS of Kurento before 6.10.
+  package var allowDtls10: Bool?
+  /// The room (default: lobby).
+  package var room: String?
+  /// The name to join under (default: from this host's name).
+  package var user: String?
+  /// Speak Kurento Tree, and use this tree.
+  package var tree: String?
+  /// At Kurento Media Server, use this element in place of a room.
+  package var element: String?
+  /// The access token, or a Janus room's PIN.
+  package var token: String?
+  /// Read the access token from this file, which keeps it out of 'ps'.
+  package var tokenFile: String?
+  /// A Janus server's API secret.
+  package var apiSecret: String?
+  /// Read that secret from this file.
+  package var apiSecretFile: String?
+  /// A Janus server's token.
+  package var apiToken: String?
+  /// Read that token from this file.
+  package var apiTokenFile: String?
+  /// A further host that may have the token, when a WHIP or WHEP server redirects to it.
+  package var tokenHost: [String]?
+  /// Trust this certificate for wss, https, rtsps and rtmps.
+  package var caFile: String?
+  /// Accept any certificate for wss and https.
+  package var insecure: Bool?
+  /// Has no effect: a daemon's job always keeps trying.
+  package var wait: Bool?
+  /// Stop after this long.
+  package var duration: String?
+  /// The server to publish to. Without it, the call only listens.
+  package var to: String?
+  /// The server to listen to (default: the room of `to`).
+  package var from: String?
+  /// Publish video from the start. Otherwise the first `call.show` publishes again.
+  package var showsVideo: Bool?
+  /// (default: vp8)
+  package var videoCodec: String?
+  /// (default: opus)
+  package var audioCodec: String?
+  /// Such as 800k or 2M.
+  package var videoBitrate: String?
+  /// (default: 64k)
+  package var audioBitrate: String?
+
+  package init(
+    iceServer: [String]? = nil,
+    relayOnly: Bool? = nil,
+    ports: String? = nil,
+    interface: [String]? = nil,
+    publicAddress: String? = nil,
+    allowDtls10: Bool? = nil,
+    room: String? = nil,
+    user: String? = nil,
+    tree: String? = nil,
+    element: String? = nil,
+    token: String? = nil,
+    tokenFile: String? = nil,
+    apiSecret: String? = nil,
+    apiSecretFile: String? = nil,
+    apiToken: String? = nil,
+    apiTokenFile: String? = nil,
+    tokenHost: [String]? = nil,
+    caFile: String? = nil,
+    insecure: Bool? = nil,
+    wait: Bool? = nil,
+    duration: String? = nil,
+    to: String? = nil,
+    from: String? = nil,
+    showsVideo: Bool? = nil,
+    videoCodec: String? = nil,
+    audioCodec: String? = nil,
+    videoBitrate: String? = nil,
+    audioBitrate: String? = nil
+  ) {
+    self.iceServer = iceServer
+    self.relayOnly = relayOnly
+    self.ports = ports
+    self.interface = interface
+    self.publicAddress = publicAddress
+    self.allowDtls10 = allowDtls10
+    self.room = room
+    self.user = user
+    self.tree = tree
+    self.element = element
+    self.token = token
+    self.tokenFile = tokenFile
+    self.apiSecret = apiSecret
+    self.apiSecretFile = apiSecretFile
+    self.apiToken = apiToken
+    self.apiTokenFile = apiTokenFile
+    self.tokenHost = tokenHost
+    self.caFile = caFile
+    self.insecure = insecure
+    self.wait = wait
+    self.duration = duration
+    self.to = to
+    self.from = from
+    self.showsVideo = showsVideo
+    self.videoCodec = videoCodec
+    self.audioCodec = audioCodec
+    self.videoBitrate = videoBitrate
+    self.audioBitrate = audioBitrate
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.iceServer = try fields.optional("iceServer", .array(.string))
+    self.relayOnly = try fields.optional("relayOnly", .bool)
+    self.ports = try fields.optional("ports", .string)
+    self.interface = try fields.optional("interface", .array(.string))
+    self.publicAddress = try fields.optional("publicAddress", .string)
+    self.allowDtls10 = try fields.optional("allowDtls10", .bool)
+    self.room = try fields.optional("room", .string)
+    self.user = try fields.optional("user", .string)
+    self.tree = try fields.optional("tree", .string)
+    self.element = try fields.optional("element", .string)
+    self.token = try fields.optional("token", .string)
+    self.tokenFile = try fields.optional("tokenFile", .string)
+    self.apiSecret = try fields.optional("apiSecret", .string)
+    self.apiSecretFile = try fields.optional("apiSecretFile", .string)
+    self.apiToken = try fields.optional("apiToken", .string)
+    self.apiTokenFile = try fields.optional("apiTokenFile", .string)
+    self.tokenHost = try fields.optional("tokenHost", .array(.string))
+    self.caFile = try fields.optional("caFile", .string)
+    self.insecure = try fields.optional("insecure", .bool)
+    self.wait = try fields.optional("wait", .bool)
+    self.duration = try fields.optional("duration", .string)
+    self.to = try fields.optional("to", .string)
+    self.from = try fields.optional("from", .string)
+    self.showsVideo = try fields.optional("showsVideo", .bool)
+    self.videoCodec = try fields.optional("videoCodec", .string)
+    self.audioCodec = try fields.optional("audioCodec", .string)
+    self.videoBitrate = try fields.optional("videoBitrate", .string)
+    self.audioBitrate = try fields.optional("audioBitrate", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("iceServer", self.iceServer, .array(.string))
+    fields.add("relayOnly", self.relayOnly, .bool)
+    fields.add("ports", self.ports, .string)
+    fields.add("interface", self.interface, .array(.string))
+    fields.add("publicAddress", self.publicAddress, .string)
+    fields.add("allowDtls10", self.allowDtls10, .bool)
+    fields.add("room", self.room, .string)
+    fields.add("user", self.user, .string)
+    fields.add("tree", self.tree, .string)
+    fields.add("element", self.element, .string)
+    fields.add("token", self.token, .string)
+    fields.add("tokenFile", self.tokenFile, .string)
+    fields.add("apiSecret", self.apiSecret, .string)
+    fields.add("apiSecretFile", self.apiSecretFile, .string)
+    fields.add("apiToken", self.apiToken, .string)
+    fields.add("apiTokenFile", self.apiTokenFile, .string)
+    fields.add("tokenHost", self.tokenHost, .array(.string))
+    fields.add("caFile", self.caFile, .string)
+    fields.add("insecure", self.insecure, .bool)
+    fields.add("wait", self.wait, .bool)
+    fields.add("duration", self.duration, .string)
+    fields.add("to", self.to, .string)
+    fields.add("from", self.from, .string)
+    fields.add("showsVideo", self.showsVideo, .bool)
+    fields.add("videoCodec", self.videoCodec, .string)
+    fields.add("audioCodec", self.audioCodec, .string)
+    fields.add("videoBitrate", self.videoBitrate, .string)
+    fields.add("audioBitrate", self.audioBitrate, .string)
+    return fields.json
+  }
+}
+
+package struct CallReference: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+
+  package init(callId: Int64) {
+    self.callId = callId
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    return fields.json
+  }
+}
+
+package enum SampleFormat: String, Codable, Sendable, CaseIterable {
+  case s16le
+  case f32le
+}
+
+package enum PixelFormat: String, Codable, Sendable, CaseIterable {
+  case rgb24
+  case yuv420p
+}
+
+package struct CallAudioFormat: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  /// From 8000 to 192000 Hz.
+  package var rate: Int32
+  /// 1 or 2.
+  package var channels: Int32
+  /// (default: s16le)
+  package var format: SampleFormat?
+
+  package init(callId: Int64, rate: Int32 = 48000, channels: Int32 = 1, format: SampleFormat? = nil) {
+    self.callId = callId
+    self.rate = rate
+    self.channels = channels
+    self.format = format
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.rate = try fields.optional("rate", .int32) ?? 48000
+    self.channels = try fields.optional("channels", .int32) ?? 1
+    self.format = try fields.optional("format", .enumeration)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("rate", self.rate, .int32)
+    fields.add("channels", self.channels, .int32)
+    fields.add("format", self.format, .enumeration)
+    return fields.json
+  }
+}
+
+package struct ListenOptions: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  /// From 8000 to 192000 Hz.
+  package var rate: Int32
+  /// 1 or 2.
+  package var channels: Int32
+  /// (default: s16le)
+  package var format: SampleFormat?
+  /// Only this user.
+  package var user: String?
+  /// Everyone added up, under an empty user name.
+  package var mix: Bool?
+
+  package init(
+    callId: Int64,
+    rate: Int32 = 48000,
+    channels: Int32 = 1,
+    format: SampleFormat? = nil,
+    user: String? = nil,
+    mix: Bool? = nil
+  ) {
+    self.callId = callId
+    self.rate = rate
+    self.channels = channels
+    self.format = format
+    self.user = user
+    self.mix = mix
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.rate = try fields.optional("rate", .int32) ?? 48000
+    self.channels = try fields.optional("channels", .int32) ?? 1
+    self.format = try fields.optional("format", .enumeration)
+    self.user = try fields.optional("user", .string)
+    self.mix = try fields.optional("mix", .bool)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("rate", self.rate, .int32)
+    fields.add("channels", self.channels, .int32)
+    fields.add("format", self.format, .enumeration)
+    fields.add("user", self.user, .string)
+    fields.add("mix", self.mix, .bool)
+    return fields.json
+  }
+}
+
+package struct ReaderReference: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  /// What `call.listen` or `call.watch` returned.
+  package var reader: Int64
+
+  package init(callId: Int64, reader: Int64) {
+    self.callId = callId
+    self.reader = reader
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.reader = try fields.required("reader", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("reader", self.reader, .int64)
+    return fields.json
+  }
+}
+
+package struct CallMedia: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  /// What `call.listen` or `call.watch` returned.
+  package var reader: Int64
+  package var user: String
+  /// Absent for the user's main stream.
+  package var stream: String?
+  /// Of its capture, in seconds on this machine's CLOCK_MONOTONIC.
+  package var time: Double
+  /// How many this reader has missed so far, because the client was slow.
+  package var missed: Int64
+
+  package init(callId: Int64, reader: Int64, user: String, stream: String? = nil, time: Double, missed: Int64) {
+    self.callId = callId
+    self.reader = reader
+    self.user = user
+    self.stream = stream
+    self.time = time
+    self.missed = missed
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.reader = try fields.required("reader", .int64)
+    self.user = try fields.required("user", .string)
+    self.stream = try fields.optional("stream", .string)
+    self.time = try fields.required("time", .double)
+    self.missed = try fields.required("missed", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("reader", self.reader, .int64)
+    fields.add("user", self.user, .string)
+    fields.add("stream", self.stream, .string)
+    fields.add("time", self.time, .double)
+    fields.add("missed", self.missed, .int64)
+    return fields.json
+  }
+}
+
+package struct CallPicture: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  /// What `call.listen` or `call.watch` returned.
+  package var reader: Int64
+  package var user: String
+  /// Absent for the user's main stream.
+  package var stream: String?
+  /// Of its capture, in seconds on this machine's CLOCK_MONOTONIC.
+  package var time: Double
+  /// How many this reader has missed so far, because the client was slow.
+  package var missed: Int64
+  package var width: Int32
+  package var height: Int32
+
+  package init(
+    callId: Int64,
+    reader: Int64,
+    user: String,
+    stream: String? = nil,
+    time: Double,
+    missed: Int64,
+    width: Int32,
+    height: Int32
+  ) {
+    self.callId = callId
+    self.reader = reader
+    self.user = user
+    self.stream = stream
+    self.time = time
+    self.missed = missed
+    self.width = width
+    self.height = height
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.reader = try fields.required("reader", .int64)
+    self.user = try fields.required("user", .string)
+    self.stream = try fields.optional("stream", .string)
+    self.time = try fields.required("time", .double)
+    self.missed = try fields.required("missed", .int64)
+    self.width = try fields.required("width", .int32)
+    self.height = try fields.required("height", .int32)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("reader", self.reader, .int64)
+    fields.add("user", self.user, .string)
+    fields.add("stream", self.stream, .string)
+    fields.add("time", self.time, .double)
+    fields.add("missed", self.missed, .int64)
+    fields.add("width", self.width, .int32)
+    fields.add("height", self.height, .int32)
     return fields.json
   }
 }
@@ -1865,6 +2546,7 @@ package enum JobKind: String, Codable, Sendable, CaseIterable {
   case publish
   case record
   case serve
+  case play
 }
 
 package enum JobState: String, Codable, Sendable, CaseIterable {
@@ -2047,6 +2729,26 @@ package struct ControlAPIRecordResult: JSONCodable {
   }
 }
 
+package struct ControlAPIPlayResult: JSONCodable {
+  /// A job's id.
+  package var id: String
+
+  package init(id: String) {
+    self.id = id
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.id = try fields.required("id", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("id", self.id, .string)
+    return fields.json
+  }
+}
+
 package struct ControlAPIServeResult: JSONCodable {
   /// A job's id.
   package var id: String
@@ -2101,6 +2803,8 @@ package struct ControlAPIUpdateParams: JSONCodable {
   package var mute: Bool?
   package var muteAudio: Bool?
   package var muteVideo: Bool?
+  /// Skips the audio that waits in a live pipe.
+  package var interrupt: Bool?
   /// Viewers keep the last picture.
   package var pause: Bool?
 
@@ -2113,6 +2817,7 @@ package struct ControlAPIUpdateParams: JSONCodable {
     mute: Bool? = nil,
     muteAudio: Bool? = nil,
     muteVideo: Bool? = nil,
+    interrupt: Bool? = nil,
     pause: Bool? = nil
   ) {
     self.id = id
@@ -2123,6 +2828,7 @@ package struct ControlAPIUpdateParams: JSONCodable {
     self.mute = mute
     self.muteAudio = muteAudio
     self.muteVideo = muteVideo
+    self.interrupt = interrupt
     self.pause = pause
   }
 
@@ -2136,6 +2842,7 @@ package struct ControlAPIUpdateParams: JSONCodable {
     self.mute = try fields.optional("mute", .bool)
     self.muteAudio = try fields.optional("muteAudio", .bool)
     self.muteVideo = try fields.optional("muteVideo", .bool)
+    self.interrupt = try fields.optional("interrupt", .bool)
     self.pause = try fields.optional("pause", .bool)
   }
 
@@ -2149,6 +2856,7 @@ package struct ControlAPIUpdateParams: JSONCodable {
     fields.add("mute", self.mute, .bool)
     fields.add("muteAudio", self.muteAudio, .bool)
     fields.add("muteVideo", self.muteVideo, .bool)
+    fields.add("interrupt", self.interrupt, .bool)
     fields.add("pause", self.pause, .bool)
     return fields.json
   }
@@ -2525,6 +3233,252 @@ package struct ControlAPILoadLeaveParams: JSONCodable {
   }
 }
 
+package struct ControlAPICallJoinResult: JSONCodable {
+  package var callId: Int64
+
+  package init(callId: Int64) {
+    self.callId = callId
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallListenResult: JSONCodable {
+  package var reader: Int64
+
+  package init(reader: Int64) {
+    self.reader = reader
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.reader = try fields.required("reader", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("reader", self.reader, .int64)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallWatchParams: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  /// Only this user.
+  package var user: String?
+  /// With `height`, fit each picture into this size, with black bars.
+  package var width: Int32?
+  package var height: Int32?
+  /// The highest frame rate.
+  package var fps: Double?
+  /// (default: rgb24)
+  package var format: PixelFormat?
+
+  package init(
+    callId: Int64,
+    user: String? = nil,
+    width: Int32? = nil,
+    height: Int32? = nil,
+    fps: Double? = nil,
+    format: PixelFormat? = nil
+  ) {
+    self.callId = callId
+    self.user = user
+    self.width = width
+    self.height = height
+    self.fps = fps
+    self.format = format
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.user = try fields.optional("user", .string)
+    self.width = try fields.optional("width", .int32)
+    self.height = try fields.optional("height", .int32)
+    self.fps = try fields.optional("fps", .double)
+    self.format = try fields.optional("format", .enumeration)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("user", self.user, .string)
+    fields.add("width", self.width, .int32)
+    fields.add("height", self.height, .int32)
+    fields.add("fps", self.fps, .double)
+    fields.add("format", self.format, .enumeration)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallWatchResult: JSONCodable {
+  package var reader: Int64
+
+  package init(reader: Int64) {
+    self.reader = reader
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.reader = try fields.required("reader", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("reader", self.reader, .int64)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallSayResult: JSONCodable {
+  package var utterance: Int64
+
+  package init(utterance: Int64) {
+    self.utterance = utterance
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.utterance = try fields.required("utterance", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("utterance", self.utterance, .int64)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallInterruptResult: JSONCodable {
+  /// How much was played since the call was last silent.
+  package var seconds: Double
+
+  package init(seconds: Double) {
+    self.seconds = seconds
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.seconds = try fields.required("seconds", .double)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("seconds", self.seconds, .double)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallShowParams: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  package var width: Int32
+  package var height: Int32
+  /// (default: rgb24)
+  package var format: PixelFormat?
+
+  package init(callId: Int64, width: Int32, height: Int32, format: PixelFormat? = nil) {
+    self.callId = callId
+    self.width = width
+    self.height = height
+    self.format = format
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.width = try fields.required("width", .int32)
+    self.height = try fields.required("height", .int32)
+    self.format = try fields.optional("format", .enumeration)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("width", self.width, .int32)
+    fields.add("height", self.height, .int32)
+    fields.add("format", self.format, .enumeration)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallParticipantsParticipantsItem: JSONCodable {
+  package var user: String
+  package var publishing: Bool
+
+  package init(user: String, publishing: Bool) {
+    self.user = user
+    self.publishing = publishing
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.user = try fields.required("user", .string)
+    self.publishing = try fields.required("publishing", .bool)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("user", self.user, .string)
+    fields.add("publishing", self.publishing, .bool)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallParticipantsResult: JSONCodable {
+  package var participants: [ControlAPICallParticipantsParticipantsItem]
+
+  package init(participants: [ControlAPICallParticipantsParticipantsItem]) {
+    self.participants = participants
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.participants = try fields.required("participants", .array(.structure))
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("participants", self.participants, .array(.structure))
+    return fields.json
+  }
+}
+
+package struct ControlAPICallSendMessageParams: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  package var message: String
+
+  package init(callId: Int64, message: String) {
+    self.callId = callId
+    self.message = message
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.message = try fields.required("message", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("message", self.message, .string)
+    return fields.json
+  }
+}
+
 package struct ControlAPISubscribeParams: JSONCodable {
   /// Only the notifications of these names.
   package var events: [String]?
@@ -2688,6 +3642,93 @@ package struct ControlAPIMessageEvent: JSONCodable {
   }
 }
 
+package struct ControlAPICallSaidEvent: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  package var utterance: Int64
+  /// How much of it was played.
+  package var seconds: Double
+
+  package init(callId: Int64, utterance: Int64, seconds: Double) {
+    self.callId = callId
+    self.utterance = utterance
+    self.seconds = seconds
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.utterance = try fields.required("utterance", .int64)
+    self.seconds = try fields.required("seconds", .double)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("utterance", self.utterance, .int64)
+    fields.add("seconds", self.seconds, .double)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallEventEvent: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  /// `joined`, `left`, `published`, `unpublished` or `message`.
+  package var event: String
+  package var user: String
+  package var message: String?
+
+  package init(callId: Int64, event: String, user: String, message: String? = nil) {
+    self.callId = callId
+    self.event = event
+    self.user = user
+    self.message = message
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.event = try fields.required("event", .string)
+    self.user = try fields.required("user", .string)
+    self.message = try fields.optional("message", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("event", self.event, .string)
+    fields.add("user", self.user, .string)
+    fields.add("message", self.message, .string)
+    return fields.json
+  }
+}
+
+package struct ControlAPICallEndedEvent: JSONCodable {
+  /// What `call.join` returned.
+  package var callId: Int64
+  /// Absent if it was left, or its duration was over.
+  package var error: String?
+
+  package init(callId: Int64, error: String? = nil) {
+    self.callId = callId
+    self.error = error
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.callId = try fields.required("callId", .int64)
+    self.error = try fields.optional("error", .string)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("callId", self.callId, .int64)
+    fields.add("error", self.error, .string)
+    return fields.json
+  }
+}
+
 package struct ControlAPIPeerMessageEvent: JSONCodable {
   /// A name of your choice for the connection.
   package var connectionId: String
@@ -2800,6 +3841,13 @@ package struct ControlAPI: Sendable {
     return try await call.send(over: self.transport, reading: WireType<ControlAPIRecordResult>.structure).id
   }
 
+  /// Starts playing a participant, or a room's mix, to a speaker, a named pipe or a server.
+  package nonisolated(nonsending) func play(params: PlayOptions) async throws -> String {
+    var call = RemoteCall("play", .request)
+    call.body = WireType<PlayOptions>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPIPlayResult>.structure).id
+  }
+
   /// Starts a room server.
   package nonisolated(nonsending) func serve(params: ServeOptions) async throws -> String {
     var call = RemoteCall("serve", .request)
@@ -2834,6 +3882,7 @@ package struct ControlAPI: Sendable {
   /// - Parameter videoBitrate: Such as 800k, or empty for the default.
   /// - Parameter bitrate: Short for `videoBitrate`.
   /// - Parameter mute: Sends silence and black.
+  /// - Parameter interrupt: Skips the audio that waits in a live pipe.
   /// - Parameter pause: Viewers keep the last picture.
   package nonisolated(nonsending) func update(
     id: String,
@@ -2844,6 +3893,7 @@ package struct ControlAPI: Sendable {
     mute: Bool? = nil,
     muteAudio: Bool? = nil,
     muteVideo: Bool? = nil,
+    interrupt: Bool? = nil,
     pause: Bool? = nil
   ) async throws {
     var call = RemoteCall("update", .request)
@@ -2856,6 +3906,7 @@ package struct ControlAPI: Sendable {
       mute: mute,
       muteAudio: muteAudio,
       muteVideo: muteVideo,
+      interrupt: interrupt,
       pause: pause
     ).encoded()
     try await call.send(over: self.transport)
@@ -3065,6 +4116,114 @@ package struct ControlAPI: Sendable {
     return try await call.send(over: self.transport, reading: WireType<JSONValue>.raw)
   }
 
+  /// Joins a call for this socket, and returns once it is connected. The first contact has to succeed.
+  package nonisolated(nonsending) func callJoin(params: CallOptions) async throws -> Int64 {
+    var call = RemoteCall("call.join", .request)
+    call.body = WireType<CallOptions>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPICallJoinResult>.structure).callId
+  }
+
+  /// Starts `call.audio` notifications.
+  package nonisolated(nonsending) func callListen(params: ListenOptions) async throws -> Int64 {
+    var call = RemoteCall("call.listen", .request)
+    call.body = WireType<ListenOptions>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPICallListenResult>.structure).reader
+  }
+
+  /// Starts `call.video` notifications.
+  /// - Parameter callId: What `call.join` returned.
+  /// - Parameter user: Only this user.
+  /// - Parameter width: With `height`, fit each picture into this size, with black bars.
+  /// - Parameter fps: The highest frame rate.
+  /// - Parameter format: (default: rgb24)
+  package nonisolated(nonsending) func callWatch(
+    callId: Int64,
+    user: String? = nil,
+    width: Int32? = nil,
+    height: Int32? = nil,
+    fps: Double? = nil,
+    format: PixelFormat? = nil
+  ) async throws -> Int64 {
+    var call = RemoteCall("call.watch", .request)
+    call.body = ControlAPICallWatchParams(
+      callId: callId,
+      user: user,
+      width: width,
+      height: height,
+      fps: fps,
+      format: format
+    ).encoded()
+    return try await call.send(over: self.transport, reading: WireType<ControlAPICallWatchResult>.structure).reader
+  }
+
+  package nonisolated(nonsending) func callStopReading(params: ReaderReference) async throws {
+    var call = RemoteCall("call.stopReading", .request)
+    call.body = WireType<ReaderReference>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
+  /// Queues the audio that follows the line, and returns at once. `call.said` tells when it is over.
+  package nonisolated(nonsending) func callSay(params: CallAudioFormat) async throws -> Int64 {
+    var call = RemoteCall("call.say", .request)
+    call.body = WireType<CallAudioFormat>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPICallSayResult>.structure).utterance
+  }
+
+  /// Drops all speech that waits.
+  package nonisolated(nonsending) func callInterrupt(params: CallReference) async throws -> Double {
+    var call = RemoteCall("call.interrupt", .request)
+    call.body = WireType<CallReference>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<ControlAPICallInterruptResult>.structure).seconds
+  }
+
+  /// Sends the picture that follows the line. It stays until the next one.
+  /// - Parameter callId: What `call.join` returned.
+  /// - Parameter format: (default: rgb24)
+  package nonisolated(nonsending) func callShow(
+    callId: Int64,
+    width: Int32,
+    height: Int32,
+    format: PixelFormat? = nil
+  ) async throws {
+    var call = RemoteCall("call.show", .request)
+    call.body = ControlAPICallShowParams(callId: callId, width: width, height: height, format: format).encoded()
+    try await call.send(over: self.transport)
+  }
+
+  /// Everyone else in the call's room.
+  package nonisolated(nonsending) func callParticipants(
+    params: CallReference
+  ) async throws -> [ControlAPICallParticipantsParticipantsItem] {
+    var call = RemoteCall("call.participants", .request)
+    call.body = WireType<CallReference>.structure.encode(params)
+    return try await call.send(
+      over: self.transport,
+      reading: WireType<ControlAPICallParticipantsResult>.structure
+    ).participants
+  }
+
+  /// Sends a chat message to the call's room.
+  /// - Parameter callId: What `call.join` returned.
+  package nonisolated(nonsending) func callSendMessage(callId: Int64, message: String) async throws {
+    var call = RemoteCall("call.sendMessage", .request)
+    call.body = ControlAPICallSendMessageParams(callId: callId, message: message).encoded()
+    try await call.send(over: self.transport)
+  }
+
+  /// What the call has sent, received and dropped.
+  package nonisolated(nonsending) func callStats(params: CallReference) async throws -> JSONValue {
+    var call = RemoteCall("call.stats", .request)
+    call.body = WireType<CallReference>.structure.encode(params)
+    return try await call.send(over: self.transport, reading: WireType<JSONValue>.raw)
+  }
+
+  /// Returns once the room is left.
+  package nonisolated(nonsending) func callLeave(params: CallReference) async throws {
+    var call = RemoteCall("call.leave", .request)
+    call.body = WireType<CallReference>.structure.encode(params)
+    try await call.send(over: self.transport)
+  }
+
   /// Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.
   /// - Parameter events: Only the notifications of these names.
   /// - Parameter id: Only those of this job.
@@ -3122,6 +4281,8 @@ package protocol ControlAPIServer: Sendable {
   func publish(_ params: PublishOptions) async throws -> String
   /// Starts recording each publisher in a room.
   func record(_ params: RecordOptions) async throws -> String
+  /// Starts playing a participant, or a room's mix, to a speaker, a named pipe or a server.
+  func play(_ params: PlayOptions) async throws -> String
   /// Starts a room server.
   func serve(_ params: ServeOptions) async throws -> String
   /// The jobs, with the last 100 that have ended.
@@ -3179,6 +4340,27 @@ package protocol ControlAPIServer: Sendable {
   func loadLeave(_ params: ControlAPILoadLeaveParams) async throws -> JSONValue
   /// Closes every connection, and returns the report of `peerd load --json`.
   func loadStop() async throws -> JSONValue
+  /// Joins a call for this socket, and returns once it is connected. The first contact has to succeed.
+  func callJoin(_ params: CallOptions) async throws -> Int64
+  /// Starts `call.audio` notifications.
+  func callListen(_ params: ListenOptions) async throws -> Int64
+  /// Starts `call.video` notifications.
+  func callWatch(_ params: ControlAPICallWatchParams) async throws -> Int64
+  func callStopReading(_ params: ReaderReference) async throws
+  /// Queues the audio that follows the line, and returns at once. `call.said` tells when it is over.
+  func callSay(_ params: CallAudioFormat) async throws -> Int64
+  /// Drops all speech that waits.
+  func callInterrupt(_ params: CallReference) async throws -> Double
+  /// Sends the picture that follows the line. It stays until the next one.
+  func callShow(_ params: ControlAPICallShowParams) async throws
+  /// Everyone else in the call's room.
+  func callParticipants(_ params: CallReference) async throws -> [ControlAPICallParticipantsParticipantsItem]
+  /// Sends a chat message to the call's room.
+  func callSendMessage(_ params: ControlAPICallSendMessageParams) async throws
+  /// What the call has sent, received and dropped.
+  func callStats(_ params: CallReference) async throws -> JSONValue
+  /// Returns once the room is left.
+  func callLeave(_ params: CallReference) async throws
   /// Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.
   func subscribe(_ params: ControlAPISubscribeParams) async throws
   func unsubscribe() async throws
@@ -3204,6 +4386,10 @@ extension ControlAPIServer {
       let params = try WireType<RecordOptions>.structure.decodeParams(params)
       let result = try await self.record(params)
       return ControlAPIRecordResult(id: result).encoded()
+    case "play":
+      let params = try WireType<PlayOptions>.structure.decodeParams(params)
+      let result = try await self.play(params)
+      return ControlAPIPlayResult(id: result).encoded()
     case "serve":
       let params = try WireType<ServeOptions>.structure.decodeParams(params)
       let result = try await self.serve(params)
@@ -3317,6 +4503,50 @@ extension ControlAPIServer {
     case "load.stop":
       let result = try await self.loadStop()
       return WireType<JSONValue>.raw.encode(result)
+    case "call.join":
+      let params = try WireType<CallOptions>.structure.decodeParams(params)
+      let result = try await self.callJoin(params)
+      return ControlAPICallJoinResult(callId: result).encoded()
+    case "call.listen":
+      let params = try WireType<ListenOptions>.structure.decodeParams(params)
+      let result = try await self.callListen(params)
+      return ControlAPICallListenResult(reader: result).encoded()
+    case "call.watch":
+      let params = try WireType<ControlAPICallWatchParams>.structure.decodeParams(params)
+      let result = try await self.callWatch(params)
+      return ControlAPICallWatchResult(reader: result).encoded()
+    case "call.stopReading":
+      let params = try WireType<ReaderReference>.structure.decodeParams(params)
+      try await self.callStopReading(params)
+      return .null
+    case "call.say":
+      let params = try WireType<CallAudioFormat>.structure.decodeParams(params)
+      let result = try await self.callSay(params)
+      return ControlAPICallSayResult(utterance: result).encoded()
+    case "call.interrupt":
+      let params = try WireType<CallReference>.structure.decodeParams(params)
+      let result = try await self.callInterrupt(params)
+      return ControlAPICallInterruptResult(seconds: result).encoded()
+    case "call.show":
+      let params = try WireType<ControlAPICallShowParams>.structure.decodeParams(params)
+      try await self.callShow(params)
+      return .null
+    case "call.participants":
+      let params = try WireType<CallReference>.structure.decodeParams(params)
+      let result = try await self.callParticipants(params)
+      return ControlAPICallParticipantsResult(participants: result).encoded()
+    case "call.sendMessage":
+      let params = try WireType<ControlAPICallSendMessageParams>.structure.decodeParams(params)
+      try await self.callSendMessage(params)
+      return .null
+    case "call.stats":
+      let params = try WireType<CallReference>.structure.decodeParams(params)
+      let result = try await self.callStats(params)
+      return WireType<JSONValue>.raw.encode(result)
+    case "call.leave":
+      let params = try WireType<CallReference>.structure.decodeParams(params)
+      try await self.callLeave(params)
+      return .null
     case "subscribe":
       let params = try WireType<ControlAPISubscribeParams>.structure.decodeParams(params)
       try await self.subscribe(params)
@@ -3342,6 +4572,7 @@ extension ControlAPIServer {
       let known = [
         "publish",
         "record",
+        "play",
         "serve",
         "list",
         "stats",
@@ -3371,6 +4602,17 @@ extension ControlAPIServer {
         "load.join",
         "load.leave",
         "load.stop",
+        "call.join",
+        "call.listen",
+        "call.watch",
+        "call.stopReading",
+        "call.say",
+        "call.interrupt",
+        "call.show",
+        "call.participants",
+        "call.sendMessage",
+        "call.stats",
+        "call.leave",
         "subscribe",
         "unsubscribe",
         "describe",
@@ -3394,6 +4636,16 @@ package enum ControlAPINotification: Sendable, Equatable {
   case fileOpened(RecordedFile)
   case fileClosed(RecordedFile)
   case fileDeleted(RecordedFile)
+  /// About 20 ms of samples follow the line.
+  case callAudio(CallMedia)
+  /// A picture follows the line.
+  case callVideo(CallPicture)
+  /// An utterance has been played, or was interrupted.
+  case callSaid(ControlAPICallSaidEvent)
+  /// Something has happened in the call's room.
+  case callEvent(ControlAPICallEventEvent)
+  /// A call's last notification.
+  case callEnded(ControlAPICallEndedEvent)
   /// Send it to the other side. It comes after the reply that has the SDP.
   case peerIceCandidate(PeerCandidate)
   /// By the other side.
@@ -3443,6 +4695,21 @@ package enum ControlAPINotification: Sendable, Equatable {
     case "fileDeleted":
       let params = try WireType<RecordedFile>.structure.decodeParams(params)
       self = .fileDeleted(params)
+    case "call.audio":
+      let params = try WireType<CallMedia>.structure.decodeParams(params)
+      self = .callAudio(params)
+    case "call.video":
+      let params = try WireType<CallPicture>.structure.decodeParams(params)
+      self = .callVideo(params)
+    case "call.said":
+      let params = try WireType<ControlAPICallSaidEvent>.structure.decodeParams(params)
+      self = .callSaid(params)
+    case "call.event":
+      let params = try WireType<ControlAPICallEventEvent>.structure.decodeParams(params)
+      self = .callEvent(params)
+    case "call.ended":
+      let params = try WireType<ControlAPICallEndedEvent>.structure.decodeParams(params)
+      self = .callEnded(params)
     case "peer.iceCandidate":
       let params = try WireType<PeerCandidate>.structure.decodeParams(params)
       self = .peerIceCandidate(params)
@@ -3498,6 +4765,16 @@ package enum ControlAPINotification: Sendable, Equatable {
       "fileClosed"
     case .fileDeleted:
       "fileDeleted"
+    case .callAudio:
+      "call.audio"
+    case .callVideo:
+      "call.video"
+    case .callSaid:
+      "call.said"
+    case .callEvent:
+      "call.event"
+    case .callEnded:
+      "call.ended"
     case .peerIceCandidate:
       "peer.iceCandidate"
     case .peerChannelOpened:
@@ -3541,6 +4818,16 @@ package enum ControlAPINotification: Sendable, Equatable {
       WireType<RecordedFile>.structure.encode(params)
     case .fileDeleted(let params):
       WireType<RecordedFile>.structure.encode(params)
+    case .callAudio(let params):
+      WireType<CallMedia>.structure.encode(params)
+    case .callVideo(let params):
+      WireType<CallPicture>.structure.encode(params)
+    case .callSaid(let params):
+      WireType<ControlAPICallSaidEvent>.structure.encode(params)
+    case .callEvent(let params):
+      WireType<ControlAPICallEventEvent>.structure.encode(params)
+    case .callEnded(let params):
+      WireType<ControlAPICallEndedEvent>.structure.encode(params)
     case .peerIceCandidate(let params):
       WireType<PeerCandidate>.structure.encode(params)
     case .peerChannelOpened(let params):

@@ -54,6 +54,9 @@ package enum Descriptions {
               "noAudio": {"@type": "bool", "description": "Leave out the source's audio."},
               "noVideo": {"@type": "bool", "description": "Leave out the source's video."},
               "audioFrom": {"@type": "string", "description": "Take the sound from this microphone."},
+              "speaker": {"@type": "string", "description": "Play everyone else through this speaker."},
+              "speakerFrom": {"@type": "string", "description": "Play this server instead, such as a WHEP address."},
+              "keepEcho": {"@type": "bool", "description": "Do not remove the speaker's echo, as with a headset."},
               "rtspTransport": {"@type": "string", "description": "How RTSP carries media (default: TCP if the camera has it)."},
               "fromRoom": {"@type": "string", "description": "The room that a source is in (default: `room`)."},
               "fromUser": {"@type": "string", "description": "Whose stream in that room it is (default: whoever publishes)."},
@@ -118,12 +121,96 @@ package enum Descriptions {
               "keep": {"@type": "string", "description": "Delete this room's recordings after this long, such as 7d."},
               "maxSize": {"@type": "string", "description": "Delete this room's oldest recordings beyond this total, such as 50G."},
               "videoCodec": {"@type": "string", "description": "Ask for this video codec, so that Kurento need not transcode."},
+              "mix": {"@type": "bool", "description": "Write one file for the room: a grid with names, and the mixed sound."},
+              "size": {"@type": "string", "description": "For the mix (default: 1280x720)."},
+              "fps": {"@type": "string", "description": "For the mix (default: 30)."},
               "audioOnly": {"@type": "bool", "description": "Leave out the video."},
               "wav": {"@type": "bool", "description": "Write only the sound, as WAV."},
               "sampleRate": {"@type": "string", "description": "For WAV (default: 48000)."},
               "sampleWidth": {"@type": "string", "description": "Bits in a WAV sample (default: 16)."},
               "channels": {"@type": "string", "description": "For WAV (default: 2)."},
               "rtspTransport": {"@type": "string", "description": "How RTSP carries media (default: TCP if the camera has it)."}
+            }
+          },
+          {
+            "struct": "PlayOptions",
+            "extends": "SeatOptions",
+            "typedef": {
+              "from": {"@type": "string", "required": true, "description": "A server's address."},
+              "to": {"@type": "string", "required": true, "description": "alsa:DEVICE, a named pipe, or an RTMP, SRT or RTSP URL."},
+              "only": {"@type": ["string"], "description": "Play only this user (default: everyone, mixed)."},
+              "except": {"@type": ["string"], "description": "Do not play this user."},
+              "format": {"@type": "string", "description": "For a pipe: matroska, s16le or y4m (default: matroska)."},
+              "sampleRate": {"@type": "string", "description": "For s16le (default: 48000)."},
+              "channels": {"@type": "string", "description": "For s16le (default: 2)."},
+              "size": {"@type": "string", "description": "Encode the video at this size (default for a mix: 1280x720)."},
+              "fps": {"@type": "string", "description": "Encode the video at this rate (default for a mix: 30)."},
+              "noAudio": {"@type": "bool", "description": "Leave out the audio."},
+              "noVideo": {"@type": "bool", "description": "Leave out the video."},
+              "rtspTransport": {"@type": "string", "description": "How RTSP carries media (default: TCP)."}
+            }
+          },
+          {
+            "struct": "CallOptions",
+            "extends": "SeatOptions",
+            "typedef": {
+              "to": {"@type": "string", "description": "The server to publish to. Without it, the call only listens."},
+              "from": {"@type": "string", "description": "The server to listen to (default: the room of `to`)."},
+              "showsVideo": {"@type": "bool", "description": "Publish video from the start. Otherwise the first `call.show` publishes again."},
+              "videoCodec": {"@type": "string", "description": "(default: vp8)"},
+              "audioCodec": {"@type": "string", "description": "(default: opus)"},
+              "videoBitrate": {"@type": "string", "description": "Such as 800k or 2M."},
+              "audioBitrate": {"@type": "string", "description": "(default: 64k)"}
+            }
+          },
+          {
+            "struct": "CallReference",
+            "typedef": {
+              "callId": {"@type": "int64", "required": true, "description": "What `call.join` returned."}
+            }
+          },
+          {"enum": "SampleFormat", "values": ["s16le", "f32le"]},
+          {"enum": "PixelFormat", "values": ["rgb24", "yuv420p"]},
+          {
+            "struct": "CallAudioFormat",
+            "extends": "CallReference",
+            "typedef": {
+              "rate": {"@type": "int32", "default": 48000, "description": "From 8000 to 192000 Hz."},
+              "channels": {"@type": "int32", "default": 1, "description": "1 or 2."},
+              "format": {"@type": "SampleFormat", "description": "(default: s16le)"}
+            }
+          },
+          {
+            "struct": "ListenOptions",
+            "extends": "CallAudioFormat",
+            "typedef": {
+              "user": {"@type": "string", "description": "Only this user."},
+              "mix": {"@type": "bool", "description": "Everyone added up, under an empty user name."}
+            }
+          },
+          {
+            "struct": "ReaderReference",
+            "extends": "CallReference",
+            "typedef": {
+              "reader": {"@type": "int64", "required": true, "description": "What `call.listen` or `call.watch` returned."}
+            }
+          },
+          {
+            "struct": "CallMedia",
+            "extends": "ReaderReference",
+            "typedef": {
+              "user": {"@type": "string", "required": true},
+              "stream": {"@type": "string", "description": "Absent for the user's main stream."},
+              "time": {"@type": "double", "required": true, "description": "Of its capture, in seconds on this machine's CLOCK_MONOTONIC."},
+              "missed": {"@type": "int64", "required": true, "description": "How many this reader has missed so far, because the client was slow."}
+            }
+          },
+          {
+            "struct": "CallPicture",
+            "extends": "CallMedia",
+            "typedef": {
+              "width": {"@type": "int32", "required": true},
+              "height": {"@type": "int32", "required": true}
             }
           },
           {
@@ -247,7 +334,7 @@ package enum Descriptions {
               "user": {"@type": "string", "required": true}
             }
           },
-          {"enum": "JobKind", "values": ["publish", "record", "serve"]},
+          {"enum": "JobKind", "values": ["publish", "record", "serve", "play"]},
           {
             "enum": "JobState",
             "values": {
@@ -299,6 +386,12 @@ package enum Descriptions {
             "result": {"id": {"@type": "string", "required": true, "description": "A job's id."}}
           },
           {
+            "rpc": "play",
+            "description": "Starts playing a participant, or a room's mix, to a speaker, a named pipe or a server.",
+            "params": "PlayOptions",
+            "result": {"id": {"@type": "string", "required": true, "description": "A job's id."}}
+          },
+          {
             "rpc": "serve",
             "description": "Starts a room server.",
             "params": "ServeOptions",
@@ -332,6 +425,7 @@ package enum Descriptions {
               "mute": {"@type": "bool", "description": "Sends silence and black."},
               "muteAudio": "bool",
               "muteVideo": "bool",
+              "interrupt": {"@type": "bool", "description": "Skips the audio that waits in a live pipe."},
               "pause": {"@type": "bool", "description": "Viewers keep the last picture."}
             }
           },
@@ -478,6 +572,82 @@ package enum Descriptions {
           },
           {"rpc": "load.stop", "description": "Closes every connection, and returns the report of `peerd load --json`.", "result": "raw"},
           {
+            "rpc": "call.join",
+            "description": "Joins a call for this socket, and returns once it is connected. The first contact has to succeed.",
+            "params": "CallOptions",
+            "result": {"callId": {"@type": "int64", "required": true}}
+          },
+          {
+            "rpc": "call.listen",
+            "description": "Starts `call.audio` notifications.",
+            "params": "ListenOptions",
+            "result": {"reader": {"@type": "int64", "required": true}}
+          },
+          {
+            "rpc": "call.watch",
+            "description": "Starts `call.video` notifications.",
+            "params": {
+              "callId": {"@type": "int64", "required": true, "description": "What `call.join` returned."},
+              "user": {"@type": "string", "description": "Only this user."},
+              "width": {"@type": "int32", "description": "With `height`, fit each picture into this size, with black bars."},
+              "height": "int32",
+              "fps": {"@type": "double", "description": "The highest frame rate."},
+              "format": {"@type": "PixelFormat", "description": "(default: rgb24)"}
+            },
+            "result": {"reader": {"@type": "int64", "required": true}}
+          },
+          {
+            "rpc": "call.stopReading",
+            "params": "ReaderReference"
+          },
+          {
+            "rpc": "call.say",
+            "description": "Queues the audio that follows the line, and returns at once. `call.said` tells when it is over.",
+            "params": "CallAudioFormat",
+            "result": {"utterance": {"@type": "int64", "required": true}}
+          },
+          {
+            "rpc": "call.interrupt",
+            "description": "Drops all speech that waits.",
+            "params": "CallReference",
+            "result": {"seconds": {"@type": "double", "required": true, "description": "How much was played since the call was last silent."}}
+          },
+          {
+            "rpc": "call.show",
+            "description": "Sends the picture that follows the line. It stays until the next one.",
+            "params": {
+              "callId": {"@type": "int64", "required": true, "description": "What `call.join` returned."},
+              "width": {"@type": "int32", "required": true},
+              "height": {"@type": "int32", "required": true},
+              "format": {"@type": "PixelFormat", "description": "(default: rgb24)"}
+            }
+          },
+          {
+            "rpc": "call.participants",
+            "description": "Everyone else in the call's room.",
+            "params": "CallReference",
+            "result": {"participants": {"@type": [{"user": {"@type": "string", "required": true}, "publishing": {"@type": "bool", "required": true}}], "required": true}}
+          },
+          {
+            "rpc": "call.sendMessage",
+            "description": "Sends a chat message to the call's room.",
+            "params": {
+              "callId": {"@type": "int64", "required": true, "description": "What `call.join` returned."},
+              "message": {"@type": "string", "required": true}
+            }
+          },
+          {
+            "rpc": "call.stats",
+            "description": "What the call has sent, received and dropped.",
+            "params": "CallReference",
+            "result": "raw"
+          },
+          {
+            "rpc": "call.leave",
+            "description": "Returns once the room is left.",
+            "params": "CallReference"
+          },
+          {
             "rpc": "subscribe",
             "description": "Turns on notifications for this socket. The socket that opens a connection gets that connection's in any case.",
             "params": {
@@ -534,6 +704,43 @@ package enum Descriptions {
           {"notification": "fileOpened", "params": "RecordedFile"},
           {"notification": "fileClosed", "params": "RecordedFile"},
           {"notification": "fileDeleted", "params": "RecordedFile"},
+          {
+            "notification": "call.audio",
+            "description": "About 20 ms of samples follow the line.",
+            "params": "CallMedia"
+          },
+          {
+            "notification": "call.video",
+            "description": "A picture follows the line.",
+            "params": "CallPicture"
+          },
+          {
+            "notification": "call.said",
+            "description": "An utterance has been played, or was interrupted.",
+            "params": {
+              "callId": {"@type": "int64", "required": true, "description": "What `call.join` returned."},
+              "utterance": {"@type": "int64", "required": true},
+              "seconds": {"@type": "double", "required": true, "description": "How much of it was played."}
+            }
+          },
+          {
+            "notification": "call.event",
+            "description": "Something has happened in the call's room.",
+            "params": {
+              "callId": {"@type": "int64", "required": true, "description": "What `call.join` returned."},
+              "event": {"@type": "string", "required": true, "description": "`joined`, `left`, `published`, `unpublished` or `message`."},
+              "user": {"@type": "string", "required": true},
+              "message": "string"
+            }
+          },
+          {
+            "notification": "call.ended",
+            "description": "A call's last notification.",
+            "params": {
+              "callId": {"@type": "int64", "required": true, "description": "What `call.join` returned."},
+              "error": {"@type": "string", "description": "Absent if it was left, or its duration was over."}
+            }
+          },
           {
             "notification": "peer.iceCandidate",
             "description": "Send it to the other side. It comes after the reply that has the SDP.",

@@ -5,7 +5,7 @@ import CFFmpeg
 final class FFmpegAudioEncoder: AudioEncoder {
   private let codec: MediaCodec
   private let context: CodecContext
-  private var resampler: OpaquePointer?
+  private let resampler: Resampler
 
   init(_ codec: MediaCodec) throws(FFmpegCoderError) {
     guard let encoder = avcodec_find_encoder(codec.ffmpegID) else {
@@ -13,24 +13,17 @@ final class FFmpegAudioEncoder: AudioEncoder {
     }
     self.codec = codec
     context = CodecContext(encoder)
+    resampler = Resampler(from: .standard, to: AudioFormat(rate: codec.clockRate, channels: codec.channelCount))
     let native = context.pointer
     native.pointee.sample_fmt = AV_SAMPLE_FMT_S16
     native.pointee.sample_rate = Int32(codec.clockRate)
     av_channel_layout_default(&native.pointee.ch_layout, Int32(codec.channelCount))
-    var stereo = AVChannelLayout()
-    av_channel_layout_default(&stereo, Int32(AudioFrame.channels))
-    swr_alloc_set_opts2(
-      &resampler, &native.pointee.ch_layout, AV_SAMPLE_FMT_S16, native.pointee.sample_rate, &stereo, AV_SAMPLE_FMT_S16,
-      Int32(AudioFrame.sampleRate), 0, nil)
     do throws(FFmpegError) {
-      try FFmpeg.check(swr_init(resampler))
       try context.open()
     } catch {
       throw .encoderFailed(name: codec.ffmpegName, reason: error.description)
     }
   }
-
-  deinit { swr_free(&resampler) }
 
   func adapt(bitrate: Int, loss: Double) {}
 
@@ -43,24 +36,15 @@ final class FFmpegAudioEncoder: AudioEncoder {
     } catch {
       throw FFmpegCoderError.encoderFailed(name: codec.ffmpegName, reason: error.description)
     }
-    let delay = Duration.ticks(swr_get_delay(resampler, Int64(AudioFrame.sampleRate)), rate: AudioFrame.sampleRate)
-    return EncodedFrame(codec, data: packet.bytes, isKeyFrame: true, captureTime: audio.captureTime - delay)
+    return EncodedFrame(codec, data: packet.bytes, isKeyFrame: true, captureTime: audio.captureTime - resampler.delay)
   }
 
   /// The filter holds a few samples back. The first frame makes up for them with silence, so that all are as long.
   private func resampled(_ audio: AudioFrame) throws(FFmpegError) -> Frame {
-    let length = audio.length * codec.clockRate / AudioFrame.sampleRate
-    var samples = [Int16](repeating: 0, count: length * codec.channelCount)
-    let converted = samples.withUnsafeMutableBytes { outputBytes in
-      audio.samples.withUnsafeBytes { inputBytes in
-        var output = outputBytes.baseAddress?.assumingMemoryBound(to: UInt8.self)
-        var input = inputBytes.baseAddress?.assumingMemoryBound(to: UInt8.self)
-        return swr_convert(resampler, &output, Int32(length), &input, Int32(audio.length))
-      }
-    }
-    try FFmpeg.check(converted)
-    let count = Int(converted) * codec.channelCount
-    samples = Array(samples[count...] + samples[..<count])
+    let wanted = audio.length * codec.clockRate / AudioFrame.sampleRate * codec.channelCount
+    let converted = resampler.convert(audio.samples[...])
+    let samples = [Int16](repeating: 0, count: max(0, wanted - converted.count)) + converted
+    let length = samples.count / codec.channelCount
 
     let frame = Frame()
     frame.pointer.pointee.format = AV_SAMPLE_FMT_S16.rawValue

@@ -43,7 +43,7 @@ extension MediaCodec {
 
 extension EncodedFrame {
   /// As a key frame states it. Nil if it states none that can be used.
-  var videoSize: VideoSize? {
+  package var videoSize: VideoSize? {
     (mediaCodec.bitstream.size(ofKeyFrame: data) ?? parsedSize).flatMap { $0.isUsable ? $0 : nil }
   }
 

@@ -53,7 +53,7 @@ final class CameraReader: SourceReader {
 
   func next(_ demand: DecodingDemand) throws(SourceError) -> SourceFrame? {
     interrupter.allow(Self.maxWait)
-    while interrupter.waitForInput(on: device.descriptor) {
+    while interrupter.wait(for: POLLIN, on: device.descriptor) {
       var filled = Self.buffer(0)
       guard device.ask(SHIM_VIDIOC_DQBUF, &filled) else {
         if errno == EAGAIN { continue }

@@ -2,23 +2,28 @@ import Basics
 import CFFmpeg
 import Glibc
 
-/// Lets libavformat read or write a descriptor, which this object owns, or read from a function.
+/// Lets libavformat read or write a descriptor, which this object owns, or do so through a function.
 final class CustomIO {
   /// Fills the buffer's start, and returns the count or one of FFmpeg's errors.
   typealias Read = (UnsafeMutableRawBufferPointer) -> Int32
 
   private static let bufferSize: Int32 = 32 << 10
+  private static let minPause = Duration.milliseconds(600)
 
   /// Negative if there is none.
   let descriptor: Int32
   private(set) var context: UnsafeMutablePointer<AVIOContext>?
   private(set) var firstByteTime: Instant?
+  /// Whether the input has ever paused, after its first byte.
+  private(set) var hasPaused = false
+  private var lastByteTime: Instant?
   private var read: Read?
+  private var write: ((UnsafeRawBufferPointer) -> Int32)?
 
   /// FFmpeg's own `pipe:` cannot be interrupted while the writer is silent.
   convenience init(reading descriptor: Int32, interrupter: Interrupter) {
     self.init(descriptor: descriptor, isPacketized: false) { buffer in
-      while interrupter.waitForInput(on: descriptor) {
+      while interrupter.wait(for: POLLIN, on: descriptor) {
         let count = Glibc.read(descriptor, buffer.baseAddress, buffer.count)
         if count < 0 && (errno == EAGAIN || errno == EINTR) { continue }
         return count > 0 ? Int32(count) : count == 0 ? SHIM_AVERROR_EOF : -errno
@@ -58,6 +63,15 @@ final class CustomIO {
       { $2 & AVSEEK_SIZE != 0 ? -1 : Int64(lseek(CustomIO.behind($0).descriptor, off_t($1), $2 & ~AVSEEK_FORCE)) })
   }
 
+  /// For a stream, which cannot seek. `write` returns the count or one of FFmpeg's errors.
+  init(streamingTo write: @escaping (UnsafeRawBufferPointer) -> Int32) {
+    descriptor = -1
+    self.write = write
+    context = avio_alloc_context(
+      Self.makeBuffer(), Self.bufferSize, 1, Unmanaged.passUnretained(self).toOpaque(), nil,
+      { CustomIO.behind($0).write?(UnsafeRawBufferPointer(start: $1, count: Int($2))) ?? 0 }, nil)
+  }
+
   deinit {
     av_free(context?.pointee.buffer)
     avio_context_free(&context)
@@ -74,7 +88,11 @@ final class CustomIO {
 
   private func fill(_ buffer: UnsafeMutableRawBufferPointer) -> Int32 {
     let count = read?(buffer) ?? SHIM_AVERROR_EOF
-    if count > 0, firstByteTime == nil { firstByteTime = .now }
+    guard count > 0 else { return count }
+    let now = Instant.now
+    firstByteTime = firstByteTime ?? now
+    hasPaused = hasPaused || now - (lastByteTime ?? now) > Self.minPause
+    lastByteTime = now
     return count
   }
 }

@@ -52,6 +52,22 @@ extension AVCodecParameters {
   var isHDR: Bool { color_trc == AVCOL_TRC_SMPTE2084 || color_trc == AVCOL_TRC_ARIB_STD_B67 }
 }
 
+extension UnsafeMutablePointer<AVFormatContext> {
+  /// For writing. `setup` is what FFmpeg calls extra data.
+  func addStream(of codec: MediaCodec, setup: [UInt8], size: VideoSize? = nil) -> UnsafeMutablePointer<AVStream> {
+    let stream: UnsafeMutablePointer<AVStream> = avformat_new_stream(self, nil)
+    let parameters: UnsafeMutablePointer<AVCodecParameters> = stream.pointee.codecpar
+    parameters.pointee.describe(codec)
+    parameters.pointee.width = Int32(size?.width ?? 0)
+    parameters.pointee.height = Int32(size?.height ?? 0)
+    guard !setup.isEmpty, let copy = av_mallocz(setup.count + Int(AV_INPUT_BUFFER_PADDING_SIZE)) else { return stream }
+    copy.copyMemory(from: setup, byteCount: setup.count)
+    parameters.pointee.extradata = copy.assumingMemoryBound(to: UInt8.self)
+    parameters.pointee.extradata_size = Int32(setup.count)
+    return stream
+  }
+}
+
 final class Packet {
   let pointer: UnsafeMutablePointer<AVPacket> = av_packet_alloc()
 

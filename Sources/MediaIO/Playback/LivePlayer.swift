@@ -43,7 +43,7 @@ final class LivePlayer: Sendable {
         do {
           let reader = try context.list.open(source)
           reopening.noteOpened()
-          try pass(reader)
+          if reader.summary.isLiveAudioPipe { try passBursts(reader) } else { try pass(reader) }
           guard source.kindsWhileAbsent != nil else { return }
           failure = reader.summary.isLive ? .stalled(name: source.description) : nil
         } catch {
@@ -81,7 +81,7 @@ final class LivePlayer: Sendable {
       }
       guard case .video(var sample) = frame else {
         let isOld = dropsOldAudio && clock.isInBacklog(.audio, at: now)
-        if !isPaused, !isOld { frame.send(to: context.outlet, at: time) }
+        if !isPaused, !isOld { send(audio: frame, at: time) }
         continue
       }
       progress.updateQuietly {
@@ -95,6 +95,37 @@ final class LivePlayer: Sendable {
       if sample.original != nil { (reader as? RemoteReader)?.keep(under: context.outlet.videoLimit) }
       if !isPaused { send(sample, at: time) }
     }
+  }
+
+  private func passBursts(_ reader: any SourceReader) throws(SourceError) {
+    var pacer = BurstPacer(skipsBacklog: !reader.summary.hasPaused, at: .now)
+    var lastCut = context.status.read { $0.lastCut }
+    progress.update { $0.repeater = FrameRepeater() }
+    var asked = Instant.now
+    while !interrupter.isStopped, let frame = try reader.next(context.outlet.decodingNeed) {
+      let now = Instant.now
+      let status = context.status.read { $0 }
+      if let cut = status.lastCut, cut != lastCut { pacer.cut(at: cut) }
+      lastCut = status.lastCut
+      progress.updateQuietly {
+        $0.lastFrame = now
+        $0.failure = nil
+      }
+      if let time = pacer.time(ofFrameLasting: frame.duration, readIn: now - asked, at: now) {
+        _ = interrupter.sleep(until: time)
+        if !status.isPaused { send(audio: frame, at: time - frame.duration) }
+      }
+      asked = .now
+    }
+  }
+
+  private func send(audio frame: SourceFrame, at time: Instant) {
+    guard case .audio(var heard) = frame, let canceller = context.list.options.echoCanceller else {
+      return frame.send(to: context.outlet, at: time)
+    }
+    heard.captureTime = time
+    let cleaned = canceller.removeEcho(from: heard)
+    if cleaned.length > 0 { context.outlet.send(cleaned) }
   }
 
   private func wait(for stamp: Instant, offset: inout Duration?) {

@@ -14,6 +14,8 @@ package final class Player: Sendable {
     package var position = Duration.zero
     package var length: Duration?
     package var isPaused = false
+    /// When a live pipe was last told to skip the audio that waits in it.
+    var lastCut: Instant?
     /// By list of sources.
     var absences: [Int: SourceError] = [:]
 
@@ -81,6 +83,9 @@ package final class Player: Sendable {
 
   /// A file keeps its place. A live source goes on, and what it delivers meanwhile is dropped.
   package func setPaused(_ isPaused: Bool) { shared.update { $0.isPaused = isPaused } }
+
+  /// Skips the audio that waits in a live pipe.
+  package func interrupt() { shared.updateQuietly { $0.lastCut = .now } }
 
   package func stop() {
     sources.stop()

@@ -19,13 +19,11 @@ final class MatroskaFile: MediaFile {
     try check(avformat_alloc_output_context2(&context, nil, isWebM ? "webm" : "matroska", nil))
     context?.pointee.pb = output.context
     if let video = layout.video {
-      let parameters = addStream(of: video.codec, setup: video.setup)
-      parameters.pointee.width = Int32(video.size.width)
-      parameters.pointee.height = Int32(video.size.height)
+      streams[.video] = context?.addStream(of: video.codec, setup: video.setup, size: video.size)
     }
     if let audio = layout.audio {
-      let parameters = addStream(of: audio, setup: audio.bitstream.setup(from: []))
-      if audio == .opus { parameters.pointee.seek_preroll = Self.opusPreroll }
+      streams[.audio] = context?.addStream(of: audio, setup: audio.bitstream.setup(from: []))
+      if audio == .opus { streams[.audio]?.pointee.codecpar.pointee.seek_preroll = Self.opusPreroll }
     }
     try check(avformat_write_header(context, nil))
   }
@@ -56,20 +54,6 @@ final class MatroskaFile: MediaFile {
 
   /// Adds the duration and the index for seeking.
   func finish() throws(RecordingError) { try check(av_write_trailer(context)) }
-
-  private func addStream(of codec: MediaCodec, setup: [UInt8]) -> UnsafeMutablePointer<AVCodecParameters> {
-    let stream: UnsafeMutablePointer<AVStream> = avformat_new_stream(context, nil)
-    streams[codec.kind] = stream
-    let parameters: UnsafeMutablePointer<AVCodecParameters> = stream.pointee.codecpar
-    parameters.pointee.describe(codec)
-    guard !setup.isEmpty, let copy = av_mallocz(setup.count + Int(AV_INPUT_BUFFER_PADDING_SIZE)) else {
-      return parameters
-    }
-    copy.copyMemory(from: setup, byteCount: setup.count)
-    parameters.pointee.extradata = copy.assumingMemoryBound(to: UInt8.self)
-    parameters.pointee.extradata_size = Int32(setup.count)
-    return parameters
-  }
 
   private func check(_ status: Int32) throws(RecordingError) {
     if let failure = output.context?.pointee.error, failure < 0 { throw .cannotWrite(path: path, errno: -failure) }

@@ -15,6 +15,14 @@ struct FileLayout: Equatable {
   func codec(of kind: MediaKind) -> MediaCodec? { kind == .audio ? audio : video?.codec }
 }
 
+extension FileLayout.Video {
+  /// Nil for a key frame that does not say enough to start a file with.
+  init?(keyFrame frame: EncodedFrame) {
+    guard let size = frame.videoSize else { return nil }
+    self.init(codec: frame.mediaCodec, size: size, setup: frame.mediaCodec.bitstream.setup(from: frame.data))
+  }
+}
+
 /// A frame on its way into a file.
 struct RecordedFrame {
   var frame: EncodedFrame

@@ -56,7 +56,7 @@ package final class RecordingWriter {
   }
 
   package func add(_ frame: EncodedFrame, at now: Instant) throws(RecordingError) {
-    let described = frame.kind == .video && frame.isKeyFrame ? Self.describe(keyFrame: frame) : nil
+    let described = frame.kind == .video && frame.isKeyFrame ? FileLayout.Video(keyFrame: frame) : nil
     let entry = RecordedFrame(frame: frame, size: described?.size)
     if let described {
       try endOpening(unlessItTakes: described.codec)
@@ -213,13 +213,5 @@ package final class RecordingWriter {
       merged.append(video)
     }
     return merged + audio
-  }
-
-  /// Nil for a key frame that does not say enough to start a file with.
-  private static func describe(keyFrame frame: EncodedFrame) -> FileLayout.Video? {
-    let codec = frame.mediaCodec
-    return frame.videoSize.map {
-      FileLayout.Video(codec: codec, size: $0, setup: codec.bitstream.setup(from: frame.data))
-    }
   }
 }

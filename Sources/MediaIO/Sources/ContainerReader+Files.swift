@@ -4,6 +4,9 @@ import Glibc
 
 /// Each way in allows FFmpeg only the protocols that it needs.
 extension ContainerReader {
+  /// The most that Linux allows by default.
+  private static let audioPipeSize: Int32 = 1 << 20
+
   static func file(at path: String, name: String, options: SourceOptions, interrupter: Interrupter) throws(SourceError)
     -> ContainerReader
   {
@@ -48,7 +51,10 @@ extension ContainerReader {
     let input = CustomIO(reading: descriptor, interrupter: interrupter)
     let demuxer = Demuxer(interrupter: interrupter)
     do {
-      let settings = ["protocol_whitelist": "none", "analyzeduration": "1000000", "fpsprobesize": "0"]
+      // A WAV packet is passed on only when it is full, so the end of a sentence may wait for up to `max_size` bytes.
+      let settings = [
+        "protocol_whitelist": "none", "analyzeduration": "1000000", "fpsprobesize": "0", "max_size": "1024",
+      ]
       try demuxer.open(input, options: settings)
       try demuxer.analyze()
     } catch {
@@ -56,6 +62,8 @@ extension ContainerReader {
     }
     let reader = try ContainerReader(demuxer, name: name, options: options)
     try reader.findPace(ofPipeSince: input.firstByteTime ?? .now)
+    reader.summary.hasPaused = input.hasPaused
+    if reader.summary.isLiveAudioPipe { shim_grow_pipe(descriptor, audioPipeSize) }
     return reader
   }
 }

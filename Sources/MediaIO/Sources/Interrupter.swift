@@ -2,7 +2,7 @@ import Basics
 import CFFmpeg
 import Glibc
 
-/// Ends a source's blocking calls: for good once stopped, or at a deadline.
+/// Ends a source's or a sink's blocking calls: for good once stopped, or at a deadline.
 final class Interrupter: Sendable {
   private struct State {
     var isStopped = false
@@ -15,6 +15,15 @@ final class Interrupter: Sendable {
 
   var isStopped: Bool { state.read { $0.isStopped } }
   var shouldGiveUp: Bool { state.read { $0.isStopped || $0.deadline.map { .now > $0 } == true } }
+
+  /// Runs `body` on a thread of its own. Cancelling the task stops its interrupter, and does not wait for it.
+  static func runningThread(named name: String, _ body: @escaping @Sendable (Interrupter) throws -> Void) async throws {
+    let interrupter = Interrupter()
+    defer { interrupter.stop() }
+    let outcome = Promise<Void>()
+    try startThread(named: name) { outcome.settle(Result { try body(interrupter) }) }
+    try await outcome.value
+  }
 
   /// For FFmpeg, which must not keep it longer than this object lives.
   var callback: AVIOInterruptCB {
@@ -52,9 +61,9 @@ final class Interrupter: Sendable {
   /// Sets the deadline. Nil lifts it.
   func allow(_ time: Duration?) { state.updateQuietly { $0.deadline = time.map { .now + $0 } } }
 
-  /// Returns false on giving up. An error or the end counts as input, which the read then reports.
-  func waitForInput(on descriptor: Int32) -> Bool {
-    var watched = pollfd(fd: descriptor, events: Int16(POLLIN), revents: 0)
+  /// Returns false on giving up. An error or the end counts as the event, and the read or write then reports it.
+  func wait(for event: Int32, on descriptor: Int32) -> Bool {
+    var watched = pollfd(fd: descriptor, events: Int16(event), revents: 0)
     while !shouldGiveUp { if poll(&watched, 1, 100) > 0 { return true } }
     return false
   }

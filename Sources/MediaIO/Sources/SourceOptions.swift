@@ -18,6 +18,8 @@ package struct SourceOptions: Sendable, Equatable {
   package var copiesAnyCodec = false
   /// Set by a recorder, which also keeps video that WebRTC could not carry as it is.
   package var frameOrder: FrameOrder?
+  /// Set when a speaker plays beside the source.
+  package var echoCanceller: EchoCanceller?
   package var copy = CopyPolicy.auto
   /// The name of an option that only encoding can honour, for each kind that has one.
   package var encodingOption: [MediaKind: String] = [:]

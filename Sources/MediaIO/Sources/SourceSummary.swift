@@ -29,8 +29,12 @@ package struct SourceSummary: Sendable {
   var comesInBursts = false
   /// Whether it can be read only once.
   var isPipe = false
+  /// Whether a live pipe paused while it was opened, as one that carries a recording would not.
+  var hasPaused = false
   /// What the user should be told once, however often the source is opened.
   var warnings: [String] = []
 
   package var kinds: Set<MediaKind> { Set(tracks.map(\.kind)) }
+  /// Such a pipe may bring its audio in bursts.
+  var isLiveAudioPipe: Bool { isPipe && isLive && kinds == [.audio] }
 }

@@ -45,12 +45,14 @@ package final class Connection {
   private var streams: [StreamParameters] = []
   private var streamNames = StreamNames()
   private let expectsREMBDips: Bool
+  private let skipsAudioReordering: Bool
   private let ntp: NTPClock
 
   package init(_ plan: ConnectionPlan, ntp: NTPClock) {
     negotiator = plan.makeNegotiator()
     secure = SecureChannel(pathTimeout: ICEAgent.maxSearch, allowsDTLS10: plan.network.allowsDTLS10)
     expectsREMBDips = plan.farEndIsKurento
+    skipsAudioReordering = plan.skipsAudioReordering
     self.ntp = ntp
   }
 
@@ -189,6 +191,7 @@ package final class Connection {
     let earlierSSRCs = streams.map(\.localSSRC)
     let earlierSenders = streams.filter(\.sends).map(\.localSSRC)
     streams = streamNames.streams(of: agreement)
+    for index in streams.indices { streams[index].skipsAudioReordering = skipsAudioReordering }
     let videoSenders = streams.filter { $0.sends && $0.format.codec.kind == .video }.map(\.localSSRC)
     unopenedSSRCs = videoSenders.filter { unopenedSSRCs.contains($0) || !earlierSenders.contains($0) }
 

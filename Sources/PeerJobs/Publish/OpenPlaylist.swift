@@ -56,6 +56,8 @@ final class OpenPlaylist: Sendable {
 
   var status: Player.Status? { state.withLock { $0.player }?.status }
 
+  func interrupt() { state.withLock { $0.player }?.interrupt() }
+
   func addConsumer() -> Int {
     state.withLock { state in
       state.lastID += 1

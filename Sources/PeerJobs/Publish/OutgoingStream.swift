@@ -193,6 +193,8 @@ package actor OutgoingStream {
     reroute()
   }
 
+  func interrupt() { share?.openPlaylist.interrupt() }
+
   func nextFrame() async throws -> VideoFrame {
     guard let share else { throw SnapshotError.notPlaying }
     return try await share.openPlaylist.nextFrame()

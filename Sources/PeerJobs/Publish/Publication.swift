@@ -54,6 +54,7 @@ public actor Publication {
   private var destinations: [Destination] = []
   private var controls = OutgoingStream.Controls()
   private let audience = Audience()
+  private var intercom: Intercom?
   /// Settles when a track may have come to prefer another codec.
   private var offerChanged = Promise<Void>()
   /// Settles once the sources are open.
@@ -66,6 +67,7 @@ public actor Publication {
 
   package init(_ job: PublishJob, sources pool: SourcePool) {
     self.job = job
+    if job.speaker != nil, job.removesEcho { self.job.echoCanceller = EchoCanceller() }
     self.pool = pool
   }
 
@@ -118,6 +120,12 @@ public actor Publication {
     await applyControls()
   }
 
+  /// Skips the audio that waits in a live pipe, such as the rest of a sentence that was written at once.
+  public func interrupt() async { await streams?.main.interrupt() }
+
+  /// What the speaker has played, if there is one.
+  package var speakerJSON: JSONValue? { intercom?.json }
+
   package func set(_ controls: OutgoingStream.Controls, videoBitrate: Int?) async {
     self.controls = controls
     job.encoding.videoBitrate = videoBitrate
@@ -162,6 +170,7 @@ public actor Publication {
     defer { state = .ended }
     do {
       if job.waits || job.isOnDemand { job.sources = job.sources.map(\.waiting) }
+      intercom = try Intercom(job)
       let playlist = job.playlist
       let streams = try await StreamSet(job, from: pool)
       self.streams = streams
@@ -205,7 +214,8 @@ public actor Publication {
     let following: @Sendable () async throws -> Void = { [isOnDemand = job.isOnDemand] in
       if isOnDemand { try await self.followAudience(with: streams) } else { try await self.followArrivals(of: streams) }
     }
-    try await race(keepers + [playing, following])
+    let speaking = intercom.map { intercom -> [@Sendable () async throws -> Void] in [{ try await intercom.play() }] }
+    try await race(keepers + [playing, following] + (speaking ?? []))
   }
 
   /// Keeps the sources open while someone watches. It never returns.
@@ -259,10 +269,12 @@ public actor Publication {
   private func publishOnce(
     _ plan: ConnectionPlan, from streams: StreamSet, at address: ServerAddress, index: Int, markWorking: () -> Void
   ) async throws {
-    try await address.whileJoined(for: .publishing) { room in
+    let hearing = index == 0 ? intercom?.hearing : nil
+    try await address.whileJoined(for: hearing?.purpose ?? .publishing) { room in
       let offered = plan.tracks.map(\.source.codecs.first)
       try await room.publishing(plan, from: streams, reconnects: true) { session in
         var ends: [@Sendable () async throws -> Void] = [{ try await session.waitUntilLost() }]
+        if let hearing { ends.append { try await hearing.follow(ownRoom: room) } }
         if job.isOnDemand {
           guard let local = session as? LocalSession else { throw OnDemandError.foreignServer(address.url.description) }
           ends.append { try await self.audience.follow(local, at: index) }

@@ -9,6 +9,12 @@ public struct PublishJob: Sendable {
   public var sources: [Source]
   /// Replaces the sources' own audio.
   public var audioFrom: Source?
+  /// An ALSA device that plays everyone else in the first destination's room.
+  public var speaker: String?
+  /// The URL of another server for the speaker to play, such as WHEP's beside a WHIP destination.
+  public var speakerFrom: String?
+  /// Whether what the speaker plays is taken out of the audio of a live source. Both are then mono.
+  public var removesEcho = true
   /// Sent beside the main stream, each with its source's tracks, until the main stream ends. The encoding, looping,
   /// pausing and muting hold for all. Kurento takes none.
   public var furtherStreams: [FurtherStream] = []
@@ -27,6 +33,8 @@ public struct PublishJob: Sendable {
   public var duration: Duration?
   /// For the room that the job hosts.
   public var hosting = RoomServer.Configuration()
+  /// Set by the publication.
+  var echoCanceller: EchoCanceller?
 
   public init(sources: [Source], to destinations: [String] = [], seat: Seat = Seat()) {
     self.sources = sources
@@ -37,15 +45,19 @@ public struct PublishJob: Sendable {
   var playlist: Playlist {
     var options = encoding.sourceOptions
     options.kinds = kinds
+    options.echoCanceller = echoCanceller
     return Playlist(sources: sources, audioFrom: audioFrom, options: options, loops: loops)
   }
 
   private static let loop = Setting("loop", "Start again at the end")
   private static let onDemand = Setting("on-demand", "Open the source only while someone watches or records it")
+  private static let speaker = Setting("speaker", "alsa:DEVICE", "Play everyone else through this speaker")
+  private static let speakerFrom = Setting("speaker-from", "URL", "Play this server instead, such as a WHEP address")
+  private static let keepEcho = Setting("keep-echo", "Do not remove the speaker's echo, as with a headset")
 
   package static let settings =
     [.to] + Seat.settings + [.wait, loop, onDemand, .duration, [FurtherStream].setting, .audioFrom, .rtspTransport]
-    + Setting.relaying + [.copy, .noAudio, .noVideo]
+    + [speaker, speakerFrom, keepEcho] + Setting.relaying + [.copy, .noAudio, .noVideo]
     + Encoding.settings
     + RoomServer.Configuration.hostingSettings
 
@@ -72,5 +84,12 @@ public struct PublishJob: Sendable {
     loops = try settings.isOn(Self.loop)
     isOnDemand = try settings.isOn(Self.onDemand)
     duration = try settings.duration(.duration)
+    speaker = try settings.soundDevice(Self.speaker)
+    speakerFrom = settings.text(Self.speakerFrom)
+    removesEcho = try !settings.isOn(Self.keepEcho)
+    if speaker == nil, speakerFrom != nil || !removesEcho {
+      throw UsageError.required("--speaker alsa:DEVICE, which --speaker-from and --keep-echo are for,")
+    }
+    _ = try Intercom(self)
   }
 }

@@ -88,6 +88,9 @@ package final class SourcePool: Sendable {
       Log.warning(
         "Another job has \(playlist.sources[0].description.quoted) open, so its size and frame rate hold here too.")
     }
+    if playlist.options.echoCanceller != nil, inForce.echoCanceller != playlist.options.echoCanceller {
+      Log.warning("Another job has \(playlist.sources[0].description.quoted) open, so the echo is not removed from it.")
+    }
     do {
       return try await entry.openPlaylist.value
     } catch {

@@ -18,6 +18,7 @@ struct StreamSet: PublishedMedia {
         var own = job
         own.sources = [job.waits || job.isOnDemand ? wanted.source.waiting : wanted.source]
         own.audioFrom = nil
+        own.echoCanceller = nil
         further.append((wanted.name, try await OutgoingStream(own, from: pool)))
       }
     } catch {

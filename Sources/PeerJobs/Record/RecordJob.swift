@@ -24,6 +24,11 @@ public struct RecordJob: Sendable {
     get { preferredVideoCodec.map(Codec.init) }
     set { preferredVideoCodec = newValue.map(MediaCodec.init) }
   }
+  /// Writes one stream for the whole room, with everyone's audio mixed and their video in a grid.
+  public var mixes = false
+  /// Of the grid. Nil is 1280x720, at 30 frames a second.
+  public var mixSize: VideoSize?
+  public var mixFrameRate: Double?
   /// Decodes the audio into WAV files, and leaves out the video.
   public var wave: WaveFormat?
   /// Starts a new file at the first key frame after this long.
@@ -57,6 +62,9 @@ public struct RecordJob: Sendable {
   private static let videoCodec = Setting(
     "video-codec", MediaCodec.all(of: .video).map(\.rawValue).joined(separator: "|"),
     "The codec to ask for. Name the publishers' own, or Kurento transcodes (default: vp8)")
+  private static let mix = Setting("mix", "Write one file for the room: a grid with names, and the mixed sound")
+  private static let size = Setting("size", "WxH", "For the mix (default: 1280x720)")
+  private static let fps = Setting("fps", "N", "For the mix (default: 30)")
   private static let audioOnly = Setting("audio-only", "Leave out the video")
   private static let wav = Setting("wav", "Write only the sound, as WAV")
   private static let sampleRate = Setting("sample-rate", "HZ", "For WAV (default: 48000)")
@@ -65,8 +73,8 @@ public struct RecordJob: Sendable {
 
   package static let settings =
     [from, out] + Seat.settings + [
-      .wait, only, except, segment, keep, maxSize, .duration, videoCodec, audioOnly, wav, sampleRate, sampleWidth,
-      channels, .rtspTransport,
+      .wait, only, except, segment, keep, maxSize, .duration, videoCodec, mix, size, fps, audioOnly, wav,
+      sampleRate, sampleWidth, channels, .rtspTransport,
     ]
 
   package init(_ settings: Settings) throws {
@@ -87,15 +95,11 @@ public struct RecordJob: Sendable {
     keep = try settings.duration(Self.keep)
     duration = try settings.duration(.duration)
     maxSize = try settings.bytes(Self.maxSize)
-    let rate: Int? = try settings.read(Self.sampleRate, expecting: "hertz, from 8000 to 192000") {
-      Settings.quantity($0, units: ["k": 1e3], in: 8000...192_000).map { Int($0.rounded()) }
-    }
+    let rate = try settings.sampleRate(Self.sampleRate)
     let width: Int? = try settings.read(Self.sampleWidth, expecting: "8, 16, 24 or 32") { text in
       [8, 16, 24, 32].first { $0 == Int(text) }
     }
-    let channels: Int? = try settings.read(Self.channels, expecting: "1 or 2") { text in
-      [1, 2].first { $0 == Int(text) }
-    }
+    let channels = try settings.channels(Self.channels)
     if try settings.isOn(Self.wav) {
       wave = WaveFormat(sampleRate: rate ?? 48_000, bitsPerSample: width ?? 16, channels: channels ?? 2)
     } else if rate ?? width ?? channels != nil {
@@ -105,12 +109,26 @@ public struct RecordJob: Sendable {
     if preferredVideoCodec != nil, !kinds.contains(.video) {
       throw UsageError.conflict("--video-codec", wave == nil ? "--audio-only" : "--wav")
     }
+    try readMix(settings)
+  }
+
+  private mutating func readMix(_ settings: Settings) throws(UsageError) {
+    mixes = try settings.isOn(Self.mix)
+    mixSize = try settings.size(Self.size)
+    mixFrameRate = try settings.number(Self.fps, in: Encoding.frameRates)
+    if mixes, direct != nil { throw .conflict("--mix", "a source that is not a server") }
+    guard mixSize != nil || mixFrameRate != nil else { return }
+    guard mixes else { throw .required("--mix, which --size and --fps are for,") }
+    guard kinds.contains(.video) else {
+      throw .conflict(mixSize == nil ? "--fps" : "--size", wave == nil ? "--audio-only" : "--wav")
+    }
   }
 
   var kinds: Set<MediaKind> { isAudioOnly || wave != nil ? [.audio] : [.audio, .video] }
 
   /// Recording needs no decoder, so every codec stays in the offer, for a server that only forwards.
   var plan: ConnectionPlan {
+    if mixes { return LiveStreams.plan(for: kinds, preferring: preferredVideoCodec.map { [$0] } ?? [], seat: seat) }
     var plan = ConnectionPlan(tracks: [], receiving: kinds, configuration: Encoding().configuration)
     plan.network = seat.network
     plan.keepsTrueTimes = true
@@ -123,7 +141,7 @@ public struct RecordJob: Sendable {
   /// What manifests name, and so whose files are deleted.
   var room: String { direct?.room ?? (try? ServerAddress(url, as: seat))?.roomName ?? seat.room }
 
-  /// For a source's track that a file cannot hold as it is.
+  /// For the mix, and for a source's track that a file cannot hold as it is.
   func encodedCodec(of kind: MediaKind) -> MediaCodec {
     kind == .audio ? .opus : preferredVideoCodec.flatMap { $0.encoder == nil ? nil : $0 } ?? .vp8
   }
@@ -132,9 +150,9 @@ public struct RecordJob: Sendable {
   var mistakenFolder: String? {
     let name = folder.lowercased()
     let mediaExtensions = [".mp4", ".mkv", ".webm", ".wav", ".mov", ".ts", ".flv", ".ogg", ".opus", ".mp3", ".m4a"]
-    if name == "-" { return "write to standard output" }
-    if name.hasPrefix("alsa:") { return "play to a sound device" }
-    if name.contains("://") { return "send to a URL" }
+    if name == "-" { return "write to standard output, as 'peerd play' does" }
+    if name.hasPrefix("alsa:") { return "play to a sound device, as 'peerd play' does" }
+    if name.contains("://") { return "send to a URL, as 'peerd play' does" }
     return mediaExtensions.contains(where: name.hasSuffix) ? "write a single file of that name" : nil
   }
 

@@ -1,7 +1,6 @@
 import Basics
 import MediaIO
 import PeerTracks
-import RTP
 import Synchronization
 
 /// Takes a source's media to a recorder: as it is where a file can hold that, and through an encoder otherwise.
@@ -14,19 +13,12 @@ final class SourceRecorder: MediaOutlet {
 
   let recorder: Recorder
   private let frameOrder: FrameOrder
-  private let encoders: LocalStream
-  private let encodedTracks: [InProcessTrack]
+  private let encoders: LocalEncoders
   private let video = Mutex(Video())
 
   init(_ sources: OpenSources, order: FrameOrder, for job: RecordJob, user: String, report: @escaping Recording.Report)
   {
-    let encoded = job.kinds.map(job.encodedCodec)
-    let encoders = LocalStream(codecs: encoded, isEncoded: false, configuration: Encoding().configuration)
-    let tracks = encoders.sources.map { kind, source in
-      InProcessTrack(
-        source, codec: job.encodedCodec(of: kind), label: TrackLabel(id: kind.rawValue, streamName: nil),
-        mid: kind.rawValue, keepsTrueTimes: true)
-    }
+    let encoders = LocalEncoders(job.kinds.map(job.encodedCodec))
     var options = job.options(user: user)
     // Most cameras that are not there yet turn out to send H.264.
     options.codecs = sources.kinds.map { kind in
@@ -35,24 +27,20 @@ final class SourceRecorder: MediaOutlet {
     }
     recorder = Recorder(options) { event in
       if let event = Recording.Event(event, user: user) { report(event) }
-      if case .needsKeyFrame = event { for each in tracks { each.track.requestKeyFrame() } }
+      if case .needsKeyFrame = event { encoders.requestKeyFrame() }
     }
     frameOrder = order
     self.encoders = encoders
-    encodedTracks = tracks
-    for each in tracks {
-      _ = each.track.onEncodedFrame(recorder.add, dropped: recorder.count, ending: {})
-      each.start()
-    }
+    for track in encoders.tracks { _ = track.onEncodedFrame(recorder.add, dropped: recorder.count, ending: {}) }
+    encoders.start()
   }
 
   /// Fails when an encoder does.
-  var failure: Promise<Never> { encoders.failure }
+  var failure: Promise<Never> { encoders.stream.failure }
 
   /// Returns once the last file is whole. A slow disk is waited for until the task is cancelled, and briefly after that.
   func finish() async throws {
-    for each in encodedTracks { each.close() }
-    await uncancelled { for each in self.encodedTracks { try? await each.track.waitUntilEnded() } }
+    await encoders.finish()
     recorder.close()
     try? await recorder.finished.value
     try await recorder.finish()
@@ -61,7 +49,7 @@ final class SourceRecorder: MediaOutlet {
   func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed { .none }
 
   func send(_ sample: VideoSample) {
-    guard var frame = sample.original else { return encoders.send(sample) }
+    guard var frame = sample.original else { return encoders.stream.send(sample) }
     video.withLock { video in
       video.awaitsKeyFrame = (video.awaitsKeyFrame || sample.followsGap) && !frame.isKeyFrame
       guard !video.awaitsKeyFrame else { return recorder.count(DropCounts(MediaDrop(.video, .noKeyFrame))) }
@@ -74,7 +62,7 @@ final class SourceRecorder: MediaOutlet {
     }
   }
 
-  func send(_ audio: AudioFrame) { encoders.send(audio) }
+  func send(_ audio: AudioFrame) { encoders.stream.send(audio) }
 
   func send(encodedAudio packet: EncodedFrame) { _ = recorder.add(packet) }
 }

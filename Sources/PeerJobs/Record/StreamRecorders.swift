@@ -49,6 +49,11 @@ package final class StreamRecorders: Sendable {
   /// For the main stream.
   func noteSignal(isLost: Bool) { state.withLock { $0.streams[nil]?.recorder }?.noteSignal(isLost: isLost) }
 
+  /// For what was dropped on its way to the main stream.
+  @Sendable func count(_ drops: DropCounts) {
+    if !drops.isEmpty { state.withLock { $0.streams[nil]?.recorder }?.count(drops) }
+  }
+
   /// Closes every file, and waits for a slow disk until the task is cancelled.
   func drain() async {
     for recorder in closeAll() { try? await recorder.finished.value }

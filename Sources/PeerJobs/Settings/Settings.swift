@@ -114,14 +114,27 @@ package struct Settings: Sendable {
     }
   }
 
-  func microphone() throws(UsageError) -> Source? {
-    guard let text = text(.audioFrom) else { return nil }
+  func sampleRate(_ setting: Setting) throws(UsageError) -> Int? {
+    try read(setting, expecting: "hertz, from 8000 to 192000") {
+      Self.quantity($0, units: ["k": 1e3], in: 8000...192_000).map { Int($0.rounded()) }
+    }
+  }
+
+  func channels(_ setting: Setting) throws(UsageError) -> Int? {
+    try read(setting, expecting: "1 or 2") { text in [1, 2].first { $0 == Int(text) } }
+  }
+
+  func microphone() throws(UsageError) -> Source? { try soundDevice(.audioFrom).map(Source.microphone) }
+
+  /// Without its `alsa:`.
+  func soundDevice(_ setting: Setting) throws(UsageError) -> String? {
+    guard let text = text(setting) else { return nil }
     guard text.lowercased().hasPrefix("alsa:"), text.count > 5 else {
       throw .badValue(
-        setting: Setting.audioFrom.name, value: withoutSecrets(text),
+        setting: setting.name, value: withoutSecrets(text),
         expected: "alsa:DEVICE, as 'peerd devices' lists them")
     }
-    return .microphone(String(text.dropFirst(5)))
+    return String(text.dropFirst(5))
   }
 
   static func quantity(_ text: String, units: [String: Double], in range: ClosedRange<Double>) -> Double? {

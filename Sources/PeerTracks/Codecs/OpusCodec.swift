@@ -40,6 +40,7 @@ final class OpusEncoder: AudioEncoder {
 
 final class OpusDecoder: FrameDecoder {
   private static let maxConcealedPackets = 10
+  private static let maxFramesInPacket = 48
 
   private let handle: OpaquePointer
 
@@ -56,10 +57,31 @@ final class OpusDecoder: FrameDecoder {
   func decode(_ frame: EncodedFrame) throws -> [DecodedFrame] {
     // The last of the lost packets is rebuilt from this one's copy of it, and those before are made up.
     let lost = frame.packetsLostBefore <= Self.maxConcealedPackets ? frame.packetsLostBefore : 0
-    return try (0...lost).reversed().map { try decode(frame, packetsBack: $0) }
+    return try (0...lost).reversed().map { .audio(try decode(frame, packetsBack: $0)) }
   }
 
-  private func decode(_ frame: EncodedFrame, packetsBack: Int) throws -> DecodedFrame {
+  /// Whether the packet carries a rough copy of the one before: the LBRR flags of RFC 6716 §4.2.3.
+  static func hasRedundancy(_ packet: [UInt8]) -> Bool {
+    let firstCELTOnlyContents: UInt8 = 0x80
+    guard let contents = packet.first, contents < firstCELTOnlyContents else { return false }
+    var sizes = [Int16](repeating: 0, count: maxFramesInPacket)
+    var start: Int32 = 0
+    let count = opus_packet_parse(packet, Int32(clamping: packet.count), nil, nil, &sizes, &start)
+    guard count > 0, sizes[0] > 0, let flags = packet.span.byte(at: Int(start)) else { return false }
+    // Each channel has a flag of voice activity for each 20 ms, and then the one that is sought.
+    let frameLength = Int(opus_packet_get_samples_per_frame(packet, Int32(AudioFrame.sampleRate)))
+    let flagsPerChannel = max(1, frameLength / AudioFramer.frameLength) + 1
+    return (1...Int(opus_packet_get_nb_channels(packet))).contains { flags >> (8 - $0 * flagsPerChannel) & 1 == 1 }
+  }
+
+  /// Makes up what follows the last packet. `length` is a multiple of 2.5 ms.
+  func conceal(length: Int) -> [Int16] {
+    var samples = [Int16](repeating: 0, count: length * AudioFrame.channels)
+    _ = opus_decode(handle, nil, 0, &samples, Int32(length), 0)
+    return samples
+  }
+
+  func decode(_ frame: EncodedFrame, packetsBack: Int) throws -> AudioFrame {
     let length = Opus.sampleCount(of: frame.data) ?? 0
     var audio = AudioFrame.silence(
       length: length, captureTime: frame.captureTime - (frame.audioDuration ?? .zero) * packetsBack)
@@ -68,6 +90,6 @@ final class OpusDecoder: FrameDecoder {
     guard result == length else {
       throw CodecError.decoderFailed(.opus, reason: String(cString: opus_strerror(result)))
     }
-    return .audio(audio)
+    return audio
   }
 }

@@ -99,7 +99,7 @@ final class RTPReceiver {
     if !isRetransmission {
       record.packetArrived(sequence: sequence, timestamp: header.timestamp, isResent: wasAsked, at: now)
     }
-    if reorder.takeIfNext(sequence) {
+    if (parameters.skipsAudioReordering && kind == .audio) || reorder.takeIfNext(sequence) {
       emit(header, payload: payload, arrival: now)
     } else {
       reorder.hold(

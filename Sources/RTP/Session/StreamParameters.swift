@@ -62,6 +62,8 @@ package struct StreamParameters: Sendable {
   package var hasREMB = false
   /// Whether packets that are replayed to a late receiver keep their timestamps.
   package var keepsTrueTimes = false
+  /// Whether audio is passed on as it comes, in any order, to a sink that has a playout buffer.
+  package var skipsAudioReordering = false
   package var rtxSSRC: UInt32?
   package var extensions = HeaderExtensions()
   /// From the far end's description, in bits per second.

@@ -17,19 +17,11 @@ extension Command {
     return {
       let publication = Publication(job)
       let line = PublishStatusLine(publication)
-      let reports = Task {
-        while output.isJSON {
-          try await Task.sleep(for: .seconds(1))
-          output.result(json: await publication.status.json(event: "status"), text: nil)
+      try await output.reporting({ await publication.status.json(event: $0) }) {
+        try await Output.showing(line.text) {
+          try await publication.run { await output.announce($0, room: job.seat.room) }
         }
       }
-      defer { reports.cancel() }
-      try await Output.showing(line.text) {
-        try await publication.run { await output.announce($0, room: job.seat.room) }
-      }
-      reports.cancel()
-      _ = await reports.result
-      output.result(json: await publication.status.json(event: "ended"), text: nil)
     }
   }
 }

@@ -9,6 +9,7 @@ extension Command {
     examples: [
       "peerd record --from ws://127.0.0.1:8443/room --room lab --out recordings --segment 10m --keep 7d",
       "peerd record --from ws://127.0.0.1:8443/room --only ana --wav --sample-rate 16000 --out speech",
+      "peerd record --from ws://127.0.0.1:8443/room --room lab --mix --out meetings",
       "peerd record --from rtsp://camera.local/stream --user door --out recordings --keep 7d",
     ]
   ) { settings, output in

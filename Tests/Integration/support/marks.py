@@ -43,6 +43,12 @@ def frame_number(frame: av.VideoFrame) -> int | None:
     return number_in(frame.reformat(BITS * 8, 80, "gray").to_ndarray()[[4, 12], 4::8])
 
 
+def number_in_part(frame: av.VideoFrame, left: int, top: int, width: int, height: int) -> int | None:
+    """For a tile of a grid."""
+    rows, columns = top + np.array([1, 3]) * height // 20, left + (2 * np.arange(BITS) + 1) * width // (2 * BITS)
+    return number_in(frame.to_ndarray(format="gray")[np.ix_(rows, columns)])
+
+
 def assert_in_order(summary, at_least):
     """Nothing unreadable, repeated or reordered, and at most 2% skipped, as an encoder on a busy machine may."""
     assert summary["frames"] >= at_least, summary
@@ -103,9 +109,11 @@ class Tally:
     def audio_lag_ms(self, fps: int) -> int | None:
         """Median time by which a beep trails the picture that it belongs to."""
         whole_seconds = [time for time, number in self.frames if number is not None and number % fps == 0]
-        if not whole_seconds or not self.beeps:
+        # A reader that joins between key frames hears beeps whose pictures it never sees.
+        beeps = [beep for beep in self.beeps if whole_seconds and beep > whole_seconds[0] - 0.5]
+        if not beeps:
             return None
-        lags = [min((beep - time for time in whole_seconds), key=abs) for beep in self.beeps]
+        lags = [min((beep - time for time in whole_seconds), key=abs) for beep in beeps]
         return round(1000 * statistics.median(lags))
 
 

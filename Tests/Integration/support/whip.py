@@ -77,12 +77,14 @@ def attribute(sdp, name):
     return re.search(rf"^a={name}:(.*?)\r?$", sdp, re.MULTILINE)[1]
 
 
-async def start_mediamtx(processes, folder, port=None):
-    """Returns the process, with the `url` of its WebRTC server."""
+async def start_mediamtx(processes, folder, port=None, also=None):
+    """Returns the process, with the `url` of its WebRTC server. `also` has the ports of further protocols."""
     if not (program := ROOT / ".build/conda/bin/mediamtx").exists():
         cannot_run("MediaMTX is not installed, which takes micromamba")
     port = port or free_port()
-    settings = [f"{name}: no" for name in ("rtsp", "rtmp", "hls", "srt")]
+    also = also or {}
+    settings = [f"{name}: no" for name in ("rtsp", "rtmp", "hls", "srt") if name not in also]
+    settings += [f"{name}Address: 127.0.0.1:{number}" for name, number in also.items()] + ["rtspTransports: [tcp]"]
     settings += [f"webrtcAddress: 127.0.0.1:{port}", f"webrtcLocalUDPAddress: :{port}", "paths:", "  all_others:"]
     (folder / "mediamtx.yml").write_text("\n".join(settings) + "\n")
     process = await processes.start(program, folder / "mediamtx.yml", cwd=folder)
