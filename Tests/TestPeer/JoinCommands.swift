@@ -1,6 +1,6 @@
 import PeerKit
 
-/// `JoinedRoom`, at any kind of server.
+/// `JoinedRoom`, `Call` and `Playback`, at any kind of server.
 actor JoinCommands {
   private var stop: AsyncStream<Void>.Continuation?
 
@@ -16,11 +16,32 @@ actor JoinCommands {
       return .null
     case "join.receive":
       return .string(try await Self.receive(command["pictures"]?.integer ?? 0, at: url, in: command.text("room")))
+    case "join.parrot": return JSONValue(try await Self.parrot(at: url, saying: command["samples"]?.integer ?? 0))
+    case "join.play":
+      var job = PlayJob(from: url, to: .speaker(command.text("device")), seat: Seat(user: "ear"))
+      job.only = ["parrot"]
+      job.duration = .seconds(3)
+      try await Playback(job).run()
+      return .null
     default: throw UnknownCommand()
     }
   }
 
   private func stopped() -> AsyncStream<Void> { AsyncStream { stop = $0 } }
+
+  /// Says back what Ana says. Returns the number of others in the room.
+  private static func parrot(at url: String, saying samples: Int) async throws -> Int {
+    try await Call.join(url, as: Seat(user: "parrot")) { call in
+      let format = AudioFormat(rate: 16_000)
+      var left = samples
+      for try await heard in try call.audio(of: "ana", format: format) {
+        try call.queue(heard.samples, format: format)
+        left -= heard.samples.count
+        if left <= 0 { break }
+      }
+      return await call.participants.count
+    }
+  }
 
   /// Returns the number of frames that were sent.
   private static func publish(_ clip: SourceStream, at url: String, in room: String, until stopped: AsyncStream<Void>)
