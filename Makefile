@@ -2,6 +2,7 @@ VENV := .build/venv
 CONDA := .build/conda
 GECKODRIVER := .build/geckodriver
 SWIFT_FILES := Package.swift Sources Tests Examples
+PYTHON_FILES := Tests Examples python
 SHELL_FILES := .ci/run $(wildcard scripts/* packaging/* Tests/*/*.sh)
 ISOLATED := scripts/isolated
 # Tests that need real time run side by side in this many processes, and the others in one more.
@@ -15,7 +16,7 @@ STANDALONE := .build/standalone/release
 STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/standalone
 
 .PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
-.PHONY: bench standalone package install test-package
+.PHONY: bench bench-calls standalone package install test-package
 .PHONY: sanitize test-interop interop-tools release-build strict-build test-debian13 check-ffmpeg
 .NOTPARALLEL:
 
@@ -70,16 +71,16 @@ strict-build:
 
 lint: test-tools locust-tools strict-build
 	swift format lint --strict --recursive $(SWIFT_FILES)
-	$(VENV)/bin/ruff check Tests Examples
-	$(VENV)/bin/ruff format --check Tests Examples
-	$(VENV)/bin/mypy --strict --cache-dir .build/mypy Examples/own_signaling.py
+	$(VENV)/bin/ruff check $(PYTHON_FILES)
+	$(VENV)/bin/ruff format --check $(PYTHON_FILES)
+	$(VENV)/bin/mypy --strict --cache-dir .build/mypy Examples/own_signaling.py python/peerd python/examples
 	$(VENV)/bin/mypy --strict --cache-dir .build/mypy --python-executable $(LOCUST_VENV)/bin/python \
 		--allow-untyped-decorators --untyped-calls-exclude locust Examples/locustfile.py
 	shellcheck $(SHELL_FILES)
 
 format: test-tools
 	swift format --in-place --recursive $(SWIFT_FILES)
-	$(VENV)/bin/ruff format Tests Examples
+	$(VENV)/bin/ruff format $(PYTHON_FILES)
 
 # Brings the generated code and pages up to date with the descriptions.
 generate:
@@ -108,11 +109,16 @@ soak: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/soak.py Tests/Integration/slow_signaling.py $(ARGS)
 	swift build -c release
 	$(ISOLATED) $(VENV)/bin/pytest -m slow $(ARGS)
+	PEERD_SOAK=1 swift test $(UNIT_OPTIONS) --filter eightHours
 
 # Rewrites the table and the chart of docs/performance.md.
 bench: build test-tools
 	@scripts/install-packages interop bench
 	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/bench.py $(ARGS)
+
+bench-calls: build test-tools
+	@scripts/install-packages bench
+	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/bench_calls.py $(ARGS)
 
 bench-network: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/bench_network.py $(ARGS)
