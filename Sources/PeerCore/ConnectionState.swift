@@ -12,7 +12,12 @@ public enum ConnectionState: Sendable, Equatable {
   /// By either side.
   case closed
 
-  public var isFinal: Bool { ![.negotiating, .connecting, .connected, .disconnected].contains(self) }
+  public var isFinal: Bool {
+    switch self {
+    case .negotiating, .connecting, .connected, .disconnected: false
+    case .failed, .closed: true
+    }
+  }
 }
 
 public enum ConnectionError: Error, Sendable, Equatable, CustomStringConvertible {

@@ -144,9 +144,15 @@ package actor PeerConnection {
 
   private func bindStreams() {
     bindings.send(connection.sentStreams) { source, codec, ssrc in
-      // A source delivers on the loop that it is given. Checking that for each batch would cost as much as queueing it.
-      nonisolated(unsafe) let deliver = { (batch: PacketBatch) in self.send(batch, as: ssrc) }
-      let subscription = source.subscribe(to: codec, on: loop) { deliver($0) }
+      // A source delivers on the loop that it is given. Checking that for each batch would cost as much as queueing it,
+      // and going through the actor would be a miss in the processor's cache.
+      nonisolated(unsafe) let connection = connection
+      nonisolated(unsafe) let flushing = flushing
+      let subscription = source.subscribe(to: codec, on: loop) { [loop] batch in
+        guard let flushing, !connection.state.isFinal else { return }
+        connection.send(batch, as: ssrc, at: .now)
+        loop.schedule(flushing)
+      }
       if let known = connection.path(of: ssrc) { subscription.report(known) }
       return subscription
     }
@@ -163,12 +169,6 @@ package actor PeerConnection {
   }
 
   /// Batches that come in one turn of the loop leave together.
-  private func send(_ batch: PacketBatch, as ssrc: UInt32) {
-    guard let flushing else { return }
-    connection.send(batch, as: ssrc, at: .now)
-    loop.schedule(flushing)
-  }
-
   private func requestKeyFrame(on stream: StreamID) {
     connection.requestKeyFrame(on: stream)
     drive()
