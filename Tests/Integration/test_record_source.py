@@ -13,7 +13,8 @@ from support.processes import free_port, until
 
 
 def manifests(folder):
-    return [json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))]
+    """One that is being made can be empty for a moment."""
+    return [json.loads(text) for path in sorted(folder.glob("*.json")) if (text := path.read_text())]
 
 
 def decoded(path):
