@@ -151,6 +151,7 @@ package actor PeerConnection {
       let subscription = source.subscribe(to: codec, on: loop) { [loop] batch in
         guard let flushing, !connection.state.isFinal else { return }
         connection.send(batch, as: ssrc, at: .now)
+        // Batches that come in one turn of the loop leave together.
         loop.schedule(flushing)
       }
       if let known = connection.path(of: ssrc) { subscription.report(known) }
@@ -168,7 +169,6 @@ package actor PeerConnection {
     followDataSection()
   }
 
-  /// Batches that come in one turn of the loop leave together.
   private func requestKeyFrame(on stream: StreamID) {
     connection.requestKeyFrame(on: stream)
     drive()

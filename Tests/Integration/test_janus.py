@@ -192,7 +192,6 @@ async def test_ice_restarts_both_ways_and_keepalives_hold_the_session(videoroom,
     await until(lambda: "ICE has been restarted" in publisher.err and "ICE is being restarted" in recorder.err)
     # The recorder learns of the gap from the first packet after it.
     await until(lambda: "Some video of 'ana' is not recorded (lost)" in recorder.err, 5)
-    # Video can take 1.5 s more, to its next key frame and through a wait for resends.
     await asyncio.sleep(3.5)
     for process in (recorder, publisher):
         assert "again" not in (await process.stop()).passed().err
