@@ -120,8 +120,9 @@ bench-calls: build test-tools
 	@scripts/install-packages bench
 	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/bench_calls.py $(ARGS)
 
+# Rewrites the first table and the chart of docs/congestion.md, and prints the one of docs/network.md.
 bench-network: build test-tools
-	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/bench_network.py $(ARGS)
+	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/bench_links.py Tests/Integration/bench_network.py $(ARGS)
 
 # Both sanitizers, unless told otherwise, as in: make sanitize ARGS=thread
 sanitize: test-tools

@@ -34,6 +34,7 @@
 #    keep-echo: false
 #    rtsp-transport: tcp                    # Or udp.
 #    copy: auto                             # Or always, or never.
+#    playout-delay: 0-200ms                 # How long viewers may hold the video back.
 #    size: 1280x720
 #    fps: 30
 #    video-codec: h264                      # Default: the source's if it can be copied, else vp8.

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <gio/gio.h>
+#include <glib-unix.h>
 #include <ifaddrs.h>
 #include <libsoup/soup.h>
 #include <libyuv/scale.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <netinet/udp.h>
 #include <nice/agent.h>
@@ -97,6 +99,44 @@ static inline bool shim_is_same_address(const struct sockaddr_storage *one, cons
   if (one->ss_family != other->ss_family) return false;
   if (one->ss_family == AF_INET) return a->sin_port == b->sin_port && a->sin_addr.s_addr == b->sin_addr.s_addr;
   return a6->sin6_port == b6->sin6_port && IN6_ARE_ADDR_EQUAL(&a6->sin6_addr, &b6->sin6_addr);
+}
+
+static inline int shim_own_address(int socket, struct sockaddr_storage *address) {
+  return getsockname(socket, (struct sockaddr *)address, &(socklen_t){sizeof *address});
+}
+
+static inline int shim_peer_address(int socket, struct sockaddr_storage *address) {
+  return getpeername(socket, (struct sockaddr *)address, &(socklen_t){sizeof *address});
+}
+
+static inline int shim_bind(int socket, const struct sockaddr_storage *address) {
+  return bind(socket, (const struct sockaddr *)address, sizeof *address);
+}
+
+static inline int shim_connect(int socket, const struct sockaddr_storage *address) {
+  return connect(socket, (const struct sockaddr *)address, sizeof *address);
+}
+
+// The port is in the same place for IPv4 and IPv6.
+static inline void shim_set_port(struct sockaddr_storage *address, uint16_t port) {
+  ((struct sockaddr_in *)address)->sin_port = htons(port);
+}
+
+static inline int shim_open_route_announcements(void) {
+  struct sockaddr_nl groups = {.nl_family = AF_NETLINK,
+                               .nl_groups = RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR | RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE};
+  int descriptor = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+  if (descriptor < 0 || bind(descriptor, (struct sockaddr *)&groups, sizeof groups) == 0) return descriptor;
+  close(descriptor);
+  return -1;
+}
+
+// On the calling thread's context, for good.
+static inline void shim_watch_descriptor(int descriptor, GUnixFDSourceFunc on_readable) {
+  GSource *source = g_unix_fd_source_new(descriptor, G_IO_IN);
+  g_source_set_callback(source, G_SOURCE_FUNC(on_readable), NULL, NULL);
+  g_source_attach(source, g_main_context_get_thread_default());
+  g_source_unref(source);
 }
 
 // libsrtp exports these, and installs no header for them.

@@ -1,5 +1,6 @@
 import CMedia
 import Glibc
+import PeerNet
 import PeerRuntime
 
 /// The UDP socket and the address of a selected pair, for media to pass by libnice and GLib, which cost more than it does.
@@ -36,6 +37,8 @@ struct DirectPath {
 
   /// libnice closes a socket that fails, and its number may then go to another.
   var isClosed: Bool { g_socket_is_closed(socket.pointer()) != 0 }
+
+  var hasMoved: Bool { NetworkChanges.hasMoved(descriptor, towards: address) }
 
   /// Takes the next datagram if it is RTP or RTCP from the far end. libnice cannot be handed one, so this looks first.
   mutating func receive(into buffer: UnsafeMutableRawBufferPointer) -> Arrival {

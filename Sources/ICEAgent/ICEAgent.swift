@@ -48,6 +48,7 @@ package final class ICEAgent: ICETransport {
   private var stun: STUNClient?
   private let loop: MediaLoop
   private var direct: DirectPath?
+  private var networkWatch: NetworkChanges.Watch?
   private var directReadsLeft = 0
   private var hasNewPair = false
   private var isCollecting = false
@@ -84,6 +85,8 @@ package final class ICEAgent: ICETransport {
       onActivity()
     }
     if !network.isRelayOnly { names = LocalNameResolver(on: loop) { [unowned self] in addRemote($0) } }
+    nonisolated(unsafe) let checkAddress = { [weak self] in if self?.failIfMoved() == true { onActivity() } }
+    networkWatch = NetworkChanges.watch { loop.post { checkAddress() } }
   }
 
   deinit { assert(isClosed, "An ICE agent was not closed") }
@@ -201,6 +204,7 @@ package final class ICEAgent: ICETransport {
     isClosed = true
     events = []
     direct = nil
+    networkWatch = nil
     for handler in handlers { g_signal_handler_disconnect(agent.raw, handler) }
     guest.afterDispatch = nil
     guest.onBypass = nil
@@ -253,6 +257,12 @@ package final class ICEAgent: ICETransport {
 
   private func noteFailure() {
     if hasConnected { events.append(.failed) } else { haveChecksFailed = true }
+  }
+
+  private func failIfMoved() -> Bool {
+    guard hasConnected, direct?.hasMoved == true else { return false }
+    events.append(.failed)
+    return true
   }
 
   private func noteLibniceGathered() {

@@ -4,7 +4,7 @@ package enum ICEEvent {
   case candidate(Candidate)
   case gatheringFinished
   case connected
-  /// The socket of the selected pair is gone.
+  /// The socket of the selected pair is gone, or its address is.
   case failed
   case consentAnswered
 }

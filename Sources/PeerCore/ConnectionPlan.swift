@@ -49,11 +49,16 @@ package struct ConnectionPlan: Sendable {
     var local = MediaCapabilities(kind: kind.rawValue, receiveFormats: codecs.flatMap(\.payloadFormats))
     local.minReceivingSections = receivedTracksPerKind
     local.usesRTX = kind == .video
+    local.usesRED = kind == .audio && !farEndIsKurento
     local.receivesSimulcast = kind == .video && configuration.receivesSimulcast
     local.bandwidthLimit = kind == .audio ? configuration.audioBandwidthLimit : configuration.videoBandwidthLimit
     local.headerExtensions = [
       HeaderExtensions.sendTimeURI: 3, HeaderExtensions.midURI: 4, HeaderExtensions.transportSequenceURI: 5,
     ]
+    if !farEndIsKurento {
+      local.headerExtensions[HeaderExtensions.captureTimeURI] = 8
+      if kind == .video { local.headerExtensions[HeaderExtensions.playoutDelayURI] = 6 }
+    }
     if keepsTrueTimes { local.headerExtensions[StreamParameters.trueTimesURI] = 7 }
     if local.receivesSimulcast {
       local.headerExtensions[HeaderExtensions.ridURI] = 10

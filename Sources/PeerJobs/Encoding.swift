@@ -17,6 +17,8 @@ public struct Encoding: Sendable, Equatable {
   public var videoBitrate: Int?
   public var audioBitrate: Int?
   public var copy = CopyPolicy.auto
+  /// How long viewers are asked to hold the video back, at least and at most. Zero shows each frame at once.
+  public var playoutDelay: ClosedRange<Duration>?
 
   public init() {}
 
@@ -34,6 +36,7 @@ public struct Encoding: Sendable, Equatable {
     videoBitrate = try settings.bitrate(.videoBitrate, in: 30e3...50e6)
     audioBitrate = try settings.bitrate(.audioBitrate, in: 6e3...450e3)
     copy = try settings.choice(.copy, among: CopyPolicy.allCases) ?? .auto
+    playoutDelay = try settings.playoutDelay(.playoutDelay)
 
     if videoEncoder != nil, let mediaVideoCodec, mediaVideoCodec != .h264 {
       throw .conflict("--video-encoder, which is for H.264,", "--video-codec \(mediaVideoCodec)")
@@ -74,6 +77,7 @@ public struct Encoding: Sendable, Equatable {
     if let chosenCodec { configuration.codecs.video = chosenCodec }
     if let audioCodec { configuration.codecs.audio = audioCodec }
     configuration.videoBitrate = videoBitrate
+    configuration.playoutDelay = playoutDelay
     if let audioBitrate { configuration.audioBitrate = audioBitrate }
     return configuration
   }
@@ -131,6 +135,8 @@ extension Setting {
   static let videoCodec = Setting(
     "video-codec", choices(of: .video), "The video codec (default: H.264 if the source's can be copied, else VP8)")
   static let audioCodec = Setting("audio-codec", choices(of: .audio), "The audio codec (default: opus)")
+  static let playoutDelay = Setting(
+    "playout-delay", "[MIN-]MAX", "How long viewers may hold the video back, such as 0 or 100ms-2s")
 
   private static func choices(of kind: MediaKind) -> String {
     MediaCodec.all(of: kind).map(\.rawValue).joined(separator: "|")

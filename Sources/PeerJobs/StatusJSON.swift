@@ -52,7 +52,7 @@ extension MediaStatistics {
     [
       "audio": outbound[.audio]?.json ?? .null, "video": outbound[.video]?.json ?? .null,
       "availableOutgoingBitrate": JSONValue(availableOutgoingBitrate), "limitedBy": JSONValue(videoLimitedBy?.rawValue),
-      "route": route?.json ?? .null,
+      "estimatedBitrate": JSONValue(estimatedBitrate), "route": route?.json ?? .null,
       "tracks": .array(tracks.compactMap { $0.json(with: $0.outbound?.json) }),
     ]
   }
@@ -86,6 +86,7 @@ extension InboundStatistics {
       "jitter": JSONValue(jitter.inSeconds, places: 4), "nackCount": JSONValue(nackCount),
       "pliCount": JSONValue(pliCount),
       "firCount": JSONValue(firCount), "retransmittedPacketsReceived": JSONValue(retransmittedPacketsReceived),
+      "packetsRecovered": JSONValue(packetsRecovered),
     ]
   }
 }
@@ -101,6 +102,7 @@ extension OutboundStatistics {
       "retransmittedPacketsSent": JSONValue(retransmittedPacketsSent), "nackCount": JSONValue(nackCount),
       "pliCount": JSONValue(pliCount),
       "firCount": JSONValue(firCount), "roundTripTime": JSONValue(roundTripTime?.inSeconds, places: 4),
+      "paddingBytesSent": JSONValue(paddingBytesSent),
     ]
   }
 }

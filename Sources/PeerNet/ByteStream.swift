@@ -7,6 +7,7 @@ import PeerRuntime
 package final class ByteStream {
   private let stream: GObjectRef
   private let socket: GObjectRef
+  private var watch: NetworkChanges.Watch?
 
   package init(_ stream: GObjectRef, over socket: GObjectRef) {
     self.stream = stream
@@ -44,6 +45,15 @@ package final class ByteStream {
 
   /// Whether the other side has closed both ways, and not only its own writing.
   var hasHungUp: Bool { g_socket_condition_check(socket.pointer(), G_IO_HUP).rawValue & G_IO_HUP.rawValue != 0 }
+
+  /// TCP would go on for minutes from an address that is gone.
+  func endWhenMachineMoves() {
+    watch = NetworkChanges.watch { [weak self] in
+      ControlActor.assumeIsolated { [self] in
+        if let self, NetworkChanges.hasMoved(g_socket_get_fd(socket.pointer())) { shutDown() }
+      }
+    }
+  }
 
   /// Ends reads and writes that are under way. The descriptor is closed when the stream is let go.
   package func shutDown() { g_socket_shutdown(socket.pointer(), 1, 1, nil) }

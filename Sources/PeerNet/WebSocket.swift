@@ -38,6 +38,7 @@ package final class WebSocket {
     self.stream = stream
     self.unread = unread
     framing = WebSocketFraming(isClient: isClient, maxMessageSize: maxMessageSize)
+    if isClient { stream.endWhenMachineMoves() }
   }
 
   /// Hands over each message as it comes, and returns when the socket has ended. Call it once.

@@ -13,6 +13,8 @@ public struct MediaConfiguration: Sendable {
   /// The most that goes either way, in bits per second. The far end learns of it from the description.
   public var videoBandwidthLimit: Int?
   public var audioBandwidthLimit: Int?
+  /// How long receivers are asked to hold the video back, at least and at most. Zero shows each frame at once.
+  public var playoutDelay: ClosedRange<Duration>?
   /// Whether an answer takes every layer of a simulcast (RFC 8853), each as a track of its own.
   public var receivesSimulcast = false
 

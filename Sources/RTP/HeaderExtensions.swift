@@ -4,17 +4,30 @@ import Basics
 package struct HeaderExtensions: Sendable {
   package static let sendTimeURI = "http://www.webrtc.org/experiments/rtp-hdrext/abs-send-time"
   package static let transportSequenceURI = "http://www.ietf.org/id/draft-holmer-rmcat-transport-wide-cc-extensions-01"
+  package static let playoutDelayURI = "http://www.webrtc.org/experiments/rtp-hdrext/playout-delay"
+  package static let captureTimeURI = "http://www.webrtc.org/experiments/rtp-hdrext/abs-capture-time"
   package static let midURI = "urn:ietf:params:rtp-hdrext:sdes:mid"
   package static let ridURI = "urn:ietf:params:rtp-hdrext:sdes:rtp-stream-id"
   package static let repairedRIDURI = "urn:ietf:params:rtp-hdrext:sdes:repaired-rtp-stream-id"
 
   /// What one packet carries for congestion control.
   struct Stamp {
+    static let sendTimeRate = 1 << 18
+
     /// Seconds in 6.18 fixed point.
     var sendTime: UInt32?
     var transportSequence: UInt16?
     /// Whether it names its section too.
     var hasMID = false
+  }
+
+  /// What a packet says about the timing of its media.
+  struct Timing {
+    var playoutDelay: PlayoutDelay?
+    /// The NTP time of capture, on the capturing machine's clock.
+    var captureTime: UInt64?
+    /// How far that clock is ahead of the sender's, in the same units.
+    var captureClockOffset: Int64 = 0
   }
 
   /// The extensions that say which stream a packet belongs to.
@@ -24,9 +37,13 @@ package struct HeaderExtensions: Sendable {
   /// The top 12 bits.
   private static let twoByteProfile: UInt16 = 0x100
   private static let hasExtensionBit: UInt8 = 0x10
+  private static let captureTimeLength = 16
+  private static let captureTimeWords: UInt32 = 5
 
   package var sendTime: UInt8?
   package var transportSequence: UInt8?
+  package var playoutDelay: UInt8?
+  package var captureTime: UInt8?
   package var mid: UInt8?
   package var rid: UInt8?
   package var repairedRID: UInt8?
@@ -41,6 +58,8 @@ package struct HeaderExtensions: Sendable {
   /// A mid of over three bytes is not sent, since packets have no room for it. The description names the SSRC anyway.
   package init(ids: [String: UInt8], sendingMID text: String) {
     self.init(sendTime: ids[Self.sendTimeURI], transportSequence: ids[Self.transportSequenceURI])
+    playoutDelay = ids[Self.playoutDelayURI]
+    captureTime = ids[Self.captureTimeURI]
     mid = ids[Self.midURI]
     rid = ids[Self.ridURI]
     repairedRID = ids[Self.repairedRIDURI]
@@ -49,23 +68,34 @@ package struct HeaderExtensions: Sendable {
   }
 
   /// Follows the fixed header, which `packet` holds.
-  func write(_ stamp: Stamp, to packet: inout [UInt8]) {
+  func write(_ stamp: Stamp, _ timing: Timing = Timing(), to packet: inout [UInt8]) {
     let time = sendTime.flatMap { id in stamp.sendTime.map { Self.element(id: id, length: 3, value: $0 & 0xFF_FFFF) } }
     let sequence = transportSequence.flatMap { id in
       stamp.transportSequence.map { Self.element(id: id, length: 2, value: UInt32($0)) }
     }
     let section = stamp.hasMID ? midElement : nil
-    let words: UInt32 = (time == nil ? 0 : 1) + (sequence == nil ? 0 : 1) + (section == nil ? 0 : 1)
+    let delay = playoutDelay.flatMap { id in timing.playoutDelay.map { Self.element(id: id, length: 3, value: $0.bits) }
+    }
+    let capture = captureTime.flatMap { id in timing.captureTime.map { (id: id, time: $0) } }
+    var words: UInt32 = (time == nil ? 0 : 1) + (sequence == nil ? 0 : 1) + (section == nil ? 0 : 1)
+    words += (delay == nil ? 0 : 1) + (capture == nil ? 0 : Self.captureTimeWords)
     guard words > 0 else { return }
     packet[0] |= Self.hasExtensionBit
     packet.append(bigEndian: UInt32(Self.oneByteProfile) << 16 | words)
     if let time { packet.append(bigEndian: time) }
     if let sequence { packet.append(bigEndian: sequence) }
     if let section { packet.append(bigEndian: section) }
+    if let delay { packet.append(bigEndian: delay) }
+    guard let capture else { return }
+    // Three bytes of padding, and then the element's own header.
+    packet.append(bigEndian: UInt32(capture.id << 4 | UInt8(Self.captureTimeLength - 1)))
+    packet.append(bigEndian: capture.time)
+    packet.append(bigEndian: timing.captureClockOffset)
   }
 
-  func read(from packet: Span<UInt8>, header: RTPHeader) -> Stamp {
+  func read(from packet: Span<UInt8>, header: RTPHeader) -> (stamp: Stamp, timing: Timing) {
     var stamp = Stamp()
+    var timing = Timing()
     Self.forEachElement(in: packet, header: header) { id, value in
       if id == sendTime, value.count == 3 {
         stamp.sendTime = packet.bigEndian(UInt32.self, at: value.lowerBound - 1).map { $0 & 0xFF_FFFF }
@@ -73,8 +103,14 @@ package struct HeaderExtensions: Sendable {
       if id == transportSequence, value.count >= 2 {
         stamp.transportSequence = packet.bigEndian(UInt16.self, at: value.lowerBound)
       }
+      if id == playoutDelay, value.count == 3 {
+        timing.playoutDelay = packet.bigEndian(UInt32.self, at: value.lowerBound - 1).flatMap(PlayoutDelay.init)
+      }
+      if id == captureTime, value.count >= 8 {
+        timing.captureTime = packet.bigEndian(UInt64.self, at: value.lowerBound)
+      }
     }
-    return stamp
+    return (stamp, timing)
   }
 
   /// Only for a packet from an unknown SSRC, since it allocates.

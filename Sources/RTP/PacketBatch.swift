@@ -39,6 +39,11 @@ package struct PacketBatch: Sendable {
   package var packets: [Packet] = []
   /// What the receiver left out since its last batch. A batch may hold nothing else.
   package var drops = DropCounts()
+  /// The bits per second that the source would send with no limit, if that is more than it does.
+  package var wantedRate: Int32 = 0
+  package var playoutDelay: PlayoutDelay?
+  /// Turns `clock`'s times into those of the machine that captured the media. Nil if that is this one, or unknown.
+  var captureClock: NTPClock?
   /// Each packet's own timestamp, in a replay that has moved them together.
   var trueTimestamps: [UInt32]?
 

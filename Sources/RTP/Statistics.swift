@@ -14,6 +14,8 @@ public struct OutboundStatistics: Sendable, Equatable {
   public var firCount = 0
   public var nackCount = 0
   public var retransmittedPacketsSent = 0
+  /// Sent to probe the path. They count in no other figure.
+  public var paddingBytesSent = 0
   /// Requests that were not met in full, because repairs had used up their share of the path.
   public var nacksOverBudget = 0
   /// Packets that were dropped here because they could not leave in time.
@@ -37,6 +39,8 @@ public struct InboundStatistics: Sendable, Equatable {
   public var firCount = 0
   public var nackCount = 0
   public var retransmittedPacketsReceived = 0
+  /// Lost audio that came as a redundant copy in a later packet. It still counts in `packetsLost`.
+  public var packetsRecovered = 0
   /// The number of sender reports that came.
   public var reportsReceived = 0
 
@@ -80,6 +84,8 @@ public struct MediaStatistics: Sendable, Equatable {
 
   /// This side's estimate of the path, in bits per second. Nil while the path has shown no limit.
   public var availableOutgoingBitrate: Int?
+  /// The same, or with no limit the most that the path is known to carry. Nil only before the connection is up.
+  public var estimatedBitrate: Int?
   /// The most video that may be sent.
   public var videoLimit: Int?
   /// Nil while the video is not held back.

@@ -2,16 +2,14 @@
 
 import asyncio
 import itertools
-import re
 import signal
 import sys
 import time
 
 import pytest
 
-from support.page import BROWSER_PEER, open_page, shown, statistics
+from support.page import chromium_as_room, shown, statistics
 from support.processes import PEERD, ROOT, free_port, until
-from support.scripted_server import ScriptedServer
 
 HEAVY_LOSS = ("--loss", "15%", "--delay", "50ms", "--duration", "30")
 HEAVY_LOSS_ROW = "15% loss, 100 ms round trip"
@@ -59,18 +57,8 @@ async def until_picture(look, seconds=30):
 async def start(sender, receiver, host, publish, request, strict_room):
     """Starts the call, and returns a function that sums up what the receiver has decoded."""
     if receiver == "Chromium":
-        browser, room = request.getfixturevalue("browser"), await ScriptedServer().start(host=host.gateway)
-        open_page(browser, "data:text/html,<body>")
-        browser.execute_script(BROWSER_PEER)
-
-        async def answer(call):
-            sdp = browser.execute_script("return describe('offer', arguments[0])", call["params"]["sdpOffer"])
-            candidate = re.sub(r"\S+\.local", "10.77.0.1", re.search(r"a=(candidate:.*)\r", sdp)[1])
-            ice = {"endpointName": sender, "candidate": candidate, "sdpMid": "0", "sdpMLineIndex": 0}
-            await room.notify("iceCandidate", ice)
-            return {"result": {"sdpAnswer": re.sub(r"a=(candidate|end-of-c).*\n", "", sdp)}}
-
-        room.replies = {"joinRoom": {"value": [], "sessionId": "S"}, "publishVideo": answer}
+        browser = request.getfixturevalue("browser")
+        room = await chromium_as_room(browser, host.gateway)
 
         async def look():
             sound = statistics(browser, "audio")
@@ -93,16 +81,6 @@ async def start(sender, receiver, host, publish, request, strict_room):
     yield start
     if receiver == "Chromium":
         await room.stop()
-
-
-def sent_bytes(host):
-    return int(re.search(r"eth0:(?:\s+\d+){8}\s+(\d+)", host.sh("cat /proc/net/dev"))[1])
-
-
-async def bitrate(host, seconds):
-    before = sent_bytes(host)
-    await asyncio.sleep(seconds)
-    return 8 * (sent_bytes(host) - before) / seconds
 
 
 def loss_result(frames, sent, longest_gap_ms):
@@ -197,7 +175,7 @@ def missing_sound(before, after, seconds):
 async def test_narrowing(sender, receiver, host, start, table):
     look = await start()
     await asyncio.sleep(3)
-    earlier = await bitrate(host, 3)
+    earlier = await host.sending_rate(3)
     began, first = time.monotonic(), (await look())["last"]
     host.narrow("400kbit")
     await asyncio.sleep(10)
@@ -209,7 +187,7 @@ async def test_narrowing(sender, receiver, host, start, table):
     table.append(("Narrowed to 400 kbit/s", receiver, sender, f"{result}; {missing_sound(before, after, 10)}"))
 
     host.narrow(None)
-    rates = [await bitrate(host, 2) for _ in range(12)]
+    rates = [await host.sending_rate(2) for _ in range(12)]
     reached = next((f"{2 * index + 2} s" for index, rate in enumerate(rates) if rate >= 0.8 * earlier), "over 24 s")
     assert earlier > 500_000
     table.append(("Widened again", receiver, sender, f"80% of {earlier / 1000:.0f} kbit/s in {reached}"))

@@ -212,6 +212,20 @@ async def test_a_speaker_plays_the_others_and_not_its_own_publisher(processes, s
     assert 400 not in speaker.pitches()
 
 
+async def test_a_hosted_rooms_token_does_not_go_to_the_speakers_server(processes, tmp_path):
+    speaker, requests = sound.FileSpeaker(tmp_path), []
+
+    async def refuse(reader, writer):
+        requests.append(await reader.readuntil(b"\r\n\r\n"))
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", port := free_port()):
+        options = "--speaker", speaker.device, "--speaker-from", f"http://127.0.0.1:{port}/door/whep"
+        await processes.host("publish", "test", "--token", "s3cret", *options, env=speaker.env)
+        await until(lambda: requests)
+    assert b"s3cret" not in requests[0]
+
+
 @pytest.mark.real_time
 async def test_a_pipe_plays_a_burst_whole_and_can_be_cut_off(server, daemon, play, tmp_path):
     speaker = sound.FileSpeaker(tmp_path)

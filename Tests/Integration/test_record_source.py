@@ -13,8 +13,7 @@ from support.processes import free_port, until
 
 
 def manifests(folder):
-    """One that is being made can be empty for a moment."""
-    return [json.loads(text) for path in sorted(folder.glob("*.json")) if (text := path.read_text())]
+    return [json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))]
 
 
 def decoded(path):

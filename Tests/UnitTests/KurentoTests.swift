@@ -34,11 +34,11 @@ import Testing
 
   @Test func aLimitThatLastsShrinksThePictureAndTheCapBringsItBack() {
     let seen = plans(remb: { $0 < 40 ? 300_000 : 500_000 }, seconds: 50)
-    #expect([18, 21, 39, 47].map { seen[$0].scale } == [1, 0.75, 0.75, 1])
+    #expect([18, 23, 39, 47].map { seen[$0].scale } == [1, 0.75, 0.75, 1])
   }
 
-  @Test func aLimitThatComesWithLossIsBelievedAtOnce() {
-    #expect(plans(remb: { _ in 300_000 }, loss: 0.1, seconds: 1)[0].scale == 0.75)
+  @Test func aLimitThatComesWithLossIsTakenForNoDip() {
+    #expect(plans(remb: { _ in 300_000 }, loss: 0.1, seconds: 3)[2].scale == 0.75)
   }
 
   private func sample(_ index: Int, keyEvery interval: Int) -> VideoSample {

@@ -6,100 +6,9 @@ import Testing
 
 @testable import PeerTracks
 
-/// A 1 Mbit/s encoder at 30 fps with 64 kbit/s of sound, over a seeded impaired path.
-private final class Broadcast {
-  enum FarEnd {
-    /// RTX and transport-cc.
-    case browser
-    /// Resends on the same SSRC, and REMB.
-    case kurento
-  }
-
-  let call: SimulatedCall
-  var forward: ImpairedLink
-  /// The encoder goes no lower, as when other viewers share it.
-  var floor = 0
-  private var backward: ImpairedLink
-  private var adapter = RateAdapter()
-  private var throttle = KeyFrameThrottle()
-  private var seenRequests = 0
-  private var tick = 0
-  private(set) var sent: [(time: Instant, bytes: Int, scale: Double)] = []
-  private(set) var wireBytes = 0
-
-  init(_ farEnd: FarEnd, _ impairment: Impairment) {
-    call = SimulatedCall { stream in
-      stream.extensions = HeaderExtensions(sendTime: 3, transportSequence: farEnd == .browser ? 5 : nil)
-      guard stream.format.codec == .vp8 else { return }
-      (stream.hasNACK, stream.hasREMB, stream.firstSequence) = (true, true, 65_000)
-      if farEnd == .browser { (stream.format.rtxPayloadType, stream.rtxSSRC) = (97, stream.localSSRC + 100) }
-    }
-    (forward, backward) = (ImpairedLink(impairment, direction: 0), ImpairedLink(impairment, direction: 1))
-    call.path = { [unowned self] packet in
-      wireBytes += packet.count + 44
-      return forward.arrival(ofPacketWith: packet.count + 16, sentAt: call.now).map { $0 - call.now }
-    }
-    call.returnPath = { [unowned self] in
-      backward.arrival(ofPacketWith: $0.count, sentAt: call.now).map { $0 - call.now }
-    }
-  }
-
-  /// In steps of 1/150 s, which pictures and sound both fall on.
-  func run(to second: Int) {
-    while tick < second * 150 {
-      if tick % 3 == 0 {
-        call.send(
-          EncodedFrame(
-            codec: .opus, data: [0xFC] + Array(repeating: 0, count: 159), isKeyFrame: true, captureTime: call.now))
-      }
-      if tick % 5 == 0 { sendPicture() }
-      tick += 1
-      call.run(until: at(0) + .ticks(Int64(tick), rate: 150))
-    }
-  }
-
-  private func sendPicture() {
-    if call.keyFrameRequests > seenRequests { throttle.request() }
-    seenRequests = call.keyFrameRequests
-    let path = PathReport(videoLimit: call.report.videoLimit.map { max($0, floor) })
-    guard let plan = adapter.plan(fullRate: 1_000_000, frameRate: 30, path: path, at: call.now) else { return }
-    let isKey = throttle.poll(at: call.now) || plan.scale != sent.last?.scale
-    let header = bytes(isKey ? "10 02 00 9d012a 8002 e001" : "11 02 00")
-    let data = header + Array(repeating: 0, count: plan.bitrate / 240 * (isKey ? 5 : 1))
-    call.send(EncodedFrame(codec: .vp8, data: data, isKeyFrame: isKey, captureTime: call.now))
-    adapter.encoded(bytes: data.count, at: call.now)
-    sent.append((call.now, data.count, plan.scale))
-  }
-
-  func arrivals(_ kind: MediaKind, in seconds: Range<Int>) -> [(frame: EncodedFrame, arrival: Instant)] {
-    call.frames[kind, default: []].filter {
-      (at(seconds.lowerBound * 1000)..<at(seconds.upperBound * 1000)).contains($0.arrival)
-    }
-  }
-
-  func bitrate(in seconds: Range<Int>) -> Int {
-    arrivals(.video, in: seconds).reduce(0) { $0 + 8 * $1.frame.data.count } / seconds.count
-  }
-
-  var decodedShare: Double { Double(call.frames[.video, default: []].count) / Double(sent.count) }
-
-  var longestFreeze: Duration {
-    let times = call.frames[.video, default: []].map(\.arrival)
-    return zip(times, times.dropFirst()).map { $1 - $0 }.max() ?? .zero
-  }
-}
-
-private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt64 = 1) -> Impairment {
-  var impairment = Impairment()
-  (impairment.loss, impairment.delay, impairment.jitter, impairment.seed) = (
-    loss, .milliseconds(delay), .milliseconds(jitter), seed
-  )
-  return impairment
-}
-
 @Suite struct NetworkTests {
   @Test(arguments: [Broadcast.FarEnd.browser, .kurento], 1...2 as ClosedRange<UInt64>)
-  fileprivate func fivePercentLossIsRepairedWithoutAFreeze(farEnd: Broadcast.FarEnd, seed: UInt64) {
+  func fivePercentLossIsRepairedWithoutAFreeze(farEnd: Broadcast.FarEnd, seed: UInt64) {
     let broadcast = Broadcast(farEnd, path(loss: 0.05, seed: seed))
     broadcast.run(to: 40)
     #expect(broadcast.decodedShare >= 0.99 && broadcast.longestFreeze <= .milliseconds(300))
@@ -107,7 +16,7 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
   }
 
   @Test(arguments: [Broadcast.FarEnd.browser, .kurento])
-  fileprivate func heavyLossOnALongPathLeavesMostFrames(farEnd: Broadcast.FarEnd) {
+  func heavyLossOnALongPathLeavesMostFrames(farEnd: Broadcast.FarEnd) {
     let broadcast = Broadcast(farEnd, path(loss: 0.15, delay: 50))
     broadcast.run(to: 40)
     #expect(broadcast.decodedShare >= 0.9 && broadcast.bitrate(in: 30..<40) > 400_000)
@@ -142,7 +51,7 @@ private func path(loss: Double = 0, delay: Int = 10, jitter: Int = 0, seed: UInt
   }
 
   @Test(arguments: [Broadcast.FarEnd.browser, .kurento])
-  fileprivate func theStreamFitsANarrowedLinkAndClimbsBack(farEnd: Broadcast.FarEnd) {
+  func theStreamFitsANarrowedLinkAndClimbsBack(farEnd: Broadcast.FarEnd) {
     let broadcast = Broadcast(farEnd, path())
     broadcast.run(to: 10)
     broadcast.forward.impairment.rate = 400_000

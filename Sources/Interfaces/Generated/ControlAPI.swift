@@ -285,6 +285,8 @@ package struct PublishOptions: JSONCodable {
   package var fromApiToken: String?
   /// Whether to send tracks as they are stored (default: auto).
   package var `copy`: String?
+  /// How long viewers may hold the video back, such as 0 or 100ms-2s.
+  package var playoutDelay: String?
   /// Fit the picture into this size.
   package var size: String?
   /// The highest frame rate.
@@ -351,6 +353,7 @@ package struct PublishOptions: JSONCodable {
     fromApiSecret: String? = nil,
     fromApiToken: String? = nil,
     `copy`: String? = nil,
+    playoutDelay: String? = nil,
     size: String? = nil,
     fps: String? = nil,
     videoCodec: String? = nil,
@@ -405,6 +408,7 @@ package struct PublishOptions: JSONCodable {
     self.fromApiSecret = fromApiSecret
     self.fromApiToken = fromApiToken
     self.`copy` = `copy`
+    self.playoutDelay = playoutDelay
     self.size = size
     self.fps = fps
     self.videoCodec = videoCodec
@@ -462,6 +466,7 @@ package struct PublishOptions: JSONCodable {
     self.fromApiSecret = try fields.optional("fromApiSecret", .string)
     self.fromApiToken = try fields.optional("fromApiToken", .string)
     self.`copy` = try fields.optional("copy", .string)
+    self.playoutDelay = try fields.optional("playoutDelay", .string)
     self.size = try fields.optional("size", .string)
     self.fps = try fields.optional("fps", .string)
     self.videoCodec = try fields.optional("videoCodec", .string)
@@ -519,6 +524,7 @@ package struct PublishOptions: JSONCodable {
     fields.add("fromApiSecret", self.fromApiSecret, .string)
     fields.add("fromApiToken", self.fromApiToken, .string)
     fields.add("copy", self.`copy`, .string)
+    fields.add("playoutDelay", self.playoutDelay, .string)
     fields.add("size", self.size, .string)
     fields.add("fps", self.fps, .string)
     fields.add("videoCodec", self.videoCodec, .string)

@@ -67,6 +67,7 @@ package enum Descriptions {
               "fromApiSecret": {"@type": "string", "description": "The API secret of a source's Janus server."},
               "fromApiToken": {"@type": "string", "description": "The token of a source's Janus server."},
               "copy": {"@type": "string", "description": "Whether to send tracks as they are stored (default: auto)."},
+              "playoutDelay": {"@type": "string", "description": "How long viewers may hold the video back, such as 0 or 100ms-2s."},
               "size": {"@type": "string", "description": "Fit the picture into this size."},
               "fps": {"@type": "string", "description": "The highest frame rate."},
               "videoCodec": {"@type": "string", "description": "vp8, h264, vp9, av1 or h265 (default: H.264 if the source's H.264 can be copied, else VP8)."},

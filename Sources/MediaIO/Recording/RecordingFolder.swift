@@ -33,24 +33,29 @@ package struct RecordingFolder: Sendable {
     return stem.isEmpty ? "_" : stem
   }
 
-  /// Creates a new file, and an empty manifest that reserves its name too.
+  /// Creates a new file, and reserves its manifest's name until `releaseName`.
+  ///
+  /// The reservation is a hidden file, so that whoever reads the folder never meets an empty manifest.
   func createRecording(stem base: String, extension ending: String) throws(RecordingError) -> (
     name: String, descriptor: Int32
   ) {
     for attempt in 1... {
-      let stem = base + (attempt == 1 ? "" : "-\(attempt)")
-      guard let manifest = try create(stem + Manifest.suffix) else { continue }
-      close(manifest)
+      let name = base + (attempt == 1 ? "" : "-\(attempt)") + ".\(ending)"
+      guard let reservation = try create(Self.reservationName(for: name)) else { continue }
+      close(reservation)
       do {
-        if let descriptor = try create("\(stem).\(ending)") { return ("\(stem).\(ending)", descriptor) }
+        let hasManifest = faccessat(AT_FDCWD, path(of: Self.manifestName(for: name)), F_OK, AT_SYMLINK_NOFOLLOW) == 0
+        if !hasManifest, let descriptor = try create(name) { return (name, descriptor) }
       } catch {
-        unlink(path(of: stem + Manifest.suffix))
+        releaseName(of: name)
         throw error
       }
-      unlink(path(of: stem + Manifest.suffix))
+      releaseName(of: name)
     }
     throw .cannotWrite(path: path, errno: EEXIST)
   }
+
+  func releaseName(of recording: String) { unlink(path(of: Self.reservationName(for: recording))) }
 
   /// Writes a new version of one of this recording's own files beside it, and then puts it in place in one step.
   func replace<Result>(_ name: String, with write: (_ descriptor: Int32) throws(RecordingError) -> Result)
@@ -96,6 +101,8 @@ package struct RecordingFolder: Sendable {
   }
 
   var names: [String] { (try? FileManager.default.contentsOfDirectory(atPath: path)) ?? [] }
+
+  private static func reservationName(for file: String) -> String { "." + manifestName(for: file) + ".new" }
 
   /// Nil if the name is taken. The file stays locked while it is open, which keeps any peerd from deleting it.
   private func create(_ name: String) throws(RecordingError) -> Int32? {

@@ -38,6 +38,7 @@ final class Segment {
     let (name, descriptor) = try folder.createRecording(
       stem: options.fileStem(start: start),
       extension: options.fileExtension(for: layout))
+    defer { folder.releaseName(of: name) }
     let manifest = Manifest(file: name, options: options, start: start, layout: layout)
     let file: any MediaFile
     do throws(RecordingError) {

@@ -133,6 +133,7 @@ package final class Connection {
   package func handle(_ change: PathChange, at now: Instant) {
     guard !state.isFinal else { return }
     secure.handle(change, at: now)
+    if change == .replaced { session?.forgetPath() }
     followSecureChannel(at: now)
   }
 

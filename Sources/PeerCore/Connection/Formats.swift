@@ -6,7 +6,10 @@ import SDP
 // Between peerd's codecs and the way that SDP spells them.
 
 extension MediaCodec {
-  /// Its format, and for video the one that carries its retransmissions.
+  /// The one that Chromium gives RED.
+  private static let redPayloadType: UInt8 = 63
+
+  /// Its format, and the one that repairs its loss: retransmissions for video, and redundant copies for Opus.
   var payloadFormats: [PayloadFormat] {
     var format = PayloadFormat(
       type: sdp.payloadType, name: sdp.name, clockRate: clockRate, channels: sdp.channels, parameters: sdp.parameters,
@@ -14,6 +17,7 @@ extension MediaCodec {
     format.matchedParameters = sdp.matchedParameters
     format.echoesParameters = sdp.echoesParameters
     format.isFallback = !isDefault
+    if self == .opus { return [format, format.redundancy(as: Self.redPayloadType)] }
     return kind == .audio ? [format] : [format, format.retransmission(as: format.type + 1)]
   }
 
@@ -40,6 +44,7 @@ extension StreamParameters {
         Format(
           codec: codec, payloadType: format.type,
           rtxPayloadType: agreed.formats.first { $0.repairedType == format.type }?.type,
+          redPayloadType: agreed.formats.first { $0.redundantType == format.type }?.type,
           parameterSets: codec.parameterSets(in: format))
       }
     }.filter { $0.codec.kind == kind }
@@ -60,7 +65,7 @@ extension StreamParameters {
       sentTrack = TrackLabel(id: track.id, streamName: StreamNames.name(inStreamID: track.streamID))
     }
 
-    let feedback = agreed.formats.first?.feedback ?? []
+    let feedback = agreed.codec?.feedback ?? []
     hasNACK = feedback.contains("nack")
     hasREMB = feedback.contains("goog-remb")
     asksByFIR = feedback.contains("ccm fir") && !feedback.contains("nack pli")

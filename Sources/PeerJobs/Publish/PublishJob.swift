@@ -57,7 +57,7 @@ public struct PublishJob: Sendable {
 
   package static let settings =
     [.to] + Seat.settings + [.wait, loop, onDemand, .duration, [FurtherStream].setting, .audioFrom, .rtspTransport]
-    + [speaker, speakerFrom, keepEcho] + Setting.relaying + [.copy, .noAudio, .noVideo]
+    + [speaker, speakerFrom, keepEcho] + Setting.relaying + [.copy, .playoutDelay, .noAudio, .noVideo]
     + Encoding.settings
     + RoomServer.Configuration.hostingSettings
 

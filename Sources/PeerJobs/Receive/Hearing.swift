@@ -14,7 +14,7 @@ struct Hearing: Sendable {
     var listener = seat
     listener.user += "-listener"
     listener.presence = nil
-    if let url, let destination, !ServerAddress.isOneServer(url, destination) { listener.forgetSecrets() }
+    if let url, destination.map({ ServerAddress.isOneServer(url, $0) }) != true { listener.forgetSecrets() }
     let isOwnRoom = try url == destination && url.map { try !ServerAddress($0, as: seat).namesOneStream } == true
     secondAddress = isOwnRoom ? nil : try url.map { try ServerAddress($0, as: listener) }
     reception = Reception(

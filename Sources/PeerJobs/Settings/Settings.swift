@@ -40,6 +40,8 @@ extension UsageError {
 
 /// A job's settings as text, and the readers that turn them into values.
 package struct Settings: Sendable {
+  private static let timeUnits = ["ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400]
+
   package var operands: [String] = []
   private var values: [String: [String]] = [:]
 
@@ -83,9 +85,16 @@ package struct Settings: Sendable {
 
   func duration(_ setting: Setting) throws(UsageError) -> Duration? {
     try read(setting, expecting: "seconds, or a time such as 90s, 10m, 2h or 7d") {
-      Self.quantity($0, units: ["ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400], in: 0.001...1e9).map {
-        .seconds($0)
-      }
+      Self.quantity($0, units: Self.timeUnits, in: 0.001...1e9).map { .seconds($0) }
+    }
+  }
+
+  func playoutDelay(_ setting: Setting) throws(UsageError) -> ClosedRange<Duration>? {
+    try read(setting, expecting: "the longest delay, such as 0, or a range such as 100ms-2s, up to 40s") { text in
+      let parts = text.split(separator: "-", maxSplits: 1, omittingEmptySubsequences: false)
+      let ends = parts.compactMap { Self.quantity(String($0), units: Self.timeUnits, in: 0...40) }
+      guard ends.count == parts.count, let most = ends.last, ends[0] <= most else { return nil }
+      return .seconds(ends.count == 2 ? ends[0] : 0) ... .seconds(most)
     }
   }
 

@@ -70,8 +70,15 @@ final class VideoPipeline: Pipeline {
   private func queueCopies(_ frames: [EncodedFrame]) -> Bool {
     worker.submit(limit: Self.maxWaitingToCopy) { state in
       state.encoder = nil
-      for frame in frames { self.fanout.send(state.packetizer.packetize(frame)) }
+      for frame in frames { self.send(frame, with: state) }
     }
+  }
+
+  private func send(_ frame: EncodedFrame, wantedRate: Int = 0, with state: WorkerState) {
+    var batch = state.packetizer.packetize(frame)
+    batch.wantedRate = Int32(clamping: wantedRate)
+    batch.playoutDelay = configuration.playoutDelay.map(PlayoutDelay.init)
+    fanout.send(batch)
   }
 
   private func encode(_ job: VideoPlanner.EncodingJob, with state: WorkerState) {
@@ -89,7 +96,7 @@ final class VideoPipeline: Pipeline {
       }
       state.settings = settings
       for frame in try state.encoder?.encode(job.frame.scaled(to: job.scaledSize), asKeyFrame: job.asKeyFrame) ?? [] {
-        fanout.send(state.packetizer.packetize(frame))
+        send(frame, wantedRate: job.wantedRate, with: state)
         planner.withLock { $0.encoded(bytes: frame.data.count, size: settings.size, at: .now) }
       }
     } catch {

@@ -18,6 +18,8 @@ struct VideoPlanner: Sendable {
     let asKeyFrame: Bool
     /// How long the encoder skipped frames before this one, to pay for earlier ones.
     let skippedTime: Duration
+    /// The bitrate that the video would have with no limit, which the connections probe for.
+    let wantedRate: Int
   }
 
   /// A real-time encoder needs more for a still scene than the source's did.
@@ -129,7 +131,8 @@ struct VideoPlanner: Sendable {
     else { return nil }
 
     var bitrate = plan.bitrate
-    // On a narrow path the encoder may go up to the source's own rate. Only that can show that the path takes it again.
+    // On a narrow path the encoder may go up to the source's own rate. Without probing, only that can show that the
+    // path takes it again.
     if reason == .narrowPath, let limit = path.videoLimit, let sourceRate = choice.sourceRate {
       bitrate = max(bitrate, min(limit, sourceRate, configuration.videoBandwidthLimit ?? .max))
     }
@@ -141,7 +144,8 @@ struct VideoPlanner: Sendable {
       fixedFormat?.settings(bitrate: bitrate, actualFrameRate: frameRate)
       ?? VideoEncoderSettings(size: scaledSize, frameRate: frameRate, bitrate: bitrate)
     return EncodingJob(
-      frame: frame, scaledSize: scaledSize, settings: settings, asKeyFrame: asKeyFrame, skippedTime: plan.skippedTime)
+      frame: frame, scaledSize: scaledSize, settings: settings, asKeyFrame: asKeyFrame, skippedTime: plan.skippedTime,
+      wantedRate: max(fullRate, reason == .narrowPath ? choice.sourceRate ?? 0 : 0))
   }
 }
 

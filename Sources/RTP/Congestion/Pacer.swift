@@ -5,6 +5,10 @@ struct Pacer {
   /// Wake-ups fall on this grid, so that one serves every connection of a loop.
   private static let tick: Int64 = 5_000_000
   private static let unlimitedRate = 60_000_000
+  /// libwebrtc has 1.1 with transport-cc, and 2.5 without. Much faster, a key frame's own queue would look like overuse.
+  private static let pacingFactor = 1.3
+  /// Audio never waits, so the debt that it can run up is bounded.
+  private static let maxDebt = Duration.milliseconds(200)
 
   /// What the path carries, if that is known. Packets leave faster, so that a frame need not wait for the next.
   var pathRate: Int?
@@ -17,11 +21,13 @@ struct Pacer {
 
   var nextOpening: Instant { Instant(nanoseconds: drained.nanoseconds / Self.tick * Self.tick) }
 
+  /// The first wake-up after `time`.
+  static func tick(after time: Instant) -> Instant { Instant(nanoseconds: (time.nanoseconds / tick + 1) * tick) }
+
   mutating func sent(bytes: Int, at now: Instant) {
-    let rate =
-      pathRate.map { min(isOverloaded ? $0 : max($0 / 2 * 5, 150_000), Self.unlimitedRate) } ?? Self.unlimitedRate
-    // Audio never waits, so the debt that it can run up is bounded.
-    drained = min(
-      max(drained, now) + Duration(nanoseconds: Int64(bytes) * 8_000_000_000 / Int64(rate)), now + .milliseconds(200))
+    let paced = pathRate.map { isOverloaded ? $0 : Int(Double($0) * Self.pacingFactor) }
+    let rate = min(paced ?? .max, Self.unlimitedRate)
+    let duration = Duration(nanoseconds: Int64(bytes) * 8_000_000_000 / Int64(rate))
+    drained = min(max(drained, now) + duration, now + Self.maxDebt)
   }
 }

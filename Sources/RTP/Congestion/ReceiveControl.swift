@@ -5,13 +5,21 @@ struct ReceiveControl {
   /// What REMB says when nothing limits the sender.
   private static let unlimited = 100_000_000
   private static let interval = Duration.milliseconds(500)
+  private static let updateInterval = Duration.milliseconds(100)
 
   /// The most that whoever gets the video from here can take.
   var onwardLimit: Int?
   private var log = ArrivalLog()
   private var estimator = BandwidthEstimator()
-  private var sendClock: (stamp: UInt32, seconds: Double)?
+  private var sendClock: (stamp: UInt32, time: Instant)?
+  private var nextUpdate = Instant.zero
   private var nextEstimate: Instant?
+
+  /// REMB goes to a sender that this side knows nothing of. A queue that stays may be that sender's own.
+  init() {
+    estimator.reactionTime = Self.interval
+    estimator.mayCompete = false
+  }
 
   var deadline: Instant? { earliest(log.due, nextEstimate).map { $0 + RTPSession.reportLeeway } }
 
@@ -20,18 +28,20 @@ struct ReceiveControl {
   }
 
   /// `newlyLost` is negative when a packet that was missing has come after all.
-  mutating func videoArrived(_ stamp: HeaderExtensions.Stamp, bytes: Int, newlyLost: Int, at now: Instant) {
+  mutating func videoArrived(
+    _ stamp: HeaderExtensions.Stamp, bytes: Int, newlyLost: Int, ntp: NTPClock, at now: Instant
+  ) {
     nextEstimate = nextEstimate ?? now + Self.interval
     guard stamp.transportSequence == nil else { return }
-    let sent = stamp.sendTime.map { time in
-      let step =
-        sendClock.map { Double(Int32(truncatingIfNeeded: (time &- $0.stamp) << 8) >> 8) / Double(1 << 18) } ?? 0
-      return (stamp: time, seconds: (sendClock?.seconds ?? 0) + step)
-    }
-    sendClock = sent ?? sendClock
-    estimator.received(bytes: bytes, delay: sent.map { (now - .zero).inSeconds - $0.seconds }, arrival: now)
     estimator.lost(newlyLost)
-    estimator.update(arrival: now, at: now)
+    // With no time of sending there is no queue to see, and only loss tells.
+    estimator.received(
+      bits: 8 * bytes, sent: stamp.sendTime.map { localTime(ofSending: $0, at: now) } ?? now, arrival: now)
+    guard now >= nextUpdate else { return }
+    nextUpdate = now + Self.updateInterval
+    let limitBefore = estimator.limit
+    estimator.update(wantedRate: nil, wallTime: ntp.wallTime(at: now), at: now)
+    if estimator.limit ?? .infinity < limitBefore ?? .infinity { nextEstimate = now }
   }
 
   mutating func takeTransportFeedback(at now: Instant) -> TransportFeedback? { log.takeFeedback(at: now) }
@@ -39,6 +49,14 @@ struct ReceiveControl {
   mutating func takeEstimate(at now: Instant) -> Int? {
     guard let due = nextEstimate, now >= due else { return nil }
     nextEstimate = nil
-    return min(estimator.estimate.map { Int($0) } ?? Self.unlimited, onwardLimit ?? Self.unlimited)
+    return min(estimator.target.map { Int($0) } ?? Self.unlimited, onwardLimit ?? Self.unlimited)
+  }
+
+  /// The sender's 24-bit clock, set so that the first packet took no time.
+  private mutating func localTime(ofSending stamp: UInt32, at now: Instant) -> Instant {
+    let step = sendClock.map { Int64(Int32(truncatingIfNeeded: (stamp &- $0.stamp) << 8) >> 8) } ?? 0
+    let time = (sendClock?.time ?? now) + .ticks(step, rate: HeaderExtensions.Stamp.sendTimeRate)
+    sendClock = (stamp, time)
+    return time
   }
 }

@@ -2,7 +2,7 @@ import Basics
 
 /// Cuts the frames of one stream into RTP payloads. Its timestamps run on whatever happens to the source.
 package struct Packetizer {
-  /// Leaves room under 1232 bytes, what a VPN over IPv6 lets through, for RTP, SRTP and TURN.
+  /// Leaves room under 1232 bytes, what a VPN over IPv6 lets through, for RTP and its extensions, SRTP and a TURN channel.
   package static let maxPayload = 1150
 
   private let start: Instant

@@ -8,6 +8,14 @@ package struct NTPClock: Sendable {
 
   package init(wallTime: Duration, at now: Instant) { offset = wallTime.inNanoseconds &- now.nanoseconds }
 
+  /// The clock by which `instant` is `time`.
+  init(ntpTime time: UInt64, at instant: Instant) {
+    self.init(wallTime: Self.span(ofNTP: time) - .seconds(Self.secondsFrom1900To1970), at: instant)
+  }
+
+  /// Since 1970.
+  func wallTime(at now: Instant) -> Duration { Duration(nanoseconds: now.nanoseconds &+ offset) }
+
   func time(at now: Instant) -> UInt64 {
     let (seconds, nanoseconds) = max(0, now.nanoseconds &+ offset).quotientAndRemainder(dividingBy: 1_000_000_000)
     return UInt64(seconds + Self.secondsFrom1900To1970) << 32 | UInt64(nanoseconds) << 32 / 1_000_000_000

@@ -66,7 +66,7 @@ final class IncomingStream {
   }
 
   private func holdForSwitch(_ header: RTPHeader, payload: Span<UInt8>, at now: Instant) {
-    guard parameters.codec(ofPayloadType: header.payloadType) != nil else { return receiver.count(.unknownFormat) }
+    guard parameters.carriesMedia(header.payloadType) else { return receiver.count(.unknownFormat) }
     guard waiting.count < Self.maxWaitingPackets, waiting.first?.header.ssrc ?? header.ssrc == header.ssrc else {
       return receiver.count(.otherSource)
     }

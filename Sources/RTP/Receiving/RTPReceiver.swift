@@ -10,6 +10,8 @@ final class RTPReceiver {
   private var losses: LossTracker
   private var clock: RemoteClock
   private var lastReportedTimestamp: UInt32?
+  private var playoutDelay: PlayoutDelay?
+  private var lastCapture: (timestamp: UInt32, ntpTime: UInt64)?
   private var keyFrameRequests = KeyFrameThrottle()
   private var awaitsKeyFrame = true
   private var keyFrameTimestamp: UInt32?
@@ -69,7 +71,7 @@ final class RTPReceiver {
 
   /// The first source to send is the stream, whatever the description declared.
   func accepts(_ header: RTPHeader) -> Bool {
-    hasStarted ? header.ssrc == ssrc : parameters.codec(ofPayloadType: header.payloadType) != nil
+    hasStarted ? header.ssrc == ssrc : parameters.carriesMedia(header.payloadType)
   }
 
   /// For packets that were meant for this stream, and are not given to it.
@@ -99,6 +101,30 @@ final class RTPReceiver {
     if !isRetransmission {
       record.packetArrived(sequence: sequence, timestamp: header.timestamp, isResent: wasAsked, at: now)
     }
+    if kind == .audio, parameters.isRED(header.payloadType), !payload.isEmpty {
+      unwrapRED(header, payload: payload, sequence: sequence, at: now)
+    } else {
+      order(header, payload: payload, sequence: sequence, at: now)
+    }
+  }
+
+  /// Copies carry no sequence numbers. Every known sender copies the packets just before.
+  private func unwrapRED(_ header: RTPHeader, payload: Span<UInt8>, sequence: Int64, at now: Instant) {
+    guard let blocks = RED.blocks(in: payload) else { return drops.add(kind, .damaged) }
+    for (index, block) in blocks.enumerated() {
+      let distance = Int64(blocks.count - 1 - index)
+      if distance > 0 {
+        guard !block.range.isEmpty, losses.recover(sequence - distance) else { continue }
+        counts.packetsRecovered += 1
+      }
+      var header = header
+      header.payloadType = block.payloadType
+      header.timestamp &-= block.timestampOffset
+      order(header, payload: payload.extracting(block.range), sequence: sequence - distance, at: now)
+    }
+  }
+
+  private func order(_ header: RTPHeader, payload: Span<UInt8>, sequence: Int64, at now: Instant) {
     if (parameters.skipsAudioReordering && kind == .audio) || reorder.takeIfNext(sequence) {
       emit(header, payload: payload, arrival: now)
     } else {
@@ -117,6 +143,12 @@ final class RTPReceiver {
     let time = timeline.localTime(ofNTP: info.ntpTime, receivedAt: now)
     clock.senderReported(timestamp: info.timestamp, at: time, isVouchedFor: timeline.isConfirmed)
     if clock.isConfirmed { timeline.isConfirmed = true }
+  }
+
+  /// What the extensions of a packet with that timestamp said. It holds until a later one says otherwise.
+  func note(_ timing: HeaderExtensions.Timing, timestamp: UInt32) {
+    if let delay = timing.playoutDelay { playoutDelay = delay }
+    if let time = timing.captureTime { lastCapture = (timestamp, time) }
   }
 
   func requestKeyFrame() {
@@ -244,7 +276,10 @@ final class RTPReceiver {
       return requestKeyFrame()
     }
     if output.last?.codec != codec || output.last?.clock != reference {
-      output.append(PacketBatch(codec: codec, clock: reference))
+      var batch = PacketBatch(codec: codec, clock: reference)
+      batch.playoutDelay = playoutDelay
+      batch.captureClock = lastCapture.map { NTPClock(ntpTime: $0.ntpTime, at: reference.time(of: $0.timestamp)) }
+      output.append(batch)
       // More of the frame is likely to follow.
       if codec.kind == .video, !header.isMarked { output[output.count - 1].reserve(packets: 4, of: payload.count) }
     }

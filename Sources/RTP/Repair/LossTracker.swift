@@ -70,6 +70,13 @@ struct LossTracker {
     return entry.asked != nil
   }
 
+  /// For a packet that has come as a copy in another. Returns whether it was missing.
+  mutating func recover(_ sequence: Int64) -> Bool {
+    guard let index = missing.lastIndex(where: { $0.sequence == sequence }) else { return false }
+    missing.remove(at: index)
+    return true
+  }
+
   /// `losingHope` is called once for each packet that is unlikely to come any more.
   mutating func takeRequests(at now: Instant, losingHope: () -> Void) -> [UInt16] {
     guard let first = missing.first else { return [] }

@@ -4,6 +4,7 @@ import Basics
 struct SentVideo {
   let ssrc: UInt32
   let sequence: UInt16
+  let bits: Int
   let time: Instant
 }
 
@@ -39,7 +40,7 @@ struct SendHistory {
   private static let capacity = 1000
   private static let lifetime = Duration.milliseconds(1500)
   /// Repairs may take this share of what the path carries. Unbudgeted, they are what sinks a narrow link.
-  private static let share = 0.4
+  static let share = 0.4
   private static let maxSaving = 0.5
 
   private var entries = Queue<Entry>()
@@ -53,6 +54,10 @@ struct SendHistory {
     let oldest = entry.sent - Self.lifetime
     while !entries.isEmpty, entries.count >= Self.capacity || entries[0].sent < oldest { entries.popFirst() }
     entries.append(entry)
+  }
+
+  mutating func forget(sentBy time: Instant) {
+    while let oldest = entries.first, oldest.sent <= time { entries.popFirst() }
   }
 
   /// Returns false if the budget ran out, in which case only a key frame can help the receiver.

@@ -5,9 +5,16 @@ final class RTPSender {
   /// Beyond either bound, what waits is dropped and video starts again from a key frame.
   private static let maxBacklog = 4 << 20
   private static let maxWait = Duration.milliseconds(800)
+  /// A key frame takes the place of a backlog that would hold it up for longer.
+  private static let maxWaitForKeyFrame = Duration.milliseconds(150)
   /// A viewer that overflows this often cannot take the stream, and goes without video for a while.
   private static let overflowInterval = Duration.seconds(4)
   private static let suspension = Duration.seconds(8)
+  /// The most that a packet's last byte can count (RFC 3550 §5.1).
+  private static let paddingSize = 255
+  private static let paddingBit: UInt8 = 0x20
+  /// The interval that the `abs-capture-time` draft suggests. A receiver works out the times between.
+  private static let captureTimeInterval = Duration.seconds(1)
 
   let ssrc: UInt32
   let kind: MediaKind
@@ -22,7 +29,14 @@ final class RTPSender {
   private var rtxSequence: UInt16
   private var history = SendHistory()
   private var clock: ClockReference?
+  private var playoutDelay: PlayoutDelay?
+  private var lastTimestamp: UInt32?
+  private var nextCaptureTime = Instant.zero
+  private var lastKeyFrame = Instant.zero
+  private var red = REDEncoder()
   private var lastFIRSerial: UInt8?
+  /// What the source says that it would send with no limit.
+  private(set) var wantedRate = 0
   private(set) var parameters: StreamParameters
   private(set) var statistics: OutboundStatistics
   /// What the source gives it, whether or not that can be sent.
@@ -42,6 +56,12 @@ final class RTPSender {
   var hasPacket: Bool { !queue.isEmpty || history.hasRequest }
   var hasStarted: Bool { clock != nil }
 
+  /// Padding goes on the RTX stream, where it cannot disturb the media's numbering.
+  var canPad: Bool {
+    parameters.rtxSSRC != nil && parameters.format.rtxPayloadType != nil
+      && parameters.extensions.transportSequence != nil
+  }
+
   /// Since when the next packet has waited. A repair comes before all others.
   var waitingSince: Instant { history.hasRequest ? .zero : queue.first?.since ?? .zero }
 
@@ -58,11 +78,21 @@ final class RTPSender {
     statistics.mediaCodec = new.format.codec
   }
 
-  func enqueue(_ batch: PacketBatch, at now: Instant) {
+  /// `pathLimit` is in bits per second. With `isPathStalled` nothing gets through at all, which says nothing about whether the stream fits the path.
+  func enqueue(_ batch: PacketBatch, pathLimit: Int?, isPathStalled: Bool, at now: Instant) {
     guard batch.codec == parameters.format.codec else { return }
-    if kind == .video { offered.add(8 * batch.bytes.count, at: now) }
+    if kind == .video {
+      offered.add(8 * batch.bytes.count, at: now)
+      wantedRate = Int(batch.wantedRate)
+    }
     if backlog > Self.maxBacklog || queue.first.map({ now - $0.since > Self.maxWait }) == true {
-      dropBacklog(at: now)
+      if isPathStalled { discardQueue() } else { dropBacklog(at: now) }
+    }
+    if kind == .video, let pathLimit, batch.packets.first?.startsKeyFrame == true,
+      Double(8 * backlog) > Double(pathLimit) * Self.maxWaitForKeyFrame.inSeconds
+    {
+      discardQueue()
+      history.forget(sentBy: now)
     }
     if let suspendedUntil, now < suspendedUntil {
       statistics.packetsDiscardedOnSend += batch.packets.count
@@ -86,7 +116,7 @@ final class RTPSender {
   }
 
   /// Repairs go first. Returns nil if there was nothing after all.
-  func writeNextPacket(to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp, at now: Instant) -> (
+  func writeNextPacket(to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp, ntp: NTPClock, at now: Instant) -> (
     sequence: UInt16, newBytes: Int, usedStamp: Bool
   )? {
     var stamp = stamp
@@ -101,9 +131,18 @@ final class RTPSender {
     let header = RTPHeader(
       isMarked: packet.isMarked, payloadType: parameters.format.payloadType, sequence: sequence,
       timestamp: packet.timestamp &+ parameters.timestampOffset, ssrc: parameters.localSSRC)
-    header.write(to: &bytes)
-    parameters.extensions.write(stamp, to: &bytes)
-    bytes.append(copying: batch.bytes.span.extracting(packet.range))
+    let timing = timing(of: packet, in: batch, ntp: ntp, at: now)
+    if red.copies > 0, let redType = parameters.format.redPayloadType {
+      var outer = header
+      outer.payloadType = redType
+      outer.write(to: &bytes)
+      parameters.extensions.write(stamp, timing, to: &bytes)
+      red.write(batch.bytes[packet.range], of: header, to: &bytes)
+    } else {
+      header.write(to: &bytes)
+      parameters.extensions.write(stamp, timing, to: &bytes)
+      bytes.append(copying: batch.bytes.span.extracting(packet.range))
+    }
     if parameters.hasNACK {
       history.remember(
         SendHistory.Entry(header, stamp: stamp, bytes: batch.bytes, range: packet.range, sent: now))
@@ -112,7 +151,10 @@ final class RTPSender {
     statistics.packetsSent += 1
     statistics.bytesSent += packet.range.count
     if isAudio || packet.isMarked { statistics.framesSent += 1 }
-    if !isAudio && packet.startsKeyFrame { statistics.keyFramesSent += 1 }
+    if !isAudio && packet.startsKeyFrame {
+      statistics.keyFramesSent += 1
+      lastKeyFrame = now
+    }
 
     nextInBatch += 1
     if nextInBatch == batch.packets.count {
@@ -121,6 +163,34 @@ final class RTPSender {
       backlog -= batch.bytes.count
     }
     return (header.sequence, packet.range.count, true)
+  }
+
+  /// Call it only if `canPad`.
+  func writePadding(to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp, at now: Instant) {
+    guard let type = parameters.format.rtxPayloadType, let ssrc = parameters.rtxSSRC else { return }
+    let timestamp = (clock?.timestamp(at: now) ?? 0) &+ parameters.timestampOffset
+    RTPHeader(isMarked: false, payloadType: type, sequence: rtxSequence, timestamp: timestamp, ssrc: ssrc)
+      .write(to: &bytes)
+    parameters.extensions.write(stamp, to: &bytes)
+    bytes[0] |= Self.paddingBit
+    bytes += repeatElement(0, count: Self.paddingSize - 1)
+    bytes.append(UInt8(Self.paddingSize))
+    rtxSequence &+= 1
+    statistics.paddingBytesSent += Self.paddingSize
+  }
+
+  /// Resends keep no copies, so a stream that is repaired on request gets none either.
+  func protect(againstLoss loss: Double, limit: Int?, at now: Instant) {
+    if parameters.format.redPayloadType != nil, !parameters.hasNACK { red.adapt(toLoss: loss, limit: limit, at: now) }
+  }
+
+  /// The video goes on from a key frame: one that has been sent since, or else a new one.
+  func giveUpRepairs(ofPacketsSentBy time: Instant) {
+    history.forget(sentBy: time)
+    let hasKeyFrame = (0..<queue.count).contains { queue[$0].batch.packets.contains(where: \.startsKeyFrame) }
+    guard lastKeyFrame <= time, !hasKeyFrame else { return }
+    discardQueue()
+    wantsKeyFrame = true
   }
 
   /// A browser that only receives knows no round trip, and waits 100 ms before it repeats a request that failed. Its
@@ -167,6 +237,27 @@ final class RTPSender {
     return wantsKeyFrame && suspendedUntil.map { now >= $0 } != false
   }
 
+  private func timing(of packet: PacketBatch.Packet, in batch: PacketBatch, ntp: NTPClock, at now: Instant)
+    -> HeaderExtensions.Timing
+  {
+    // Without RTX a resend has to be the same to the byte, and the history keeps no timing.
+    let resendsAsIs = parameters.hasNACK && parameters.format.rtxPayloadType == nil
+    if resendsAsIs, batch.playoutDelay != playoutDelay { history = SendHistory() }
+    playoutDelay = batch.playoutDelay
+    var timing = HeaderExtensions.Timing(playoutDelay: playoutDelay)
+    // Chromium reads it from a frame's first packet, which is the first with a new timestamp.
+    defer { lastTimestamp = packet.timestamp }
+    guard parameters.extensions.captureTime != nil, !resendsAsIs, packet.timestamp != lastTimestamp,
+      now >= nextCaptureTime || kind == .video && packet.startsKeyFrame
+    else { return timing }
+    nextCaptureTime = now + Self.captureTimeInterval
+    let captured = batch.clock.time(of: packet.timestamp)
+    let time = (batch.captureClock ?? ntp).time(at: captured)
+    timing.captureTime = time
+    timing.captureClockOffset = Int64(truncatingIfNeeded: time &- ntp.time(at: captured))
+    return timing
+  }
+
   /// Without RTX the packet has to be the same to the byte, since SRTP encrypts it with the same keystream.
   private func resend(_ entry: SendHistory.Entry, to bytes: inout [UInt8], stamp: HeaderExtensions.Stamp)
     -> Bool
@@ -178,14 +269,14 @@ final class RTPSender {
       timestamp: entry.timestamp, ssrc: parameters.localSSRC)
     guard let type = parameters.format.rtxPayloadType, let ssrc = parameters.rtxSSRC else {
       header.write(to: &bytes)
-      parameters.extensions.write(entry.stamp, to: &bytes)
+      parameters.extensions.write(entry.stamp, .init(playoutDelay: playoutDelay), to: &bytes)
       return false
     }
     header.payloadType = type
     header.sequence = rtxSequence
     header.ssrc = ssrc
     header.write(to: &bytes)
-    parameters.extensions.write(stamp, to: &bytes)
+    parameters.extensions.write(stamp, .init(playoutDelay: playoutDelay), to: &bytes)
     bytes.append(bigEndian: entry.sequence)
     rtxSequence &+= 1
     return true

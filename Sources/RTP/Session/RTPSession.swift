@@ -17,7 +17,7 @@ package final class RTPSession {
   private var nextReport: Instant?
   /// The last output of streams that have ended.
   private var lastOutput: [Event] = []
-  private var sending = SendScheduler()
+  private var sending: SendScheduler
   private let cname: String
   private let ntp: NTPClock
   private var timeline = SenderTimeline()
@@ -27,6 +27,7 @@ package final class RTPSession {
   package init(streams: [StreamParameters], cname: String, ntp: NTPClock, at now: Instant) {
     self.cname = cname
     self.ntp = ntp
+    sending = SendScheduler(ntp: ntp)
     _ = update(streams: streams, at: now)
   }
 
@@ -40,7 +41,8 @@ package final class RTPSession {
 
   package var statistics: MediaStatistics {
     var statistics = MediaStatistics(tracks: streams.flatMap(\.statistics))
-    statistics.availableOutgoingBitrate = sending.estimate
+    statistics.availableOutgoingBitrate = sending.limit
+    statistics.estimatedBitrate = sending.estimate
     statistics.videoLimit = sending.videoLimit?.rate
     statistics.videoLimitedBy = sending.videoLimit?.reason
     statistics.packetsUnclaimed = unclaimedPackets
@@ -81,6 +83,9 @@ package final class RTPSession {
   package func path(of ssrc: UInt32) -> PathReport? { sending.path(of: ssrc) }
 
   package func expectREMBDips(from now: Instant) { sending.expectREMBDips(from: now) }
+
+  /// For a connection that has moved to another path.
+  package func forgetPath() { sending.forgetPath() }
 
   /// Nil asks for one on every stream.
   package func requestKeyFrame(on id: StreamID? = nil) {
@@ -127,20 +132,21 @@ package final class RTPSession {
     guard let stream = router.stream(for: header, in: packet), let incoming = stream.incoming else {
       if !header.payload.isEmpty { unclaimedPackets += 1 }
       // Unless it is reported as received, the far end's congestion control takes it for lost.
-      guard let stamp = router.streams.first?.parameters.extensions.read(from: packet, header: header) else { return }
-      return receiveControl.arrived(stamp, from: header.ssrc, at: now)
+      guard let extensions = router.streams.first?.parameters.extensions else { return }
+      return receiveControl.arrived(extensions.read(from: packet, header: header).stamp, from: header.ssrc, at: now)
     }
     let lostBefore = incoming.receiver.packetsLost
+    let (stamp, timing) = stream.parameters.extensions.read(from: packet, header: header)
+    if incoming.receiver.accepts(header) { incoming.receiver.note(timing, timestamp: header.timestamp) }
     incoming.receive(header, payload: packet.extracting(header.payload), at: now)
-    let stamp = stream.parameters.extensions.read(from: packet, header: header)
     receiveControl.arrived(stamp, from: header.ssrc, at: now)
     guard stream.kind == .video else { return }
     let newlyLost = incoming.receiver.packetsLost - lostBefore
-    receiveControl.videoArrived(stamp, bytes: packet.count, newlyLost: newlyLost, at: now)
+    receiveControl.videoArrived(stamp, bytes: header.payload.count, newlyLost: newlyLost, ntp: ntp, at: now)
   }
 
   private func receive(_ part: RTCPPacket, at now: Instant) {
-    sending.receive(part.content, ntpTime: ntp.time(at: now), at: now)
+    sending.receive(part.content, at: now)
     guard case .report(let info?, _) = part.content else { return }
     let receiver = router.streams.lazy.compactMap(\.incoming?.receiver).first { $0.ssrc == part.sender }
     receiver?.receive(info, timeline: &timeline, at: now)

@@ -30,10 +30,16 @@ package struct StreamParameters: Sendable {
     package var payloadType: UInt8
     /// The payload type of its retransmissions (RFC 4588). Without one, a packet is resent as it was.
     package var rtxPayloadType: UInt8?
+    /// The payload type that carries it with redundant copies (RFC 2198).
+    package var redPayloadType: UInt8?
     /// H.264's `sprop-parameter-sets`, from the far end's description.
     package var parameterSets: String?
 
-    package init(codec: MediaCodec, payloadType: UInt8, rtxPayloadType: UInt8? = nil, parameterSets: String? = nil) {
+    package init(
+      codec: MediaCodec, payloadType: UInt8, rtxPayloadType: UInt8? = nil, redPayloadType: UInt8? = nil,
+      parameterSets: String? = nil
+    ) {
+      self.redPayloadType = redPayloadType
       self.codec = codec
       self.payloadType = payloadType
       self.rtxPayloadType = rtxPayloadType
@@ -87,7 +93,13 @@ package struct StreamParameters: Sendable {
   }
 
   func hasPayloadType(_ type: UInt8) -> Bool {
-    codec(ofPayloadType: type) != nil || payloadType(repairedBy: type) != nil
+    carriesMedia(type) || payloadType(repairedBy: type) != nil
+  }
+
+  func carriesMedia(_ type: UInt8) -> Bool { codec(ofPayloadType: type) != nil || isRED(type) }
+
+  func isRED(_ type: UInt8) -> Bool {
+    type != format.payloadType && (type == format.redPayloadType || alternatives.contains { $0.redPayloadType == type })
   }
 
   func payloadType(repairedBy type: UInt8) -> UInt8? {

@@ -109,9 +109,18 @@ async function watch(publisher, streamID) {
   }
 }
 
+// A browser sends RED only if that comes first.
+function preferRedundantAudio(transceiver) {
+  const isRED = ({ mimeType }) => mimeType === "audio/red";
+  transceiver.setCodecPreferences?.(RTCRtpReceiver.getCapabilities("audio").codecs.sort((a, b) => isRED(b) - isRED(a)));
+}
+
 async function publish() {
   const connection = room.connect(user);
-  for (const track of camera.getTracks()) connection.addTransceiver(track, { direction: "sendonly", streams: [camera] });
+  for (const track of camera.getTracks()) {
+    const transceiver = connection.addTransceiver(track, { direction: "sendonly", streams: [camera] });
+    if (track.kind === "audio") preferRedundantAudio(transceiver);
+  }
   addTile(user, new Tile(user, connection, camera, { isOwn: true }));
   if (!camera.getVideoTracks().length) tiles.get(user).say("Sound only");
   await room.negotiate(connection, "publishVideo", { doLoopback: false });

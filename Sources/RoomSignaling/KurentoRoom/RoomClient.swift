@@ -50,6 +50,8 @@ public final class RoomClient {
   private let eventSink: AsyncStream<RoomEvent>.Continuation
   private var sessionID: String?
   private var pinger: Task<Void, Never>?
+  /// Settled when the last attempt to resume the session is over.
+  private var resumed: Promise<Void>?
   private var negotiatedEndpoints: Set<String> = []
   private var unsent = HeldCandidates<String>()
 
@@ -183,9 +185,11 @@ public final class RoomClient {
   public func closeSession() async { await end { _ = try await SessionAPI(transport: $0).closeSession() } }
 
   private func end(with farewell: @escaping @ControlActor (RoomCalls) async throws -> Void) async {
-    pinger.take()?.cancel()
     rpc.onDisconnect = nil
     await uncancelled { @ControlActor [self] in
+      // A session that is left without a word keeps its name until it lapses.
+      if let resumed { _ = try? await within(Self.maxFarewellWait) { try await resumed.value } }
+      pinger.take()?.cancel()
       if sessionID.take() != nil, rpc.isConnected { try? await farewell(calls(timeout: Self.maxFarewellWait)) }
       await rpc.close()
     }
@@ -248,7 +252,10 @@ public final class RoomClient {
   private func socketEnded(_ error: any Error) {
     guard configuration.resumesAutomatically, sessionID != nil else { return raise(.disconnected(error)) }
     pinger?.cancel()
+    let resumed = Promise<Void>()
+    self.resumed = resumed
     pinger = Task {
+      defer { resumed.succeed(()) }
       let untilRefused = SteadyRetries(every: .milliseconds(250)) {
         $0.elapsed < Self.maxResumeTime && !($0.error is RoomError)
       }

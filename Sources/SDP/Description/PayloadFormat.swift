@@ -81,6 +81,25 @@ extension PayloadFormat {
     PayloadFormat(type: rtxType, name: "rtx", clockRate: clockRate, parameters: "apt=\(type)")
   }
 
+  /// The payload type that a format of redundant audio carries (RFC 2198 §5).
+  package var redundantType: UInt8? {
+    name.lowercased() == "red" ? parameters.split(separator: "/").first.flatMap { UInt8($0.words.joined()) } : nil
+  }
+
+  /// The format that carries this one with redundant copies.
+  package func redundancy(as redType: UInt8) -> PayloadFormat {
+    PayloadFormat(type: redType, name: "red", clockRate: clockRate, channels: channels, parameters: "\(type)/\(type)")
+  }
+
+  /// Whether it is no codec, but a wrapper around one.
+  var isWrapper: Bool { isRetransmission || name.lowercased() == "red" }
+  var wrappedType: UInt8? { repairedType ?? redundantType }
+
+  /// The same kind of wrapper, around another format.
+  func wrapping(_ original: PayloadFormat) -> PayloadFormat {
+    isRetransmission ? original.retransmission(as: type) : original.redundancy(as: type)
+  }
+
   /// Enough to tell it from others, in a size that a connection can keep for all that a description lists.
   var bare: PayloadFormat {
     let maxName = 32

@@ -10,6 +10,7 @@ package struct MediaCapabilities: Sendable {
   /// The most that this side wants to receive in a section, in bits per second.
   package var bandwidthLimit: Int?
   package var usesRTX = false
+  package var usesRED = false
   package var receivesSimulcast = false
 
   package init(kind: String, receiveFormats: [PayloadFormat]) {

@@ -119,7 +119,7 @@ extension Negotiator {
     let hasNewTrack = transceiver.track != nil && transceiver.track != before?.track
     let wanted = transceiver.track?.formats ?? local.receiveFormats
     if hasNewTrack || (transceiver.direction == .inactive && !wanted.isEmpty) {
-      transceiver.formats = numbering.number(wanted)
+      transceiver.formats = numbering.number(wanted.filter { local.usesRED || $0.redundantType == nil })
       transceiver.headerExtensions = numbering.number(local.headerExtensions)
     }
     transceiver.direction = Direction(sends: transceiver.track != nil, receives: local.receives)

@@ -83,7 +83,7 @@ package struct Negotiator: Sendable {
     let formats = capabilities.flatMap { local in
       tracks.first { $0.kind == local.kind }?.formats ?? local.receiveFormats
     }
-    let codecs = formats.filter { !$0.isRetransmission }.map(\.name)
+    let codecs = formats.filter { !$0.isWrapper }.map(\.name)
     return .noCommonMedia(supported: codecs + (data == nil ? [] : ["data channels"]))
   }
 

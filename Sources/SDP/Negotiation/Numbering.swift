@@ -30,14 +30,14 @@ struct Numbering: Sendable {
   /// `wanted` under the session's numbers. A format for which none is left is dropped.
   mutating func number(_ wanted: [PayloadFormat]) -> [PayloadFormat] {
     var numbered: [PayloadFormat] = []
-    for format in wanted where !format.isRetransmission {
+    for format in wanted where !format.isWrapper {
       var known = formats.preferringStatedPacketization.first(where: format.isCompatible).map(format.agreeing)
       known?.feedback = format.feedback
       guard let original = known ?? add(format) else { continue }
       numbered.append(original)
-      guard let rtx = wanted.first(where: { $0.repairedType == format.type }) else { continue }
-      let knownRTX = formats.first { $0.repairedType == original.type }.map { original.retransmission(as: $0.type) }
-      if let rtx = knownRTX ?? add(original.retransmission(as: rtx.type)) { numbered.append(rtx) }
+      guard let wrapper = wanted.first(where: { $0.wrappedType == format.type }) else { continue }
+      let knownWrapper = formats.first { $0.wrappedType == original.type }?.wrapping(original)
+      if let wrapper = knownWrapper ?? add(wrapper.wrapping(original)) { numbered.append(wrapper) }
     }
     return numbered
   }

@@ -21,7 +21,7 @@ package struct Transceiver: Sendable {
   package internal(set) var ssrc: UInt32
   package internal(set) var track: OutgoingTrack?
   package internal(set) var direction = Direction.inactive
-  /// Once agreed, those that both sides take. The first is the one to send.
+  /// Once agreed, those that both sides take. The first that is a codec is the one to send.
   package internal(set) var formats: [PayloadFormat] = []
   package internal(set) var headerExtensions: [String: UInt8] = [:]
   package internal(set) var remote = Remote()
@@ -33,6 +33,7 @@ package struct Transceiver: Sendable {
     self.ssrc = ssrc
   }
 
+  package var codec: PayloadFormat? { formats.first { !$0.isWrapper } }
   package var rtxSSRC: UInt32? { formats.contains(where: \.isRetransmission) ? ssrc + 1 : nil }
 
   /// Settles on what both sides take. The direction ends up inactive if that is nothing.
@@ -48,10 +49,11 @@ package struct Transceiver: Sendable {
     let usable = direction.sends ? sendable : receivable
     if usable.isEmpty {
       // Even an idle section has to list a format.
-      formats = Array(section.payloadFormats.filter { !$0.isRetransmission }.prefix(1).map(\.bare))
+      formats = Array(section.payloadFormats.filter { !$0.isWrapper }.prefix(1).map(\.bare))
     } else {
       formats = answering ? [choice(among: usable)] : Array(usable.prefix(Self.maxFormats))
       if local.usesRTX { formats += formats.compactMap(section.retransmissionFormat) }
+      if local.usesRED { addRedundancy(of: section) }
     }
     headerExtensions = section.headerExtensions.filter { uri, id in
       local.headerExtensions[uri] != nil && Self.extensionIDs.contains(id)
@@ -63,9 +65,19 @@ package struct Transceiver: Sendable {
       bandwidthLimit: section.lines.bandwidthLimit ?? description.lines.bandwidthLimit)
   }
 
+  /// A browser sends RED only if that is listed first, so the far end's order is kept.
+  private mutating func addRedundancy(of section: MediaSection) {
+    let listed = section.payloadFormats
+    guard let index = listed.firstIndex(where: { red in formats.contains { $0.type == red.redundantType } }),
+      let original = formats.first(where: { $0.type == listed[index].redundantType })
+    else { return }
+    let isPreferred = !listed[..<index].contains { $0.type == original.type }
+    formats.insert(listed[index].wrapping(original), at: isPreferred ? 0 : formats.count)
+  }
+
   /// An answer names one codec, so that it stays fixed: the one in use, or else the sender's favourite.
   private func choice(among usable: [PayloadFormat]) -> PayloadFormat {
-    if let inUse = formats.first, usable.contains(inUse) { return inUse }
+    if let inUse = codec, usable.contains(inUse) { return inUse }
     let favourites = direction.sends ? track?.formats ?? [] : []
     let favourite = favourites.lazy.compactMap { usable.first(where: $0.isCompatible) }.first
     return favourite ?? usable.first { !$0.isFallback } ?? usable[0]
@@ -75,7 +87,7 @@ package struct Transceiver: Sendable {
 extension MediaSection {
   /// This side's version of each of `ours` that the section lists, in the section's order.
   func formats(sharedWith ours: [PayloadFormat]) -> [PayloadFormat] {
-    payloadFormats.preferringStatedPacketization.filter { !$0.isRetransmission }.compactMap { theirs in
+    payloadFormats.preferringStatedPacketization.filter { !$0.isWrapper }.compactMap { theirs in
       ours.first(where: theirs.isCompatible)?.agreeing(to: theirs)
     }
   }

@@ -1,5 +1,6 @@
 """Further hosts, each a network namespace that lives as long as its test."""
 
+import asyncio
 import itertools
 import os
 import random
@@ -50,6 +51,14 @@ class Host:
         await until(lambda: "LOWER_UP" in host.sh("ip link show eth0") and "state UP" in host.sh("ip link show eth0"))
         return host
 
+    async def attach_behind_router(self, processes):
+        """Its `parent` is the router, whose queue is where a link is narrowed in life."""
+        router = await self.attach(processes)
+        host = await router.attach(processes)
+        host.sh("ip link set eth0 gso_max_segs 1")
+        self.sh(f"ip route add {host.gateway[:-1]}0/24 via {router.address}")
+        return host
+
     async def attach_behind_nat(self, processes):
         router = await self.attach(processes)
         host = await router.attach(processes)
@@ -67,9 +76,12 @@ class Host:
         for hook in ("input", "output"):
             self.rule("filter", hook, "drop")
         await meanwhile
+        self.move()
+        self.sh("nft delete table inet t")
+
+    def move(self):
         self.address += "0"
-        self.sh(f"""ip addr flush eth0; ip addr add {self.address}/24 dev eth0
-            ip route add default via {self.gateway}; nft delete table inet t""")
+        self.sh(f"ip addr flush eth0; ip addr add {self.address}/24 dev eth0; ip route add default via {self.gateway}")
 
     def lose(self, percent):
         """UDP, each way. Outgoing packets are dropped at the next hop, where the sender cannot tell.
@@ -92,6 +104,16 @@ class Host:
             if rate
             else "tc qdisc del dev eth0 root"
         )
+
+    async def sending_rate(self, seconds):
+        """In bits per second, with every header."""
+
+        def sent():
+            return int(re.search(r"eth0:(?:\s+\d+){8}\s+(\d+)", self.sh("cat /proc/net/dev"))[1])
+
+        before = sent()
+        await asyncio.sleep(seconds)
+        return 8 * (sent() - before) / seconds
 
     async def peerd(self, *arguments, **options):
         return await self.processes.start(*self.prefix, PEERD, *arguments, **options)

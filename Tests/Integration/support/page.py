@@ -1,10 +1,14 @@
 """Reading what Chromium shows and plays."""
 
+import re
+
 import numpy as np
 from selenium.webdriver.common.by import By
 
+from support.hosts import HERE
 from support.marks import BITS, Tally, number_in
 from support.processes import until
+from support.scripted_server import ScriptedServer
 
 # Runs before the page's own scripts, and samples the marks of every picture that a video element presents.
 WATCHER = """
@@ -107,6 +111,23 @@ def open_page(browser, url):
     script = browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": WATCHER})
     browser.get(url)
     browser.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
+
+
+async def chromium_as_room(browser, address):
+    """A one-seat Room server, whose publisher talks straight to Chromium."""
+    room = await ScriptedServer().start(host=address)
+    open_page(browser, "data:text/html,<body>")
+    browser.execute_script(BROWSER_PEER)
+
+    async def answer(call):
+        sdp = browser.execute_script("return describe('offer', arguments[0])", call["params"]["sdpOffer"])
+        port = re.search(r"a=candidate:\S+ 1 udp \d+ (?:\S+\.local|" + re.escape(HERE) + r") (\d+)", sdp)[1]
+        candidate = f"a=candidate:1 1 udp 2113937151 {HERE} {port} typ host\r\n"
+        sdp = re.sub(r"a=(candidate|end-of-c).*\n", "", sdp)
+        return {"result": {"sdpAnswer": sdp.replace("a=ice-ufrag", candidate + "a=ice-ufrag", 1)}}
+
+    room.replies = {"joinRoom": {"value": [], "sessionId": "S", "server": "peerd"}, "publishVideo": answer}
+    return room
 
 
 def shown(browser, tile=None):

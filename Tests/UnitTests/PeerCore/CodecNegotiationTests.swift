@@ -20,7 +20,7 @@ import Testing
 
   private func offeredNames(by connection: Connection) throws -> [String] {
     try connection.makeOffer(credentials: Self.credentials).sections.flatMap(\.payloadFormats)
-      .filter { !$0.isRetransmission }.map(\.name)
+      .filter { !$0.isRetransmission && $0.redundantType == nil }.map(\.name)
   }
 
   /// What a side that takes every codec settles on.

@@ -123,7 +123,7 @@ extension [VideoPlanner.Step] {
   @Test func aLowLimitScalesVideoDown() throws {
     var source = PlannedSource()
     source.hasOriginals = false
-    let job = try #require(source.play(50, limit: 30_000).compactMap(\.job).last)
+    let job = try #require(source.play(100, limit: 30_000).compactMap(\.job).last)
     #expect(job.settings.size == VideoSize(width: 96, height: 48) && job.scaledSize == job.settings.size)
   }
 

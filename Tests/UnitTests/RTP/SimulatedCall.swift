@@ -40,7 +40,12 @@ final class SimulatedCall {
 
   func data(_ kind: MediaKind) -> [[UInt8]] { frames[kind, default: []].map(\.frame.data) }
 
-  func send(_ frame: EncodedFrame) { send(packetizers[frame.codec.kind]!.packetize(frame)) }
+  func send(_ frame: EncodedFrame, wantedRate: Int = 0) {
+    var batch = packetizers[frame.codec.kind]!.packetize(frame)
+    batch.wantedRate = Int32(wantedRate)
+    send(batch)
+  }
+
   func send(_ batch: PacketBatch) { sender.send(batch, as: batch.codec.kind == .audio ? 10 : 20, at: now) }
 
   func inject(_ packet: [UInt8]) { inFlight.append((now, true, packet)) }
