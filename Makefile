@@ -1,6 +1,8 @@
 VENV := .build/venv
 CONDA := .build/conda
 GECKODRIVER := .build/geckodriver
+# Debian's FFmpeg has no WHIP.
+WHIP_FFMPEG := .build/ffmpeg
 SWIFT_FILES := Package.swift Sources Tests Examples
 PYTHON_FILES := Tests Examples python
 SHELL_FILES := .ci/run $(wildcard scripts/* packaging/* Tests/*/*.sh)
@@ -73,7 +75,7 @@ lint: test-tools locust-tools strict-build
 	swift format lint --strict --recursive $(SWIFT_FILES)
 	$(VENV)/bin/ruff check $(PYTHON_FILES)
 	$(VENV)/bin/ruff format --check $(PYTHON_FILES)
-	$(VENV)/bin/mypy --strict --cache-dir .build/mypy Examples/own_signaling.py python/peerd python/examples
+	$(VENV)/bin/mypy --strict --cache-dir .build/mypy Examples/own_signaling.py Examples/robot.py python/peerd python/examples
 	$(VENV)/bin/mypy --strict --cache-dir .build/mypy --python-executable $(LOCUST_VENV)/bin/python \
 		--allow-untyped-decorators --untyped-calls-exclude locust Examples/locustfile.py
 	shellcheck $(SHELL_FILES)
@@ -101,9 +103,11 @@ test-interop: interop-tools
 
 interop-tools: test-tools
 	@scripts/install-packages interop
-	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches geckodriver and MediaMTX." >&2; exit 1; }
+	@command -v micromamba >/dev/null || { echo "Install micromamba, which fetches geckodriver, FFmpeg and MediaMTX." >&2; exit 1; }
 	@[ -e $(GECKODRIVER)/bin/geckodriver ] || \
 		micromamba create --yes --quiet --prefix $(CURDIR)/$(GECKODRIVER) --override-channels --channel conda-forge geckodriver
+	@[ -e $(WHIP_FFMPEG)/bin/ffmpeg ] || \
+		micromamba create --yes --quiet --prefix $(CURDIR)/$(WHIP_FFMPEG) --override-channels --channel conda-forge 'ffmpeg>=8'
 
 soak: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/soak.py Tests/Integration/slow_signaling.py $(ARGS)

@@ -41,7 +41,9 @@ func program(_ name: String) -> Target {
   .executableTarget(name: name, dependencies: using(imports[name, default: []]))
 }
 
-let page: [Resource] = ["index.html", "style.css", "app.js", "room.js", "tile.js"].map { .embedInCode("Page/\($0)") }
+let page: [Resource] = ["index.html", "style.css", "app.js", "room.js", "tile.js", "share.js", "watch.js"].map {
+  .embedInCode("Page/\($0)")
+}
 
 let package = Package(
   name: "peerd",

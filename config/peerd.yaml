@@ -34,6 +34,7 @@
 #    keep-echo: false
 #    rtsp-transport: tcp                    # Or udp.
 #    copy: auto                             # Or always, or never.
+#    simulcast: false                       # Send a half and a quarter of the size too.
 #    playout-delay: 0-200ms                 # How long viewers may hold the video back.
 #    size: 1280x720
 #    fps: 30
@@ -113,5 +114,7 @@
 #  rooms:
 #    listen: 127.0.0.1:8443
 #    allow-origin: [https://example.org]
+#    secret-file: /etc/peerd/secret         # Clients then need a token from 'peerd token'.
+#    client-ice-server: [stun:stun.example.org]
 #    tls-cert: /etc/peerd/chain.pem
 #    tls-key: /etc/peerd/key.pem

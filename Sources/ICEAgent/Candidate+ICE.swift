@@ -3,8 +3,25 @@ import PeerNet
 import SDP
 
 extension Candidate {
-  /// peerd has no use for TCP candidates, or for the RTCP component that Kurento lists despite rtcp-mux.
-  package var isUsable: Bool { transport == "udp" && component == 1 && port != 0 }
+  /// The local preference of a passive TCP candidate has this in its top three bits (RFC 6544 §4.2).
+  private static let passivePreference: UInt32 = 4 << 13
+  /// Below a reflexive candidate's, so that any path over UDP comes first.
+  private static let tcpTypePreference: UInt32 = 90
+
+  /// `rank` counts from 0, for the address that is preferred.
+  init(host: String, port: UInt16, isTCP: Bool, rank: Int) {
+    let type = isTCP ? Self.tcpTypePreference : Kind.host.typePreference
+    let local = (isTCP ? Self.passivePreference | 0x1FFF : 0xFFFF) - UInt32(rank)
+    self.init(
+      foundation: "\(isTCP ? "t" : "u")\(rank)", transport: isTCP ? "tcp" : "udp",
+      priority: type << 24 | local << 8 | 255,
+      address: host, port: port, extensions: isTCP ? ["tcptype", "passive"] : [])
+  }
+
+  /// peerd has no use for the RTCP component that Kurento lists despite rtcp-mux, and takes no TCP connections.
+  package var isUsable: Bool { (transport == "udp" || listensOnTCP) && component == 1 && port != 0 }
+
+  var listensOnTCP: Bool { transport == "tcp" && component == 1 && extensions.contains("passive") }
 
   func hasAddress(of other: Candidate) -> Bool { address == other.address && port == other.port }
 

@@ -23,11 +23,12 @@ package final class ICEAgent: ICETransport {
   /// After this many, the loop's other connections have their turn.
   private static let maxReadsInTurn = 128
 
-  package let credentials = ICECredentials(usernameFragment: randomToken(length: 8), password: randomToken(length: 32))
+  package let credentials: ICECredentials
   /// What the STUN server sees of this side, even where that is a local address.
   package private(set) var mappedAddresses: [HostAndPort] = []
 
   private let isControlling: Bool
+  private let usesTCP: Bool
   private let network: NetworkConfiguration
   private let servers: ReachableServers
   private var names: LocalNameResolver?
@@ -56,10 +57,14 @@ package final class ICEAgent: ICETransport {
   private var onClosed: (() -> Void)?
 
   /// `onActivity` runs whenever the inbox may have filled, and never from inside libnice.
+  ///
+  /// It uses UDP, unless it is given another agent's credentials to try TCP with.
   package init(
     on loop: MediaLoop, isControlling: Bool, network: NetworkConfiguration, servers: ReachableServers,
-    onActivity: @escaping () -> Void
+    overTCPAs shared: ICECredentials? = nil, onActivity: @escaping () -> Void
   ) {
+    credentials = shared ?? ICECredentials(usernameFragment: randomToken(length: 8), password: randomToken(length: 32))
+    usesTCP = shared != nil
     self.isControlling = isControlling
     self.network = network
     self.servers = servers
@@ -68,7 +73,8 @@ package final class ICEAgent: ICETransport {
     agent = GObjectRef(
       owning: nice_agent_new_full(guest.context, NICE_COMPATIBILITY_RFC5245, NICE_AGENT_OPTION_ICE_TRICKLE))
     shim_object_set_int(agent.raw, "upnp", 0)
-    shim_object_set_int(agent.raw, "ice-tcp", 0)
+    shim_object_set_int(agent.raw, "ice-tcp", usesTCP ? 1 : 0)
+    shim_object_set_int(agent.raw, "ice-udp", usesTCP ? 0 : 1)
     shim_object_set_int(agent.raw, "controlling-mode", isControlling ? 1 : 0)
     stream = nice_agent_add_stream(agent.opaque, 1)
     nice_agent_set_local_credentials(agent.opaque, stream, credentials.usernameFragment, credentials.password)
@@ -141,9 +147,9 @@ package final class ICEAgent: ICETransport {
   /// Skips repeats, and what cannot be used.
   package func addRemote(_ remote: Candidate) {
     var address = NiceAddress()
-    if remote.isUsable { names?.add(remote) }
-    guard remote.isUsable, nice_address_set_from_string(&address, remote.address) != 0, !address.isIPv6LinkLocal
-    else { return }
+    guard remote.isUsable, remote.listensOnTCP == usesTCP else { return }
+    names?.add(remote)
+    guard nice_address_set_from_string(&address, remote.address) != 0, !address.isIPv6LinkLocal else { return }
     var remote = remote
     remote.address = address.text
     guard remoteCandidates.count < Self.maxRemoteCandidates, !remoteCandidates.contains(where: remote.hasAddress)
@@ -228,7 +234,7 @@ package final class ICEAgent: ICETransport {
     candidate.pointee.priority = remote.priority
     candidate.pointee.stream_id = stream
     candidate.pointee.component_id = Self.component
-    candidate.pointee.transport = NICE_CANDIDATE_TRANSPORT_UDP
+    candidate.pointee.transport = usesTCP ? NICE_CANDIDATE_TRANSPORT_TCP_PASSIVE : NICE_CANDIDATE_TRANSPORT_UDP
     withUnsafeMutableBytes(of: &candidate.pointee.foundation) {
       $0.copyBytes(from: remote.foundation.utf8.prefix($0.count - 1))
     }
@@ -288,7 +294,7 @@ package final class ICEAgent: ICETransport {
   private func setTries(_ tries: Tries) { shim_object_set_int(agent.raw, "stun-max-retransmissions", tries.rawValue) }
 
   private func renewDirectPath() {
-    guard hasNewPair || direct?.isClosed == true else { return }
+    guard !usesTCP, hasNewPair || direct?.isClosed == true else { return }
     direct = DirectPath(of: agent, stream: stream, component: Self.component)
     hasNewPair = false
     if direct?.isClosed == true { direct = nil }
@@ -324,7 +330,7 @@ package final class ICEAgent: ICETransport {
   }
 
   private func noteCandidate(_ found: UnsafeMutablePointer<NiceCandidate>?) {
-    guard var candidate = describe(found), candidate.kind != .prflx else { return }
+    guard !usesTCP, var candidate = describe(found), candidate.kind != .prflx else { return }
     if network.isRelayOnly { candidate.extensions = ["raddr", "0.0.0.0", "rport", "0"] }
     announce(candidate)
     guard candidate.kind == .host, let outside = network.publicAddress,

@@ -7,6 +7,8 @@ package enum ICEEvent {
   /// The socket of the selected pair is gone, or its address is.
   case failed
   case consentAnswered
+  /// The far end has sent a check to a lite agent.
+  case checked
 }
 
 /// One ICE session (RFC 8445): it finds a path to the far end, and carries datagrams over it.

@@ -31,8 +31,8 @@ public struct ICEServer: Sendable, Equatable, CustomStringConvertible {
 
   public let kind: Kind
   package let address: HostAndPort
-  let user: String
-  let password: String
+  package let user: String
+  package let password: String
 
   /// Reads `stun:HOST[:PORT]`, or `turn:` or `turns:` with `USER:PASSWORD@HOST[:PORT][?transport=tcp]`.
   ///
@@ -59,6 +59,16 @@ public struct ICEServer: Sendable, Equatable, CustomStringConvertible {
     self.address = address
     (user, password) =
       colon.map { (String(text[rest.startIndex..<$0]), String(credentials?[$0...].dropFirst() ?? "")) } ?? ("", "")
+  }
+
+  /// As a browser takes it, with the credentials apart (RFC 7064, RFC 7065).
+  package var uri: String {
+    switch kind {
+    case .stun: "stun:\(address)"
+    case .turnOverUDP: "turn:\(address)?transport=udp"
+    case .turnOverTCP: "turn:\(address)?transport=tcp"
+    case .turnOverTLS: "turns:\(address)?transport=tcp"
+    }
   }
 
   /// Never with credentials.

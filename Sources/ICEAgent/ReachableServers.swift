@@ -8,6 +8,8 @@ package struct ReachableServers: Sendable {
   /// A server that cannot be found is left out, since another path may do.
   package private(set) var failures: [any Error] = []
 
+  init() {}
+
   package init(_ network: NetworkConfiguration) async {
     for server in network.servers {
       do {

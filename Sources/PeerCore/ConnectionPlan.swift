@@ -19,8 +19,12 @@ package struct ConnectionPlan: Sendable {
   package var network = NetworkConfiguration()
   /// Nil is libnice.
   package var makeTransport: TransportFactory?
+  /// Whether that transport is ICE-lite.
+  package var isLite = false
   package var impairment: Impairment?
   package var dataChannels = DataChannelMode.off
+  /// Gets each channel that the far end opens, on the connection's loop.
+  package var onDataChannel: (@Sendable (DataChannel) -> Void)?
   package var farEndIsKurento = false
   /// If both ends say so, the video that is replayed to a late receiver keeps its timestamps.
   package var keepsTrueTimes = false
@@ -39,6 +43,7 @@ package struct ConnectionPlan: Sendable {
       cname: randomToken(length: 16), credentials: ICECredentials(usernameFragment: "", password: ""),
       fingerprint: DTLSIdentity.shared.fingerprint, capabilities: MediaKind.allCases.map(capabilities),
       data: dataChannels == .off ? nil : data)
+    negotiator.isLite = isLite
     negotiator.tracks = tracks.map { OutgoingTrack($0, cname: negotiator.cname) }
     return negotiator
   }
@@ -60,7 +65,7 @@ package struct ConnectionPlan: Sendable {
       if kind == .video { local.headerExtensions[HeaderExtensions.playoutDelayURI] = 6 }
     }
     if keepsTrueTimes { local.headerExtensions[StreamParameters.trueTimesURI] = 7 }
-    if local.receivesSimulcast {
+    if local.receivesSimulcast || kind == .video && tracks.contains(where: { !$0.rids.isEmpty }) {
       local.headerExtensions[HeaderExtensions.ridURI] = 10
       local.headerExtensions[HeaderExtensions.repairedRIDURI] = 11
     }

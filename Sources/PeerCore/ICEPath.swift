@@ -114,6 +114,7 @@ struct ICEPath: ~Copyable {
     case .connected: .change(.found)
     case .failed: .change(.failed)
     case .consentAnswered: .change(.consentAnswered)
+    case .checked: .change(.checked)
     }
   }
 
@@ -121,7 +122,7 @@ struct ICEPath: ~Copyable {
     switch event {
     case .candidate(let candidate): return .candidate(candidate)
     case .gatheringFinished: return .gatheringFinished
-    case .failed, .consentAnswered: return nil
+    case .failed, .consentAnswered, .checked: return nil
     case .connected:
       current?.close {}
       current = successor.take()
@@ -135,6 +136,6 @@ extension Route {
     func end(_ candidate: Candidate) -> End {
       End(candidateType: candidate.kind.rawValue, address: candidate.address, port: Int(candidate.port))
     }
-    self.init(local: end(pair.local), remote: end(pair.remote))
+    self.init(local: end(pair.local), remote: end(pair.remote), isTCP: pair.remote.transport == "tcp")
   }
 }

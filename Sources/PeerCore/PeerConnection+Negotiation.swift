@@ -129,7 +129,8 @@ extension PeerConnection {
     let onActivity = { self.drive() }
     let transport =
       plan.makeTransport?(loop, onActivity)
-      ?? ICEAgent(on: loop, isControlling: isControlling, network: network, servers: servers, onActivity: onActivity)
+      ?? ICEWithTCPFallback(
+        on: loop, isControlling: isControlling, network: network, servers: servers, onActivity: onActivity)
     path.add(transport)
 
     if network.isRelayOnly, serverFailures.count == network.servers.count, let failure = serverFailures.first {

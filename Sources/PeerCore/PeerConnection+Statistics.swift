@@ -11,7 +11,7 @@ extension PeerConnection {
     var encoders: [EncoderStatus?] = []
     for (index, track) in statistics.tracks.enumerated() where track.kind == .video {
       guard let codec = track.outbound?.mediaCodec else { continue }
-      let encoder = bindings.tracks.first { $0.id == track.id }?.source.encoderStatus(of: codec)
+      let encoder = bindings.tracks.first { $0.id == track.id }?.source(ofLayer: track.rid).encoderStatus(of: codec)
       statistics.tracks[index].outbound?.frameSize = encoder?.size
       statistics.tracks[index].outbound?.targetBitrate = encoder?.targetBitrate
       encoders.append(encoder)
@@ -40,10 +40,10 @@ extension PeerConnection {
   }
 
   /// What the STUN server has seen of this side.
-  package var mappedAddresses: [HostAndPort] { (path.newest as? ICEAgent)?.mappedAddresses ?? [] }
+  package var mappedAddresses: [HostAndPort] { (path.newest as? ICEWithTCPFallback)?.agent.mappedAddresses ?? [] }
 
   /// Why this connection's sockets may not send to any of these addresses, or nil if they may.
   package func refusal(ofDatagramTo destinations: [HostAndPort]) -> String? {
-    (path.newest as? ICEAgent)?.refusal(ofDatagramTo: destinations)
+    (path.newest as? ICEWithTCPFallback)?.agent.refusal(ofDatagramTo: destinations)
   }
 }

@@ -48,7 +48,9 @@ final class TrackBindings {
       return isOver
     }
     for stream in streams where !sending.contains(where: { isBound(stream, by: $0) }) {
-      guard let source = tracks.first(where: { $0.id == stream.sentTrack.id })?.source else { continue }
+      guard let source = tracks.first(where: { $0.id == stream.sentTrack.id })?.source(ofLayer: stream.id.rid) else {
+        continue
+      }
       let ssrc = stream.localSSRC
       let subscription = subscribe(source, stream.format.codec, ssrc)
       sending.append(Sending(ssrc: ssrc, codec: stream.format.codec, source: source, subscription: subscription))

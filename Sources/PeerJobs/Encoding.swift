@@ -19,6 +19,8 @@ public struct Encoding: Sendable, Equatable {
   public var copy = CopyPolicy.auto
   /// How long viewers are asked to hold the video back, at least and at most. Zero shows each frame at once.
   public var playoutDelay: ClosedRange<Duration>?
+  /// Whether the video goes at a half and a quarter of its size too, for the server to choose among.
+  public var isSimulcast = false
 
   public init() {}
 
@@ -37,7 +39,10 @@ public struct Encoding: Sendable, Equatable {
     audioBitrate = try settings.bitrate(.audioBitrate, in: 6e3...450e3)
     copy = try settings.choice(.copy, among: CopyPolicy.allCases) ?? .auto
     playoutDelay = try settings.playoutDelay(.playoutDelay)
+    isSimulcast = try settings.isOn(.simulcast)
 
+    if isSimulcast, copy == .always { throw .conflict("--simulcast, whose lower layers are encoded,", "--copy always") }
+    if isSimulcast, isCopyOnly { throw .conflict("--simulcast", "a codec that can only be copied") }
     if videoEncoder != nil, let mediaVideoCodec, mediaVideoCodec != .h264 {
       throw .conflict("--video-encoder, which is for H.264,", "--video-codec \(mediaVideoCodec)")
     }
@@ -78,6 +83,7 @@ public struct Encoding: Sendable, Equatable {
     if let audioCodec { configuration.codecs.audio = audioCodec }
     configuration.videoBitrate = videoBitrate
     configuration.playoutDelay = playoutDelay
+    configuration.sendsSimulcast = isSimulcast
     if let audioBitrate { configuration.audioBitrate = audioBitrate }
     return configuration
   }
@@ -135,6 +141,7 @@ extension Setting {
   static let videoCodec = Setting(
     "video-codec", choices(of: .video), "The video codec (default: H.264 if the source's can be copied, else VP8)")
   static let audioCodec = Setting("audio-codec", choices(of: .audio), "The audio codec (default: opus)")
+  static let simulcast = Setting("simulcast", "Send a half and a quarter of the size too, for slow viewers")
   static let playoutDelay = Setting(
     "playout-delay", "[MIN-]MAX", "How long viewers may hold the video back, such as 0 or 100ms-2s")
 

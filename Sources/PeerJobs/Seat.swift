@@ -4,7 +4,6 @@ import ICEAgent
 import PeerNet
 import PeerRPC
 import PeerRuntime
-import RoomServer
 import RoomSignaling
 
 /// Who a job is at a server, and how it gets there.
@@ -72,36 +71,5 @@ public struct Seat: Sendable {
     gethostname(&bytes, bytes.count - 1)
     let name = bytes.prefix { $0 != 0 && $0 != 0x2E }.map { Character(Unicode.Scalar(UInt8(bitPattern: $0))) }
     return name.isEmpty ? "peerd" : String(name.map { $0.isASCII && ($0.isLetter || $0.isNumber) ? $0 : "-" })
-  }
-}
-
-extension RoomServer.Configuration {
-  private static let certificate = Setting(
-    "tls-cert", "PEM", "Serve the embedded room over TLS, with this certificate chain")
-  private static let key = Setting("tls-key", "PEM", "The certificate's private key")
-
-  /// Those that mean nothing to a client.
-  static let hostingSettings = [.listen, .allowOrigin, certificate, key]
-  package static let settings = hostingSettings + [.token, .tokenFile] + NetworkConfiguration.settings
-
-  package init(_ settings: Settings) throws {
-    self.init()
-    listen = settings.text(.listen) ?? listen
-    allowedOrigins = settings.all(.allowOrigin)
-    _ = try HostAndPort(parsing: listen)
-    _ = try OriginPolicy(allowing: allowedOrigins)
-    token = try settings.token()
-    network = try NetworkConfiguration(settings)
-    switch (settings.text(Self.certificate), settings.text(Self.key)) {
-    case (let certificate?, let key): tls = (certificate, key ?? certificate)
-    case (nil, _?): throw UsageError.required("--tls-cert, which --tls-key goes with,")
-    case (nil, nil): break
-    }
-  }
-
-  /// Runs `body` while a server listens.
-  package func whileServing<Result>(_ body: (RoomServer) async throws -> Result) async throws -> Result {
-    let server = try await RoomServer(configuration: self)
-    return try await withCleanUp(server.stop) { try await body(server) }
   }
 }

@@ -112,6 +112,6 @@ extension Route {
     func json(_ end: End) -> JSONValue {
       ["candidateType": .string(end.candidateType), "address": .string(end.address), "port": JSONValue(end.port)]
     }
-    return ["local": json(local), "remote": json(remote)]
+    return ["local": json(local), "remote": json(remote), "protocol": isTCP ? "tcp" : "udp"]
   }
 }

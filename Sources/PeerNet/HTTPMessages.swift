@@ -84,6 +84,10 @@ package enum HTTPResponse {
     }
   }
 
+  package static func json(_ value: JSONValue) -> HTTPResponse {
+    .content(type: "application/json", body: Array(value.description.utf8), headers: ["Cache-Control": "no-store"])
+  }
+
   package static func text(status: Int, _ text: String) -> HTTPResponse {
     .content(status: status, type: "text/plain; charset=utf-8", body: Array((text + "\n").utf8))
   }

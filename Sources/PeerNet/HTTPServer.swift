@@ -1,5 +1,6 @@
 import Basics
 import CMedia
+import Glibc
 import PeerRuntime
 
 /// What is known of a request while libsoup holds it. It is used only on the control thread.
@@ -43,7 +44,11 @@ package final class HTTPServer {
   private static let idleSeconds: guint = 10
   /// When the server is full, a client that has taken this long over its request gives way to a new one.
   private static let maxRequestTimeWhenFull = Duration.seconds(1)
+  /// A frame of ICE starts with its length, whose first byte is at most this. HTTP starts with a letter, and TLS with 22.
+  private static let maxFirstByteOfICE: UInt8 = 5
 
+  /// If set, it gets each connection that carries ICE and not HTTP, as a descriptor.
+  package var adoptICE: ((Int32) -> Void)?
   private let server = GObjectRef(owning: shim_soup_server_new())
   private let listener: Listener
   private let certificate: GObjectRef?
@@ -66,6 +71,7 @@ package final class HTTPServer {
 
   /// Open WebSockets belong to whoever accepted them.
   package func close() async {
+    adoptICE = nil
     await listener.close()
     soup_server_remove_handler(server.pointer(), "/")
     soup_server_disconnect(server.pointer())
@@ -84,6 +90,21 @@ package final class HTTPServer {
     whenFinalized(socket) { [weak self] in
       if self?.connections[key] === accepted { self?.connections[key] = nil }
     }
+    guard let adoptICE else { return speakHTTP(on: connection, local: local, remote: remote) }
+    whenReadable(socket) { [weak self] in
+      var first = UInt8.max
+      guard recv(g_socket_get_fd(socket), &first, 1, Int32(MSG_PEEK | MSG_DONTWAIT)) == 1, self?.adoptICE != nil else {
+        return
+      }
+      guard first > Self.maxFirstByteOfICE else {
+        accepted.clearDeadline()
+        return Listener.pass(connection, to: adoptICE)
+      }
+      self?.speakHTTP(on: connection, local: local, remote: remote)
+    }
+  }
+
+  private func speakHTTP(on connection: GObjectRef, local: GObjectRef, remote: GObjectRef) {
     var stream = connection
     if let certificate {
       guard let secure = g_tls_server_connection_new(connection.pointer(), certificate.pointer(), nil) else { return }

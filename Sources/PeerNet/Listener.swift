@@ -5,13 +5,13 @@ import PeerRuntime
 
 /// A listening TCP socket that outlives failed accepts.
 @ControlActor
-final class Listener {
+package final class Listener {
   /// With the port that the system chose, if port 0 was asked for.
-  let address: HostAndPort
+  package let address: HostAndPort
   private let listener = GObjectRef(owning: g_socket_listener_new())
   private var acceptor: Task<Void, any Error>?
 
-  init(on requested: HostAndPort) throws(NetworkError) {
+  package init(on requested: HostAndPort) throws(NetworkError) {
     let host = requested.host.lowercased() == "localhost" ? "127.0.0.1" : requested.host
     guard
       let wanted = g_inet_socket_address_new_from_string(host, guint(requested.port)).map({ GObjectRef(owning: $0) })
@@ -37,6 +37,14 @@ final class Listener {
     try withGError { [listener] in g_socket_listener_add_socket(listener.pointer(), socket.pointer(), nil, $0) }
   }
 
+  /// Hands each connection over as a descriptor.
+  package func start(passingTo adopt: @escaping (Int32) -> Void) { start { Self.pass($0, to: adopt) } }
+
+  static func pass(_ connection: GObjectRef, to adopt: (Int32) -> Void) {
+    let copy = fcntl(g_socket_get_fd(g_socket_connection_get_socket(connection.pointer())), F_DUPFD_CLOEXEC, 0)
+    if copy >= 0 { adopt(copy) }
+  }
+
   /// A connection that `serve` does not keep is closed.
   func start(_ serve: @escaping @ControlActor (GObjectRef) -> Void) {
     acceptor = Task {
@@ -59,7 +67,7 @@ final class Listener {
     }
   }
 
-  func close() async {
+  package func close() async {
     acceptor?.cancel()
     _ = await acceptor.take()?.result
     g_socket_listener_close(listener.pointer())

@@ -117,6 +117,21 @@ package final class ControlTimer {
   }
 }
 
+/// Calls `body` once on the control thread, when the socket has input, has ended or has timed out.
+@ControlActor
+package func whenReadable(_ socket: UnsafeMutablePointer<GSocket>, _ body: @escaping @ControlActor () -> Void) {
+  let source = g_socket_create_source(socket, G_IO_IN, nil)
+  let onReady: GSocketSourceFunc = { _, _, data in
+    callbackOwner(data, as: ControlCallback.self).call()
+    return 0
+  }
+  g_source_set_callback(
+    source, unsafeBitCast(onReady, to: GSourceFunc.self), Unmanaged.passRetained(ControlCallback(body)).toOpaque(),
+    { Unmanaged<ControlCallback>.fromOpaque($0!).release() })
+  g_source_attach(source, g_main_context_get_thread_default())
+  g_source_unref(source)
+}
+
 /// Runs `body` soon after an object is freed. That can happen on any thread, since GIO has workers of its own.
 package func whenFinalized(_ object: UnsafeMutableRawPointer, _ body: @escaping @ControlActor () -> Void) {
   g_object_weak_ref(

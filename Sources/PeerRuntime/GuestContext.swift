@@ -5,7 +5,7 @@ import CMedia
 ///
 /// GLib walks every source of a context on each wake-up. With a context for each ICE agent, the cost of a packet does
 /// not grow with the number of connections.
-package final class GuestContext {
+package final class GuestContext: LoopWatcher {
   package let context: OpaquePointer
   /// Runs after the context's sources have, outside any of their callbacks.
   package var afterDispatch: (() -> Void)?
@@ -56,7 +56,6 @@ package final class GuestContext {
   /// Leaves what is waiting on the bypassed socket to GLib.
   package func skipBypassOnce() { skipsBypass = true }
 
-  /// Records what epoll reported, and returns true for the first event since the last dispatch.
   func record(_ event: ShimReadiness) -> Bool {
     let isFirst = !due.glib && !due.bypass
     if event.descriptor == bypassed {

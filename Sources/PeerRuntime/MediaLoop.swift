@@ -17,7 +17,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   private let inbox = Mutex<(work: [Work], isAsleep: Bool)>(([], false))
   private let thread = Atomic<pthread_t>(0)
   /// By descriptor.
-  private var watchers: [GuestContext?] = []
+  private var watchers: [(any LoopWatcher)?] = []
   private var watcherCount = 0
   private var endOfTurnTasks = Queue<EndOfTurnTask>()
   /// Set only for a loop that is turned by hand.
@@ -89,19 +89,19 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
     if wasAsleep { eventfd_write(wakeUpEvent, 1) }
   }
 
-  func watch(_ descriptor: Int32, events: UInt32, for guest: GuestContext) {
+  func watch(_ descriptor: Int32, events: UInt32, for watcher: any LoopWatcher) {
     guard descriptor >= 0 else { return }  // As for poll(2), this means none.
     watchers += repeatElement(nil, count: max(0, Int(descriptor) + 1 - watchers.count))
     if watchers[Int(descriptor)] == nil { watcherCount += 1 }
-    watchers[Int(descriptor)] = guest
+    watchers[Int(descriptor)] = watcher
     if shim_epoll_watch(epoll, EPOLL_CTL_MOD, descriptor, events) != 0 {
       shim_epoll_watch(epoll, EPOLL_CTL_ADD, descriptor, events)
     }
   }
 
-  /// A closed descriptor's number may already belong to another guest, whose watch has to stay.
-  func unwatch(_ descriptor: Int32, for guest: GuestContext) {
-    guard descriptor >= 0, watchers[Int(descriptor)] === guest else { return }
+  /// A closed descriptor's number may already belong to another watcher, whose watch has to stay.
+  func unwatch(_ descriptor: Int32, for watcher: any LoopWatcher) {
+    guard descriptor >= 0, watchers[Int(descriptor)] === watcher else { return }
     watchers[Int(descriptor)] = nil
     watcherCount -= 1
     shim_epoll_watch(epoll, EPOLL_CTL_DEL, descriptor, 0)
@@ -111,7 +111,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
     thread.store(pthread_self(), ordering: .relaxed)
     var ready = [ShimReadiness](repeating: ShimReadiness(), count: Int(SHIM_EPOLL_BATCH))
     var work: [Work] = []
-    var woken: [GuestContext] = []
+    var woken: [any LoopWatcher] = []
     while true {
       let isIdle = inbox.withLock { inbox in
         inbox.isAsleep = inbox.work.isEmpty
@@ -123,11 +123,11 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
         if event.descriptor == wakeUpEvent {
           var wakeUps: eventfd_t = 0
           eventfd_read(wakeUpEvent, &wakeUps)
-        } else if let guest = watchers[Int(event.descriptor)], guest.record(event) {
-          woken.append(guest)
+        } else if let watcher = watchers[Int(event.descriptor)], watcher.record(event) {
+          woken.append(watcher)
         }
       }
-      for guest in woken { guest.dispatch() }
+      for watcher in woken { watcher.dispatch() }
       woken.removeAll(keepingCapacity: true)
       finishTurn(running: &work)
     }

@@ -31,7 +31,7 @@ package final class InProcessTrack: Sendable {
 
   /// With `keepsTrueTimes`, as for a recorder, frames that are replayed for a late start keep their own times.
   package init(
-    _ source: any TrackSource, codec: MediaCodec, label: TrackLabel, mid: String,
+    _ source: any TrackSource, codec: MediaCodec, label: TrackLabel, mid: String, rid: String? = nil,
     codecs: CodecConfiguration = CodecConfiguration(),
     keepsTrueTimes: Bool = false, on loop: MediaLoop = .next()
   ) {
@@ -40,7 +40,7 @@ package final class InProcessTrack: Sendable {
     self.keepsTrueTimes = keepsTrueTimes
     let requester = KeyFrameRequester(on: loop) { source.requestKeyFrame(in: codec) }
     self.requester = requester
-    track = RemoteTrack(label, on: StreamID(mid: mid), codec: codec, codecs: codecs) {
+    track = RemoteTrack(label, on: StreamID(mid: mid, rid: rid), codec: codec, codecs: codecs) {
       loop.post { requester.request() }
     }
   }

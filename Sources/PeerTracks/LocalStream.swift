@@ -5,8 +5,12 @@ import Synchronization
 ///
 /// Give it frames in real time, from any thread, stamped with `Instant.now` or the time of their capture.
 public final class LocalStream: Sendable {
+  private static let lowerLayerScales = [0.5, 0.25]
+
   let audio: LocalTrack<AudioPipeline>?
   let video: LocalTrack<VideoPipeline>?
+  /// Of a simulcast. One that no connection sends costs nothing.
+  private let lowerVideo: [LocalTrack<VideoPipeline>]
   package let configuration: MediaConfiguration
   /// Whether its user gives it encoded frames, so that it can do without an encoder.
   private let isEncoded: Bool
@@ -39,14 +43,20 @@ public final class LocalStream: Sendable {
       codecs.filter { $0.kind == .audio }.map { [failure] in
         AudioPipeline(codec: $0, configuration: configuration, failure: failure)
       })
-    video = LocalTrack(
-      codecs.filter { $0.kind == .video }.map { [failure] in
-        VideoPipeline(codec: $0, configuration: configuration, failure: failure)
-      })
+    let scales = [1] + (configuration.sendsSimulcast && !isEncoded ? Self.lowerLayerScales : [])
+    let layers = scales.compactMap { [failure] scale in
+      LocalTrack(
+        codecs.filter { $0.kind == .video }.map {
+          VideoPipeline(codec: $0, scale: scale, configuration: configuration, failure: failure)
+        })
+    }
+    video = layers.first
+    lowerVideo = Array(layers.dropFirst())
   }
 
   var audioPipelines: [AudioPipeline] { audio?.pipelines ?? [] }
-  var videoPipelines: [VideoPipeline] { video?.pipelines ?? [] }
+  var videoPipelines: [VideoPipeline] { (video?.pipelines ?? []) + lowerVideo.flatMap(\.pipelines) }
+  package var lowerLayers: [any TrackSource] { lowerVideo }
 
   package var sources: [MediaKind: any TrackSource] {
     var sources: [MediaKind: any TrackSource] = [:]
@@ -58,7 +68,7 @@ public final class LocalStream: Sendable {
   /// For a connection to send. `streamName` is nil for its main stream.
   package func tracks(streamName: String? = nil) throws(TrackError) -> [Track] {
     if let streamName, !Track.isValid(streamName: streamName) { throw .invalidStreamName(streamName) }
-    let tracks = [Track](sources, streamName: streamName)
+    let tracks = [Track](sources, lowerLayers: lowerLayers, streamName: streamName)
     for track in tracks where !isEncoded {
       let codecs = track.source.codecs
       if !codecs.contains(where: configuration.codecs.canEncode) { throw .noEncoder(codecs[0]) }
@@ -98,7 +108,7 @@ public final class LocalStream: Sendable {
 }
 
 extension LocalStream: MediaOutlet {
-  package var videoLimit: Int? { videoPipelines.compactMap(\.fanout.path.videoLimit).min() }
+  package var videoLimit: Int? { video?.pipelines.compactMap(\.fanout.path.videoLimit).min() }
 
   package func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed {
     videoPipelines.map { $0.decodingNeed(whenOffered: codec) }.max() ?? .none

@@ -19,6 +19,8 @@ package struct HeaderExtensions: Sendable {
     var transportSequence: UInt16?
     /// Whether it names its section too.
     var hasMID = false
+    /// No report tells when the far end has learned an RTX stream, so a layer's always names itself.
+    var isOnRTXStream = false
   }
 
   /// What a packet says about the timing of its media.
@@ -49,6 +51,8 @@ package struct HeaderExtensions: Sendable {
   package var repairedRID: UInt8?
   /// The whole element that names this side's section.
   private var midElement: UInt32?
+  /// The same for its simulcast layer, in media and in retransmissions.
+  private var ridElements: (media: UInt32?, repair: UInt32?)
 
   package init(sendTime: UInt8? = nil, transportSequence: UInt8? = nil) {
     self.sendTime = sendTime
@@ -56,15 +60,15 @@ package struct HeaderExtensions: Sendable {
   }
 
   /// A mid of over three bytes is not sent, since packets have no room for it. The description names the SSRC anyway.
-  package init(ids: [String: UInt8], sendingMID text: String) {
+  package init(ids: [String: UInt8], sendingMID section: String, rid layer: String? = nil) {
     self.init(sendTime: ids[Self.sendTimeURI], transportSequence: ids[Self.transportSequenceURI])
     playoutDelay = ids[Self.playoutDelayURI]
     captureTime = ids[Self.captureTimeURI]
     mid = ids[Self.midURI]
     rid = ids[Self.ridURI]
     repairedRID = ids[Self.repairedRIDURI]
-    guard let mid, (1...3).contains(text.utf8.count) else { return }
-    midElement = Self.element(id: mid, length: text.utf8.count, value: text.utf8.reduce(0) { $0 << 8 | UInt32($1) })
+    midElement = Self.element(id: mid, text: section)
+    ridElements = (Self.element(id: rid, text: layer), Self.element(id: repairedRID, text: layer))
   }
 
   /// Follows the fixed header, which `packet` holds.
@@ -73,18 +77,20 @@ package struct HeaderExtensions: Sendable {
     let sequence = transportSequence.flatMap { id in
       stamp.transportSequence.map { Self.element(id: id, length: 2, value: UInt32($0)) }
     }
-    let section = stamp.hasMID ? midElement : nil
+    let layer = stamp.isOnRTXStream ? ridElements.repair : stamp.hasMID ? ridElements.media : nil
+    let section = stamp.hasMID || layer != nil ? midElement : nil
     let delay = playoutDelay.flatMap { id in timing.playoutDelay.map { Self.element(id: id, length: 3, value: $0.bits) }
     }
     let capture = captureTime.flatMap { id in timing.captureTime.map { (id: id, time: $0) } }
     var words: UInt32 = (time == nil ? 0 : 1) + (sequence == nil ? 0 : 1) + (section == nil ? 0 : 1)
-    words += (delay == nil ? 0 : 1) + (capture == nil ? 0 : Self.captureTimeWords)
+    words += (layer == nil ? 0 : 1) + (delay == nil ? 0 : 1) + (capture == nil ? 0 : Self.captureTimeWords)
     guard words > 0 else { return }
     packet[0] |= Self.hasExtensionBit
     packet.append(bigEndian: UInt32(Self.oneByteProfile) << 16 | words)
     if let time { packet.append(bigEndian: time) }
     if let sequence { packet.append(bigEndian: sequence) }
     if let section { packet.append(bigEndian: section) }
+    if let layer { packet.append(bigEndian: layer) }
     if let delay { packet.append(bigEndian: delay) }
     guard let capture else { return }
     // Three bytes of padding, and then the element's own header.
@@ -128,6 +134,11 @@ package struct HeaderExtensions: Sendable {
     return text
   }
 
+  private static func element(id: UInt8?, text: String?) -> UInt32? {
+    guard let id, let bytes = text?.utf8, (1...3).contains(bytes.count) else { return nil }
+    return element(id: id, length: bytes.count, value: bytes.reduce(0) { $0 << 8 | UInt32($1) })
+  }
+
   /// In the one-byte form, padded to a word of its own.
   private static func element(id: UInt8, length: Int, value: UInt32) -> UInt32 {
     UInt32(id << 4 | UInt8(length - 1)) << 24 | value << (8 * (3 - length))
@@ -155,6 +166,12 @@ package struct HeaderExtensions: Sendable {
 }
 
 extension HeaderExtensions.Stamp {
+  var onRTXStream: Self {
+    var stamp = self
+    stamp.isOnRTXStream = true
+    return stamp
+  }
+
   init(sentAt now: Instant, transportSequence: UInt16) {
     // 2^18 units a second, in steps that cannot overflow.
     let sendTime = UInt32(truncatingIfNeeded: now.nanoseconds / 15_625 * 4096 / 1000)

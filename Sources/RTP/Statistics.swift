@@ -122,13 +122,17 @@ public struct Route: Sendable, Equatable, CustomStringConvertible {
 
   public let local: End
   public let remote: End
+  /// Whether the far end's candidate is on TCP. The way to a TURN server does not count.
+  public let isTCP: Bool
 
-  package init(local: End, remote: End) {
+  package init(local: End, remote: End, isTCP: Bool = false) {
+    self.isTCP = isTCP
     self.local = local
     self.remote = remote
   }
 
   public var description: String {
     [local, remote].map { "\($0.candidateType) \($0.address) port \($0.port)" }.joined(separator: " to ")
+      + (isTCP ? ", over TCP" : "")
   }
 }

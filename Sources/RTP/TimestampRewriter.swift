@@ -7,13 +7,19 @@ package struct TimestampRewriter: Sendable {
 
   private var offset: UInt32 = 0
   private var isNewSource = false
+  private var mayBeSeamless = false
   /// Of the last packet that was passed.
   private var last: (timestamp: UInt32, clock: ClockReference)?
 
   package init() {}
 
   /// The next packet comes from a source with timestamps of its own.
-  package mutating func changeSource() { isNewSource = true }
+  ///
+  /// With `afterWholeFrame`, video that goes on with a key frame has no gap to report.
+  package mutating func changeSource(afterWholeFrame: Bool = false) {
+    isNewSource = true
+    mayBeSeamless = afterWholeFrame
+  }
 
   package mutating func rewrite(_ batch: inout PacketBatch) {
     guard let first = batch.packets.first?.timestamp else { return }
@@ -22,7 +28,7 @@ package struct TimestampRewriter: Sendable {
       let soonest = last.clock.time(of: last.timestamp) + (isVideo ? Self.minVideoStep : Self.minAudioStep)
       offset = last.clock.timestamp(at: max(batch.clock.time(of: first), soonest)) &- first
       // Whoever gets the video then waits for the new source's key frame.
-      if isVideo { batch.packets[0].lostBefore += 1 }
+      if isVideo, !(mayBeSeamless && batch.packets[0].startsKeyFrame) { batch.packets[0].lostBefore += 1 }
     }
     isNewSource = false
     if offset != 0 { batch.shiftTimestamps(by: offset) }

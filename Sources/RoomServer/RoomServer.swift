@@ -3,6 +3,7 @@ import ICEAgent
 import Interfaces
 import PeerNet
 import PeerRuntime
+import PeerTracks
 
 /// A server of Kurento Room and Tree, WHIP and WHEP that forwards packets without decoding them, and its web page.
 @ControlActor
@@ -16,7 +17,15 @@ public final class RoomServer {
     public var tls: (certificate: String, key: String)?
     /// If set, clients need it for everything but the page's files.
     public var token: String?
+    /// If set, clients need a token that is signed with it, or else `token`.
+    public var secret: TokenSecret?
+    /// With `ports`, `servers` or `isRelayOnly`, each connection has a UDP port of its own. Otherwise media shares the
+    /// port number of `listen`.
     public var network = NetworkConfiguration()
+    /// The STUN and TURN servers that pages and WHIP clients are told to use.
+    public var clientICEServers: [ICEServer] = []
+    /// For snapshots, and for smaller renditions in any codec but VP8.
+    public var codecs = CodecConfiguration()
 
     public init() {}
   }
@@ -24,6 +33,7 @@ public final class RoomServer {
   package nonisolated static let roomPath = "/room"
   package nonisolated static let treePath = "/kurento-tree/websocket"
   private static let maxMessageBytes = 256 << 10
+  private static let ownTokenLifetime = Duration.seconds(100 * 365 * 86_400)
 
   /// This process's servers, from the moment that they listen until they begin to stop.
   package static var listening: [RoomServer] { registry.compactMap(\.server) }
@@ -40,7 +50,9 @@ public final class RoomServer {
   private let sessions = Sessions()
   private let whip: WHIPService
   private let origins: OriginPolicy
+  private let snapshots: Snapshots
   private var http: HTTPServer!
+  private var mediaPort: MediaPort?
 
   /// Starts listening.
   public convenience init(configuration: Configuration = Configuration()) throws(NetworkError) {
@@ -61,16 +73,21 @@ public final class RoomServer {
 
   private init(_ configuration: Configuration, identity: TLSIdentity?) throws(NetworkError) {
     self.configuration = configuration
-    connections = ServedConnections(network: configuration.network)
+    connections = ServedConnections(network: configuration.network, codecs: configuration.codecs)
     trees = Trees(hub: hub)
-    whip = WHIPService(hub: hub, connections: connections)
+    whip = WHIPService(hub: hub, connections: connections, clientICEServers: configuration.clientICEServers)
+    snapshots = Snapshots(hub: hub, codecs: configuration.codecs)
     origins = try OriginPolicy(allowing: configuration.allowedOrigins)
     http = try HTTPServer(listeningOn: HostAndPort(parsing: configuration.listen), tls: identity) {
       [weak self] request in
       self?.respond(to: request) ?? WHIPRefusal(HubError.closed).response
     }
     Self.registry.append(Entry(server: self))
-    if !http.address.isLoopback, configuration.token == nil {
+    if MediaPort.suits(configuration.network) { openMediaPort() }
+    if configuration.secret?.isWeak == true {
+      Log.warning("The secret can be guessed from a token. Use one of \(TokenSecret.minSafeBytes) bytes or more.")
+    }
+    if !http.address.isLoopback, !needsToken {
       Log.warning(
         "Anyone who can reach \(http.address) can watch, publish and chat. Set \(option("token", swift: "the token")).")
     }
@@ -82,7 +99,12 @@ public final class RoomServer {
   /// As it is bound, so its host may be a wildcard.
   package var address: HostAndPort { http.address }
   package var isSecure: Bool { configuration.tls != nil }
-  package var needsToken: Bool { configuration.token != nil }
+  package var needsToken: Bool { configuration.token != nil || configuration.secret != nil }
+
+  /// For the job that hosts it.
+  package var ownToken: String? {
+    configuration.token ?? configuration.secret?.makeToken(for: .everything, validFor: Self.ownTokenLifetime)
+  }
 
   public func pageURL(room: String? = nil) -> String {
     "\(isSecure ? "https" : "http")://\(localAddress)/" + (room.map { "?room=" + percentEncoded($0) } ?? "")
@@ -95,6 +117,18 @@ public final class RoomServer {
     hub.close()
     await sessions.endAll()
     await connections.closeAll()
+    await mediaPort.take()?.close()
+  }
+
+  private func openMediaPort() {
+    do {
+      mediaPort = try MediaPort(beside: http, network: configuration.network)
+      connections.port = mediaPort?.shared
+    } catch {
+      Log.warning(
+        "UDP port \(http.address.port) cannot be had (\(error)), so each connection takes a port of its own. "
+          + "Choose another \(option("listen", swift: "RoomServer.Configuration.listen")) if a firewall is in the way.")
+    }
   }
 
   private var localAddress: HostAndPort {
@@ -102,16 +136,18 @@ public final class RoomServer {
       host: ["0.0.0.0": "127.0.0.1", "::": "::1"][http.address.host] ?? http.address.host, port: http.address.port)
   }
 
-  /// Whether a client with this token may come in. It takes the same time wherever a wrong one differs.
-  package func admits(token given: String?) -> Bool {
-    guard let token = configuration.token else { return true }
-    let given = given ?? ""
-    return zip(token.utf8, given.utf8).reduce(token.utf8.count ^ given.utf8.count) { $0 | Int($1.0 ^ $1.1) } == 0
+  /// What a client with this token may do.
+  package func grant(for given: String?) throws(AccessError) -> Grant {
+    guard needsToken else { return .everything }
+    guard let given else { throw .noToken }
+    if let token = configuration.token, isSameSecret(given, token) { return .everything }
+    guard let secret = configuration.secret else { throw .noToken }
+    return try secret.grant(in: given, at: wallClockTime())
   }
 
   private func respond(to request: HTTPRequest) -> HTTPResponse {
     let origin = request.headers["origin"]
-    let reliesOnLoopback = http.address.isLoopback && configuration.token == nil
+    let reliesOnLoopback = http.address.isLoopback && !needsToken
     if let refusal = origins.refusal(origin: origin, host: request.headers["host"], reliesOnLoopback: reliesOnLoopback)
     {
       return .text(status: 403, refusal)
@@ -133,26 +169,42 @@ public final class RoomServer {
       return WHIPService.options
     }
     if let file = Page.file(at: request.path) { return file }
-    guard admits(token: request.bearerToken) else {
-      return WHIPRefusal.unauthorized.response.adding(["WWW-Authenticate": "Bearer"])
+    do {
+      let grant = try grant(for: request.bearerToken)
+      guard let whipRoute else { return try get(request.path, under: grant) }
+      return .later { [whip] in await whip.respond(to: request, at: whipRoute, under: grant) }
+    } catch {
+      return WHIPRefusal(error).response
     }
-    if let whipRoute { return .later { [whip] in await whip.respond(to: request, at: whipRoute) } }
-    switch request.path {
+  }
+
+  private func get(_ path: String, under grant: Grant) throws(AccessError) -> HTTPResponse {
+    if let route = Snapshots.route(of: path) {
+      try route.check(grant)
+      return .later { [snapshots] in await snapshots.respond(at: route) }
+    }
+    switch path {
     case Self.roomPath:
-      return socket { [hub, connections] in RoomMethods(hub: hub, connections: connections, client: $0) }
+      return socket(under: grant) { [hub, connections] in RoomMethods(hub: hub, connections: connections, client: $0) }
     case Self.treePath:
-      return socket { [trees, connections] in TreeMethods(trees: trees, connections: connections, client: $0) }
+      return socket(under: grant) { [trees, connections] in
+        TreeMethods(trees: trees, connections: connections, client: $0)
+      }
     case "/getAllRooms":
-      let names = JSONValue.array(hub.roomNames.map(JSONValue.string))
-      return .content(
-        type: "application/json", body: Array(names.description.utf8), headers: ["Cache-Control": "no-store"])
+      try grant.check(.watch)
+      return .json(.array(hub.roomNames.filter { $0 == grant.room ?? $0 }.map(JSONValue.string)))
+    case "/session":
+      return .json(Page.session(under: grant, iceServers: configuration.clientICEServers))
     default:
       return .text(
         status: 404, "Nothing is here. The page is at /, Room at /room, and Tree at /kurento-tree/websocket.")
     }
   }
 
-  private func socket(speaking service: @escaping @ControlActor (ClientSession) -> any SessionMethods) -> HTTPResponse {
-    .webSocket(maxMessageSize: Self.maxMessageBytes) { [sessions] in sessions.serve($0, speaking: service) }
+  private func socket(
+    under grant: Grant, speaking service: @escaping @ControlActor (ClientSession) -> any SessionMethods
+  ) -> HTTPResponse {
+    .webSocket(maxMessageSize: Self.maxMessageBytes) { [sessions] in sessions.serve($0, under: grant, speaking: service)
+    }
   }
 }

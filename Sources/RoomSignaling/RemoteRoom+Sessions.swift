@@ -73,7 +73,12 @@ extension RemoteRoom {
   private func suited(_ plan: ConnectionPlan) -> ConnectionPlan {
     var plan = plan
     plan.farEndIsKurento = quirks == .kurento
-    if quirks == .kurento { plan.receivedTracksPerKind = 1 }
+    guard quirks == .kurento else { return plan }
+    plan.receivedTracksPerKind = 1
+    for index in plan.tracks.indices where !plan.tracks[index].lowerLayers.isEmpty {
+      Log.warning("Kurento takes no simulcast, so only the full size is sent.")
+      plan.tracks[index].lowerLayers = []
+    }
     return plan
   }
 

@@ -8,7 +8,8 @@ import PeerRuntime
 enum Main {
   static let version = "0.1.0"
   static let commands: [Command] = [
-    .publish, .record, .play, .serve, .loopback, .load, .doctor, .rooms, .probe, .devices, .run, .ctl, .status, .events,
+    .publish, .record, .play, .serve, .token, .loopback, .load, .doctor, .rooms, .probe, .devices, .run, .ctl, .status,
+    .events,
     .console,
     .config, .completion, .manual,
   ]

@@ -31,6 +31,8 @@ private let target: @Sendable ([UInt8]) -> Void =
   case "payloads": readPayloads
   case "kurento": surveyKurentoRoom
   case "lookups": readLookups
+  case "port": readStrangers
+  case "tokens": readToken
   case "idl": readDescription
   case "channels": useChannels
   case "config": readConfig

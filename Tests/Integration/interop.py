@@ -12,13 +12,15 @@ from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 from conftest import start_chromium
-from support import marks
+from support import marks, whip
 from support.browser_peer import BrowserPeer
 from support.channels import check_channels, connect_channel, until_messages
 from support.daemon import start_daemon
 from support.driver import connect
 from support.hosts import Host
 from support.janus import Janus
+from support.one_port import publish_beside, serve
+from support.page import WATCHER, shown, texts
 from support.processes import ROOT, until
 from support.webrtcbin_peer import WebrtcbinPeer
 
@@ -182,6 +184,30 @@ async def test_aiortc_media(driver, aiortc, small_clip, role):
     (peer := aiortc()).play(small_clip)
     await connect(driver, peer, role, send=True)
     await check_both_ways(driver, peer, "320x240")
+
+
+@pytest.mark.parametrize("protocol", ["udp", "tcp"])
+async def test_browser_on_one_port(host, any_browser, small_clip, protocol):
+    server = await serve(host, udp=protocol == "udp")
+    await publish_beside(host, small_clip, "--room", "lab", "--video-codec", "vp8")
+    any_browser.get(server.page + "?room=lab")
+    await until(lambda: texts(any_browser, ".tile .note") == [""], 30)
+    any_browser.execute_script(WATCHER + "document.querySelector('video').dispatchEvent(new Event('loadstart'));")
+    await until(lambda: len(shown(any_browser).frames) >= 50, 30)
+    summary = shown(any_browser).summary()
+    any_browser.get("about:blank")
+    assert (summary["unreadable"], summary["wentBack"], summary["sizes"]) == (0, 0, ["320x240"]), summary
+
+
+async def test_ffmpeg_on_one_port(processes, host, media, tmp_path):
+    server = await serve(host)
+    source = media("ffmpeg.mkv", "-profile:v", "baseline", "-c:a", "libopus", "-ac", "2", seconds=5)
+    recorder = await host.peerd("record", "--from", server.url, "--room", "lab", "--out", tmp_path)
+    await until(lambda: "Recording the room" in recorder.err)
+    command = ["-re", "-i", source, "-c", "copy", "-f", "whip", server.page + "lab/cam/whip"]
+    (await (await processes.start(ROOT / ".build/ffmpeg/bin/ffmpeg", *command)).finish()).passed()
+    (await recorder.stop()).passed()
+    whip.assert_recorded(tmp_path, frames=120)
 
 
 async def test_janus_echoes_through_the_control_api(processes, http, media, tmp_path):

@@ -14,10 +14,11 @@ import pytest
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PAGE = ROOT / "docs/interop.md"
-FILES = ["interop.py", "test_data_channels.py", "test_whip_mediamtx.py", "test_whip_server.py"]
+FILES = ["interop.py", "test_data_channels.py", "test_whip_mediamtx.py", "test_whip_server.py", "test_one_port.py"]
 
 MEDIA = "Send and receive VP8 and Opus, with peerd as offerer and as answerer"
 CHANNELS = "Data channels, alone and beside media, with peerd in both roles"
+ONE_PORT = "The embedded page with one port open, over UDP and over TCP alone"
 
 # Each row is a peer, what its tests show, and a pattern for their ids.
 ROWS = [
@@ -26,6 +27,10 @@ ROWS = [
     ("Chromium", "100 MB at a stalled reader", r"test_100_mb_at_a_stalled_reader"),
     ("Firefox", MEDIA, r"test_browser_media\[firefox"),
     ("Firefox", CHANNELS, r"test_browser_channels.*\[firefox"),
+    ("Chromium", ONE_PORT, r"test_browser_on_one_port\[chromium"),
+    ("Firefox", ONE_PORT, r"test_browser_on_one_port\[firefox"),
+    ("FFmpeg", "WHIP into the embedded server, with one port open", r"test_ffmpeg_on_one_port"),
+    ("MediaMTX", "Pion's WHEP client at the embedded server, with one port open", r"test_pion_watches"),
     ("MediaMTX", "WHIP in and WHEP out, VP8 and H.264", r"test_whip_mediamtx\.py"),
     ("Janus", "Echo test of VP8, Opus and a data channel, through the control API's `peer.*`", r"test_janus"),
     ("GStreamer webrtcbin", MEDIA, r"test_webrtcbin_media"),
@@ -46,6 +51,8 @@ def origin(peer):
         return metadata.version("aiortc"), "PyPI"
     if peer == "MediaMTX":
         return next((ROOT / ".build/conda/conda-meta").glob("mediamtx-*.json")).name.split("-")[1], "conda-forge"
+    if peer == "FFmpeg":
+        return version_in(ROOT / ".build/ffmpeg/bin/ffmpeg", "-version"), "conda-forge"
     package = {"Firefox": "firefox-esr", "GStreamer webrtcbin": "gstreamer1.0-plugins-bad"}.get(peer, peer.lower())
     return version_in("dpkg-query", "--show", "--showformat=${Version}", package), "Debian"
 

@@ -110,6 +110,22 @@ async def test_chromium_decodes_a_copy_in_a_room_with_a_pin_and_string_ids(video
     assert (await janus.ask("listparticipants"))["participants"] == []
 
 
+async def test_a_subscriber_chooses_among_the_layers_of_a_simulcast(videoroom, publish, aiortc, media):
+    janus = await videoroom()
+    await publish(
+        janus.seat, "ana", "--simulcast", source=media("layers.webm", *VP8, seconds=30, size="896x504", fps=10)
+    )
+    await until(janus.feeds)
+    tracks = await janus.watch(viewer := aiortc(), "ana")
+    (mid,) = (track["mid"] for track in tracks if track["type"] == "video")
+    for substream, size in [(2, "896x504"), (1, "448x252"), (0, "224x126")]:
+        await janus.message({"request": "configure", "streams": [{"mid": mid, "substream": substream}]})
+        await until(lambda size=size: size in viewer.tally.sizes)
+    count = len(viewer.tally.frames)
+    await until(lambda: len(viewer.tally.frames) > count + 5)
+    assert viewer.tally.summary()["unreadable"] == 0
+
+
 async def test_publishers_come_and_go_and_the_others_lose_no_frame(videoroom, publish, record, aiortc, vp8, tmp_path):
     janus = await videoroom(options="require_pvtid = true", settings="}\nnat: {\nfull_trickle = true\n")
     ana = await publish(janus.seat, "ana", "--also", f"rear={vp8}")

@@ -48,12 +48,19 @@ public struct CodecLibrary: Sendable {
   package let makeVideoEncoder: @Sendable (MediaCodec, VideoEncoderSettings) throws -> any VideoEncoder
   package let makeAudioEncoder: @Sendable (MediaCodec) throws -> any AudioEncoder
   package let makeDecoder: @Sendable (MediaCodec) throws -> any FrameDecoder
+  package let makeJPEG: @Sendable (VideoFrame) throws -> [UInt8]
+  /// For a codec whose bitstream the engine does not read that far.
+  package let sizeOfKeyFrame: @Sendable (EncodedFrame) -> VideoSize?
 
   package init(
     makeVideoEncoder: @escaping @Sendable (MediaCodec, VideoEncoderSettings) throws -> any VideoEncoder,
     makeAudioEncoder: @escaping @Sendable (MediaCodec) throws -> any AudioEncoder,
-    makeDecoder: @escaping @Sendable (MediaCodec) throws -> any FrameDecoder
+    makeDecoder: @escaping @Sendable (MediaCodec) throws -> any FrameDecoder,
+    makeJPEG: @escaping @Sendable (VideoFrame) throws -> [UInt8],
+    sizeOfKeyFrame: @escaping @Sendable (EncodedFrame) -> VideoSize?
   ) {
+    self.makeJPEG = makeJPEG
+    self.sizeOfKeyFrame = sizeOfKeyFrame
     self.makeVideoEncoder = makeVideoEncoder
     self.makeAudioEncoder = makeAudioEncoder
     self.makeDecoder = makeDecoder

@@ -10,8 +10,8 @@ protocol JobRun: AnyObject, Sendable {
   /// Settles once the job has its source, folder or port.
   var opened: Promise<Void> { get }
   var state: JobState { get async }
-  /// Of the room server that it runs.
-  var url: String? { get }
+  /// The room server that it runs, or last ran.
+  var server: RoomServer? { get }
 
   /// Returns when the job is done, or the task is cancelled.
   func run() async throws
@@ -21,7 +21,7 @@ protocol JobRun: AnyObject, Sendable {
 }
 
 extension JobRun {
-  var url: String? { nil }
+  var server: RoomServer? { nil }
 
   func replaceSources(withThoseOf job: PublishJob) {}
   func apply(_ controls: OutgoingStream.Controls, videoBitrate: Int?) {}
@@ -29,7 +29,7 @@ extension JobRun {
 
 final class PublishRun: JobRun {
   let publication: Publication
-  private(set) var url: String?
+  private(set) var server: RoomServer?
   private let job: PublishJob
   private let spec: JobSpec
   private let servers: ServerPool
@@ -50,7 +50,7 @@ final class PublishRun: JobRun {
   func run() async throws {
     guard job.destinations.isEmpty else { return try await publication.run() }
     try await servers.whileHosting(job.hosting, for: spec) { server in
-      url = server.url
+      self.server = server
       try await publication.run(in: server)
     }
   }
@@ -100,16 +100,16 @@ final class PlayRun: JobRun {
 
 final class ServeRun: JobRun {
   let opened = Promise<Void>()
-  private(set) var url: String?
+  private(set) var server: RoomServer?
   private let configuration: RoomServer.Configuration
 
   init(_ configuration: RoomServer.Configuration) { self.configuration = configuration }
 
-  var state: JobState { url == nil ? .opening : .live }
+  var state: JobState { server == nil ? .opening : .live }
 
   func run() async throws {
     try await configuration.whileServing { @ControlActor @Sendable [self] server in
-      url = server.url
+      self.server = server
       Log.info("The room's page is at \(server.pageURL())")
       opened.succeed(())
       try await Promise<Void>().value

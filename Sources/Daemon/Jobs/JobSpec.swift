@@ -30,7 +30,8 @@ extension Setting {
   /// The source or the server that a value names, if it names one.
   func address(in text: String) -> String? {
     source(in: text)
-      ?? (["to", "from", "audio-from", "speaker", "speaker-from", "ice-server"].contains(name) ? text : nil)
+      ?? (["to", "from", "audio-from", "speaker", "speaker-from", "ice-server", "client-ice-server"].contains(name)
+        ? text : nil)
   }
 
   /// The value, with the file that it names made absolute. Nil is this process's folder.

@@ -35,6 +35,7 @@ final class SupervisedJob {
   /// The spec's, as a number.
   private var videoBitrate: Int?
   private var failure: String?
+  private var attemptStart: ContinuousClock.Instant?
   private let lastRetried = Monitor<(any Error)?>(nil)
   private var finalStatus: Publication.Status?
   private var finalURL: String?
@@ -56,6 +57,9 @@ final class SupervisedJob {
 
   /// The spec, with the name that the job goes by.
   var effectiveSpec: JobSpec { isNamedAfterID ? spec.naming(userAfter: id) : spec }
+
+  /// How long the present attempt has run. Nil between attempts.
+  private var uptime: Duration? { isOver || failure != nil ? nil : attemptStart.map { .now - $0 } }
 
   /// Nil unless it publishes.
   var status: Publication.Status? {
@@ -85,7 +89,9 @@ final class SupervisedJob {
         id: id, kind: spec.kind, state: state, stuck: stuckCall == nil ? nil : true,
         noSignal: signalLoss == nil ? nil : true, idle: published?.isIdle == true ? true : nil,
         error: stuckCall.map(explanation) ?? failure ?? (retried ?? signalLoss).map(explanation),
-        fromConfig: configured != nil, url: run?.url ?? finalURL, options: effectiveSpec.maskedJSON)
+        fromConfig: configured != nil, url: run?.server?.url ?? finalURL,
+        uptime: uptime?.components.seconds, streams: run?.server?.hub.status.map(ServedStream.init),
+        options: effectiveSpec.maskedJSON)
     }
   }
 
@@ -104,7 +110,7 @@ final class SupervisedJob {
       await Log.$job.withValue(id) {
         await Backoff.$lastError.withValue(lastRetried) { await keepRunning() }
         finalStatus = await publication?.status
-        finalURL = run?.url
+        finalURL = run?.server?.url
         // A publication holds encoders. The others are kept, for their figures.
         if recording == nil, playback == nil { run = nil }
         Heap.trimSoon()
@@ -188,6 +194,7 @@ final class SupervisedJob {
     }
     let run = host.makeRun(of: job, for: self)
     self.run = run
+    attemptStart = .now
     if case .publish(let job) = job { videoBitrate = job.encoding.videoBitrate }
     await applyControls()
     return run

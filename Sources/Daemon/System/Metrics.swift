@@ -36,6 +36,7 @@ enum Metrics {
   private static func text(_ supervisor: Supervisor) async -> String {
     var samples = process
     samples.append(("peerd_log_lines_dropped_total", [], Double(Log.queue.droppedCount)))
+    var servers: Set<String> = []
     for job in supervisor.jobs {
       let summary = await job.summary
       let labels = [("id", job.id), ("kind", job.spec.kind.rawValue)]
@@ -46,6 +47,11 @@ enum Metrics {
       samples.append(("peerd_job_no_signal", labels, summary.noSignal == true ? 1 : 0))
       samples.append(("peerd_job_idle", labels, summary.idle == true ? 1 : 0))
       samples.append(("peerd_job_failures_total", labels, Double(job.failures)))
+      if let uptime = summary.uptime { samples.append(("peerd_job_uptime_seconds", labels, Double(uptime))) }
+      // Jobs that host a room together share its server.
+      if let url = summary.url, servers.insert(url).inserted {
+        samples += (summary.streams ?? []).flatMap { served($0, labels: labels) }
+      }
       for (kind, count) in await job.playback?.status.framesDropped ?? [:] {
         samples.append(("peerd_dropped_frames_total", labels + [("track", kind.rawValue)], Double(count)))
       }
@@ -83,6 +89,21 @@ enum Metrics {
       let all = figures.map { ($0, $1.map(Double.init)) } + [("round_trip_seconds", sent?.roundTripTime?.inSeconds)]
       return all.compactMap { name, value in value.map { ("peerd_" + name, labels, $0) } }
     }
+  }
+
+  private static func served(_ stream: ServedStream, labels: [(String, String)]) -> [Sample] {
+    let labels =
+      labels + [("room", stream.room), ("user", stream.user)] + (stream.stream.map { [("stream", $0)] } ?? [])
+    let ofLayers = stream.layers.flatMap { layer -> [Sample] in
+      let figures = [("viewers", layer.viewers), ("bits_per_second", layer.bitrate), ("height_pixels", layer.height)]
+      return figures.compactMap { name, value in
+        value.map { ("peerd_layer_" + name, labels + [("layer", layer.name)], Double($0)) }
+      }
+    }
+    return ofLayers + [
+      ("peerd_stream_viewers", labels, Double(stream.viewers)),
+      ("peerd_stream_uptime_seconds", labels, Double(stream.uptime)),
+    ]
   }
 
   private static func line(_ sample: Sample) -> String {

@@ -285,6 +285,8 @@ package struct PublishOptions: JSONCodable {
   package var fromApiToken: String?
   /// Whether to send tracks as they are stored (default: auto).
   package var `copy`: String?
+  /// Send a half and a quarter of the size too, for slow viewers.
+  package var simulcast: Bool?
   /// How long viewers may hold the video back, such as 0 or 100ms-2s.
   package var playoutDelay: String?
   /// Fit the picture into this size.
@@ -305,6 +307,10 @@ package struct PublishOptions: JSONCodable {
   package var listen: String?
   /// Let pages from this origin use the embedded room.
   package var allowOrigin: [String]?
+  /// The file with the text that access tokens are signed with.
+  package var secretFile: String?
+  /// A STUN or TURN server for pages and WHIP clients to use.
+  package var clientIceServer: [String]?
   /// Serve the embedded room over TLS, with this certificate chain.
   package var tlsCert: String?
   /// The certificate's private key.
@@ -353,6 +359,7 @@ package struct PublishOptions: JSONCodable {
     fromApiSecret: String? = nil,
     fromApiToken: String? = nil,
     `copy`: String? = nil,
+    simulcast: Bool? = nil,
     playoutDelay: String? = nil,
     size: String? = nil,
     fps: String? = nil,
@@ -363,6 +370,8 @@ package struct PublishOptions: JSONCodable {
     audioBitrate: String? = nil,
     listen: String? = nil,
     allowOrigin: [String]? = nil,
+    secretFile: String? = nil,
+    clientIceServer: [String]? = nil,
     tlsCert: String? = nil,
     tlsKey: String? = nil
   ) {
@@ -408,6 +417,7 @@ package struct PublishOptions: JSONCodable {
     self.fromApiSecret = fromApiSecret
     self.fromApiToken = fromApiToken
     self.`copy` = `copy`
+    self.simulcast = simulcast
     self.playoutDelay = playoutDelay
     self.size = size
     self.fps = fps
@@ -418,6 +428,8 @@ package struct PublishOptions: JSONCodable {
     self.audioBitrate = audioBitrate
     self.listen = listen
     self.allowOrigin = allowOrigin
+    self.secretFile = secretFile
+    self.clientIceServer = clientIceServer
     self.tlsCert = tlsCert
     self.tlsKey = tlsKey
   }
@@ -466,6 +478,7 @@ package struct PublishOptions: JSONCodable {
     self.fromApiSecret = try fields.optional("fromApiSecret", .string)
     self.fromApiToken = try fields.optional("fromApiToken", .string)
     self.`copy` = try fields.optional("copy", .string)
+    self.simulcast = try fields.optional("simulcast", .bool)
     self.playoutDelay = try fields.optional("playoutDelay", .string)
     self.size = try fields.optional("size", .string)
     self.fps = try fields.optional("fps", .string)
@@ -476,6 +489,8 @@ package struct PublishOptions: JSONCodable {
     self.audioBitrate = try fields.optional("audioBitrate", .string)
     self.listen = try fields.optional("listen", .string)
     self.allowOrigin = try fields.optional("allowOrigin", .array(.string))
+    self.secretFile = try fields.optional("secretFile", .string)
+    self.clientIceServer = try fields.optional("clientIceServer", .array(.string))
     self.tlsCert = try fields.optional("tlsCert", .string)
     self.tlsKey = try fields.optional("tlsKey", .string)
   }
@@ -524,6 +539,7 @@ package struct PublishOptions: JSONCodable {
     fields.add("fromApiSecret", self.fromApiSecret, .string)
     fields.add("fromApiToken", self.fromApiToken, .string)
     fields.add("copy", self.`copy`, .string)
+    fields.add("simulcast", self.simulcast, .bool)
     fields.add("playoutDelay", self.playoutDelay, .string)
     fields.add("size", self.size, .string)
     fields.add("fps", self.fps, .string)
@@ -534,6 +550,8 @@ package struct PublishOptions: JSONCodable {
     fields.add("audioBitrate", self.audioBitrate, .string)
     fields.add("listen", self.listen, .string)
     fields.add("allowOrigin", self.allowOrigin, .array(.string))
+    fields.add("secretFile", self.secretFile, .string)
+    fields.add("clientIceServer", self.clientIceServer, .array(.string))
     fields.add("tlsCert", self.tlsCert, .string)
     fields.add("tlsKey", self.tlsKey, .string)
     return fields.json
@@ -1726,6 +1744,10 @@ package struct ServeOptions: JSONCodable {
   package var listen: String?
   /// Let pages from this origin use the embedded room.
   package var allowOrigin: [String]?
+  /// The file with the text that access tokens are signed with.
+  package var secretFile: String?
+  /// A STUN or TURN server for pages and WHIP clients to use.
+  package var clientIceServer: [String]?
   /// Serve the embedded room over TLS, with this certificate chain.
   package var tlsCert: String?
   /// The certificate's private key.
@@ -1744,6 +1766,8 @@ package struct ServeOptions: JSONCodable {
     allowDtls10: Bool? = nil,
     listen: String? = nil,
     allowOrigin: [String]? = nil,
+    secretFile: String? = nil,
+    clientIceServer: [String]? = nil,
     tlsCert: String? = nil,
     tlsKey: String? = nil,
     token: String? = nil,
@@ -1757,6 +1781,8 @@ package struct ServeOptions: JSONCodable {
     self.allowDtls10 = allowDtls10
     self.listen = listen
     self.allowOrigin = allowOrigin
+    self.secretFile = secretFile
+    self.clientIceServer = clientIceServer
     self.tlsCert = tlsCert
     self.tlsKey = tlsKey
     self.token = token
@@ -1773,6 +1799,8 @@ package struct ServeOptions: JSONCodable {
     self.allowDtls10 = try fields.optional("allowDtls10", .bool)
     self.listen = try fields.optional("listen", .string)
     self.allowOrigin = try fields.optional("allowOrigin", .array(.string))
+    self.secretFile = try fields.optional("secretFile", .string)
+    self.clientIceServer = try fields.optional("clientIceServer", .array(.string))
     self.tlsCert = try fields.optional("tlsCert", .string)
     self.tlsKey = try fields.optional("tlsKey", .string)
     self.token = try fields.optional("token", .string)
@@ -1789,6 +1817,8 @@ package struct ServeOptions: JSONCodable {
     fields.add("allowDtls10", self.allowDtls10, .bool)
     fields.add("listen", self.listen, .string)
     fields.add("allowOrigin", self.allowOrigin, .array(.string))
+    fields.add("secretFile", self.secretFile, .string)
+    fields.add("clientIceServer", self.clientIceServer, .array(.string))
     fields.add("tlsCert", self.tlsCert, .string)
     fields.add("tlsKey", self.tlsKey, .string)
     fields.add("token", self.token, .string)
@@ -2572,6 +2602,95 @@ package enum JobState: String, Codable, Sendable, CaseIterable {
   case ended
 }
 
+/// One quality of a video at a room server.
+package struct ServedLayer: JSONCodable {
+  /// The simulcast layer's id, or `source`, or `rendition` for the one that the server makes.
+  package var name: String
+  package var width: Int64?
+  package var height: Int64?
+  /// In bits per second, over the last 4 s.
+  package var bitrate: Int64?
+  package var viewers: Int64
+
+  package init(name: String, width: Int64? = nil, height: Int64? = nil, bitrate: Int64? = nil, viewers: Int64) {
+    self.name = name
+    self.width = width
+    self.height = height
+    self.bitrate = bitrate
+    self.viewers = viewers
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.name = try fields.required("name", .string)
+    self.width = try fields.optional("width", .int64)
+    self.height = try fields.optional("height", .int64)
+    self.bitrate = try fields.optional("bitrate", .int64)
+    self.viewers = try fields.required("viewers", .int64)
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("name", self.name, .string)
+    fields.add("width", self.width, .int64)
+    fields.add("height", self.height, .int64)
+    fields.add("bitrate", self.bitrate, .int64)
+    fields.add("viewers", self.viewers, .int64)
+    return fields.json
+  }
+}
+
+/// A stream that is published at a room server.
+package struct ServedStream: JSONCodable {
+  package var room: String
+  package var user: String
+  /// Absent for the main stream.
+  package var stream: String?
+  /// In seconds.
+  package var uptime: Int64
+  /// Of any of the user's streams, recorders among them.
+  package var viewers: Int64
+  /// Of its video, best first.
+  package var layers: [ServedLayer]
+
+  package init(
+    room: String,
+    user: String,
+    stream: String? = nil,
+    uptime: Int64,
+    viewers: Int64,
+    layers: [ServedLayer]
+  ) {
+    self.room = room
+    self.user = user
+    self.stream = stream
+    self.uptime = uptime
+    self.viewers = viewers
+    self.layers = layers
+  }
+
+  package init(decoding json: JSONValue) throws(JSONShapeError) {
+    let fields = try FieldReader(json)
+    self.room = try fields.required("room", .string)
+    self.user = try fields.required("user", .string)
+    self.stream = try fields.optional("stream", .string)
+    self.uptime = try fields.required("uptime", .int64)
+    self.viewers = try fields.required("viewers", .int64)
+    self.layers = try fields.required("layers", .array(.structure))
+  }
+
+  package func encoded() -> JSONValue {
+    var fields = FieldWriter()
+    fields.add("room", self.room, .string)
+    fields.add("user", self.user, .string)
+    fields.add("stream", self.stream, .string)
+    fields.add("uptime", self.uptime, .int64)
+    fields.add("viewers", self.viewers, .int64)
+    fields.add("layers", self.layers, .array(.structure))
+    return fields.json
+  }
+}
+
 package struct JobSummary: JSONCodable {
   /// A job's id.
   package var id: String
@@ -2588,6 +2707,10 @@ package struct JobSummary: JSONCodable {
   package var fromConfig: Bool
   /// Of the room server that the job runs.
   package var url: String?
+  /// Seconds since the job last started, while it runs.
+  package var uptime: Int64?
+  /// At the room server that the job runs.
+  package var streams: [ServedStream]?
   /// The job's options, without secrets.
   package var options: JSONValue
 
@@ -2601,6 +2724,8 @@ package struct JobSummary: JSONCodable {
     error: String? = nil,
     fromConfig: Bool,
     url: String? = nil,
+    uptime: Int64? = nil,
+    streams: [ServedStream]? = nil,
     options: JSONValue
   ) {
     self.id = id
@@ -2612,6 +2737,8 @@ package struct JobSummary: JSONCodable {
     self.error = error
     self.fromConfig = fromConfig
     self.url = url
+    self.uptime = uptime
+    self.streams = streams
     self.options = options
   }
 
@@ -2626,6 +2753,8 @@ package struct JobSummary: JSONCodable {
     self.error = try fields.optional("error", .string)
     self.fromConfig = try fields.required("fromConfig", .bool)
     self.url = try fields.optional("url", .string)
+    self.uptime = try fields.optional("uptime", .int64)
+    self.streams = try fields.optional("streams", .array(.structure))
     self.options = try fields.required("options", .raw)
   }
 
@@ -2640,6 +2769,8 @@ package struct JobSummary: JSONCodable {
     fields.add("error", self.error, .string)
     fields.add("fromConfig", self.fromConfig, .bool)
     fields.add("url", self.url, .string)
+    fields.add("uptime", self.uptime, .int64)
+    fields.add("streams", self.streams, .array(.structure))
     fields.add("options", self.options, .raw)
     return fields.json
   }

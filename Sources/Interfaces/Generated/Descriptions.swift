@@ -67,6 +67,7 @@ package enum Descriptions {
               "fromApiSecret": {"@type": "string", "description": "The API secret of a source's Janus server."},
               "fromApiToken": {"@type": "string", "description": "The token of a source's Janus server."},
               "copy": {"@type": "string", "description": "Whether to send tracks as they are stored (default: auto)."},
+              "simulcast": {"@type": "bool", "description": "Send a half and a quarter of the size too, for slow viewers."},
               "playoutDelay": {"@type": "string", "description": "How long viewers may hold the video back, such as 0 or 100ms-2s."},
               "size": {"@type": "string", "description": "Fit the picture into this size."},
               "fps": {"@type": "string", "description": "The highest frame rate."},
@@ -77,6 +78,8 @@ package enum Descriptions {
               "audioBitrate": {"@type": "string", "description": "In bits per second (default: 64k)."},
               "listen": {"@type": "string", "description": "Where the embedded room listens (default: 127.0.0.1:8443)."},
               "allowOrigin": {"@type": ["string"], "description": "Let pages from this origin use the embedded room."},
+              "secretFile": {"@type": "string", "description": "The file with the text that access tokens are signed with."},
+              "clientIceServer": {"@type": ["string"], "description": "A STUN or TURN server for pages and WHIP clients to use."},
               "tlsCert": {"@type": "string", "description": "Serve the embedded room over TLS, with this certificate chain."},
               "tlsKey": {"@type": "string", "description": "The certificate's private key."}
             }
@@ -220,6 +223,8 @@ package enum Descriptions {
             "typedef": {
               "listen": {"@type": "string", "description": "Where the embedded room listens (default: 127.0.0.1:8443)."},
               "allowOrigin": {"@type": ["string"], "description": "Let pages from this origin use the embedded room."},
+              "secretFile": {"@type": "string", "description": "The file with the text that access tokens are signed with."},
+              "clientIceServer": {"@type": ["string"], "description": "A STUN or TURN server for pages and WHIP clients to use."},
               "tlsCert": {"@type": "string", "description": "Serve the embedded room over TLS, with this certificate chain."},
               "tlsKey": {"@type": "string", "description": "The certificate's private key."},
               "token": {"@type": "string", "description": "The access token."},
@@ -349,6 +354,29 @@ package enum Descriptions {
             }
           },
           {
+            "struct": "ServedLayer",
+            "description": "One quality of a video at a room server.",
+            "typedef": {
+              "name": {"@type": "string", "required": true, "description": "The simulcast layer's id, or `source`, or `rendition` for the one that the server makes."},
+              "width": "int64",
+              "height": "int64",
+              "bitrate": {"@type": "int64", "description": "In bits per second, over the last 4 s."},
+              "viewers": {"@type": "int64", "required": true}
+            }
+          },
+          {
+            "struct": "ServedStream",
+            "description": "A stream that is published at a room server.",
+            "typedef": {
+              "room": {"@type": "string", "required": true},
+              "user": {"@type": "string", "required": true},
+              "stream": {"@type": "string", "description": "Absent for the main stream."},
+              "uptime": {"@type": "int64", "required": true, "description": "In seconds."},
+              "viewers": {"@type": "int64", "required": true, "description": "Of any of the user's streams, recorders among them."},
+              "layers": {"@type": ["ServedLayer"], "required": true, "description": "Of its video, best first."}
+            }
+          },
+          {
             "struct": "JobSummary",
             "typedef": {
               "id": {"@type": "string", "required": true, "description": "A job's id."},
@@ -360,6 +388,8 @@ package enum Descriptions {
               "error": {"@type": "string", "description": "Why the job failed, is stuck, is still trying, or has no signal."},
               "fromConfig": {"@type": "bool", "required": true},
               "url": {"@type": "string", "description": "Of the room server that the job runs."},
+              "uptime": {"@type": "int64", "description": "Seconds since the job last started, while it runs."},
+              "streams": {"@type": ["ServedStream"], "description": "At the room server that the job runs."},
               "options": {"@type": "raw", "required": true, "description": "The job's options, without secrets."}
             }
           },

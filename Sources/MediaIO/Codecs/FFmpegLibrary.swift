@@ -9,7 +9,7 @@ extension CodecLibrary {
         try FFmpegVideoEncoder(codec, named: codec == .h264 ? encoder : nil, settings)
       },
       makeAudioEncoder: { try FFmpegAudioEncoder($0) },
-      makeDecoder: { try FFmpegFrameDecoder($0) })
+      makeDecoder: { try FFmpegFrameDecoder($0) }, makeJPEG: { try $0.jpeg() }, sizeOfKeyFrame: \.videoSize)
   }
 }
 

@@ -25,6 +25,7 @@ package final class Connection {
     case replaced
     case failed
     case consentAnswered
+    case checked
   }
 
   /// A track that an answer adds to a live connection starts this much later. Media would overtake the answer, and a

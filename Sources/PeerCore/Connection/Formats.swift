@@ -34,6 +34,7 @@ extension OutgoingTrack {
     self.init(
       id: track.id, streamID: track.streamName.map { StreamNames.prefix + $0 } ?? cname, kind: track.kind.rawValue,
       formats: track.source.codecs.flatMap(\.payloadFormats))
+    rids = track.rids
   }
 }
 
@@ -52,14 +53,18 @@ extension StreamParameters {
     let format = formats.first ?? Format(codec: .preferred(for: kind), payloadType: 0)
     // The layers of a simulcast have no declared SSRC, and the first of them carries what this side sends.
     let isLayer = id.rid != nil
+    let sentLayer = agreed.sentRIDs.firstIndex { $0 == id.rid }
+    let ssrcOffset = UInt32(2 * (sentLayer ?? 0))
     self.init(
-      id: id, localSSRC: agreed.ssrc, remoteSSRC: isLayer ? nil : agreed.remote.ssrc, format: format,
-      sends: agreed.direction.sends && id.rid == agreed.remote.rids.first, receives: agreed.direction.receives)
+      id: id, localSSRC: agreed.ssrc + ssrcOffset, remoteSSRC: isLayer ? nil : agreed.remote.ssrc, format: format,
+      sends: agreed.direction.sends && (sentLayer != nil || id.rid == agreed.remote.rids.first),
+      receives: agreed.direction.receives && sentLayer == nil)
     alternatives = Array(formats.dropFirst())
-    rtxSSRC = agreed.rtxSSRC
+    rtxSSRC = agreed.rtxSSRC.map { $0 + ssrcOffset }
     remoteRTXSSRC = isLayer ? nil : agreed.remote.rtxSSRC
     bandwidthLimit = agreed.remote.bandwidthLimit
-    extensions = HeaderExtensions(ids: agreed.headerExtensions, sendingMID: id.mid)
+    extensions = HeaderExtensions(
+      ids: agreed.headerExtensions, sendingMID: id.mid, rid: sentLayer == nil ? nil : id.rid)
     keepsTrueTimes = agreed.headerExtensions[Self.trueTimesURI] != nil
     if let track = agreed.track {
       sentTrack = TrackLabel(id: track.id, streamName: StreamNames.name(inStreamID: track.streamID))

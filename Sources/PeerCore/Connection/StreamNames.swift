@@ -25,7 +25,7 @@ package struct StreamNames {
     nameTracks(in: agreement.media.filter(\.transceiver.direction.receives))
     return agreement.media.flatMap { mid, transceiver -> [StreamParameters] in
       guard let kind = MediaKind(rawValue: transceiver.kind) else { return [] }
-      let rids: [String?] = transceiver.remote.rids.isEmpty ? [nil] : transceiver.remote.rids
+      let rids: [String?] = [transceiver.sentRIDs, transceiver.remote.rids].first { !$0.isEmpty } ?? [nil]
       return rids.map { rid in
         var stream = StreamParameters(transceiver, id: StreamID(mid: mid, rid: rid), kind: kind)
         if let entry = entries.first(where: { $0.mid == mid }) { stream.receivedTrack = entry.label }

@@ -5,6 +5,9 @@ import SDP
 extension PeerConnection {
   private static let maxClose = Duration.seconds(5)
 
+  /// Whether both sides have agreed on them.
+  package var hasDataChannels: Bool { connection.negotiator.agreement?.data != nil }
+
   package func openChannel(_ label: String, options: DataChannel.Options) throws(DataChannelError) -> DataChannel {
     let opening = try ChannelOpening(label: label, options: options)
     guard let key = try channels?.open(opening) else { throw .notNegotiated }
@@ -89,7 +92,8 @@ extension PeerConnection {
     case .established: isSCTPEstablished = true
     case .message(let message):
       if let (key, opening) = channels?.receive(message) {
-        onEvent(.dataChannel(handle(for: opening, key: key)))
+        let channel = handle(for: opening, key: key)
+        if let take = plan.onDataChannel { take(channel) } else { onEvent(.dataChannel(channel)) }
       }
     case .streamsReset(let streams): for stream in streams { channels?.receiveReset(of: stream) }
     case .ended:

@@ -11,6 +11,8 @@ package struct Consent {
     case report
     /// A response to a check.
     case answer
+    /// The far end's own check, which is all that a lite agent gets.
+    case check
   }
 
   package enum Action: Equatable {
@@ -37,6 +39,7 @@ package struct Consent {
   private var lastReport: Instant?
   private var reportInterval: Duration?
   private var lastAnswer: Instant?
+  private var lastCheck = Instant.zero
   private var random: SeededRandom
 
   package init(at now: Instant, seed: UInt64 = .random(in: 0 ... .max)) {
@@ -52,6 +55,7 @@ package struct Consent {
     case .media: lastMedia = now
     case .report: noteReport(at: now)
     case .answer: lastAnswer = now
+    case .check: lastCheck = now
     }
   }
 
@@ -85,7 +89,7 @@ package struct Consent {
   }
 
   /// Reports go on when only the way out is dead, so they count only from a far end that has never answered a check.
-  private var lastProof: Instant { max(lastMedia ?? start, lastAnswer ?? lastReport ?? start) }
+  private var lastProof: Instant { max(lastMedia ?? start, lastAnswer ?? lastReport ?? start, lastCheck) }
 
   private var expiry: Instant {
     let unanswered = lastProof + Self.maxUnanswered

@@ -85,6 +85,8 @@ struct SecureChannel: ~Copyable {
       losePath(at: now)
     case .consentAnswered:
       note(.answer, at: now)
+    case .checked:
+      note(.check, at: now)
     }
   }
 

@@ -16,10 +16,12 @@ package final class LocalRoom: RemoteRoom {
   private let participant: Hub.Participant
   private var subscriptions: [ObjectIdentifier: Lifetime] = [:]
 
-  package init(joining room: String, as user: String, in hub: Hub, via listener: HostAndPort) throws {
+  package init(
+    joining room: String, as user: String, under grant: Grant = .everything, in hub: Hub, via listener: HostAndPort
+  ) throws {
     try RoomClient.check(room: room, user: user)
     do {
-      participant = try hub.join(room, as: user)
+      participant = try hub.join(room, as: user, under: grant)
     } catch {
       throw RoomError.refused(method: "joinRoom", JSONRPCError(roomRefusal: error))
     }
@@ -32,7 +34,10 @@ package final class LocalRoom: RemoteRoom {
 
   package func publish(_ plan: ConnectionPlan) async throws -> any MediaSession {
     try await refusing(as: "publishVideo") {
-      try await LocalSession.publishing(plan, via: listener, ending: ending(of: participant)) {
+      try participant.grant.check(.publish)
+      return try await LocalSession.publishing(
+        plan, via: listener, under: participant.grant, ending: ending(of: participant)
+      ) {
         try participant.publish($0)
       }
     }
@@ -40,9 +45,12 @@ package final class LocalRoom: RemoteRoom {
 
   package func subscribe(to stream: PublishedStream, _ plan: ConnectionPlan) async throws -> any MediaSession {
     let session = try await refusing(as: "receiveVideoFrom") {
+      try participant.grant.check(.watch)
       let publisher = try participant.neighbor(named: stream.user)
       let name = publisher.streamName(standingFor: stream.name)
-      return try await LocalSession.subscribing(to: publisher, plan, via: listener, ending: ending(of: publisher)) {
+      return try await LocalSession.subscribing(
+        to: publisher, plan, via: listener, under: participant.grant, ending: ending(of: publisher)
+      ) {
         $0.name == name
       }
     }
@@ -93,6 +101,7 @@ extension LiveRoster {
     case .published(let user, let names): apply(.participantPublished(user), streams: names)
     case .unpublished(let user): apply(.participantUnpublished(user))
     case .message(let text, let user): apply(RoomEvent.message(text, from: user))
+    case .expired: apply(RoomEvent.evicted)
     case .roomClosed: apply(RoomEvent.roomClosed)
     }
   }

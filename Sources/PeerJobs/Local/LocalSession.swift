@@ -22,7 +22,7 @@ final class LocalSession: MediaSession {
   nonisolated let viewerCounts: AsyncStream<Int>
 
   private let viewerCountInput: AsyncStream<Int>.Continuation
-  private var forwarders: [Forwarder] = []
+  private var videos: [LayeredVideo] = []
   private let direction: Direction
   private let listener: HostAndPort
   private var tracks: [InProcessTrack] = []
@@ -42,18 +42,20 @@ final class LocalSession: MediaSession {
 
   /// `enter` puts the feed into the hub.
   static func publishing(
-    _ plan: ConnectionPlan, via listener: HostAndPort,
+    _ plan: ConnectionPlan, via listener: HostAndPort, under grant: Grant,
     ending: @escaping () -> any Error = { ConnectionError.closedByPeer },
     enter: @ControlActor (Hub.Feed) async throws -> Void
   ) async throws -> LocalSession {
     let session = LocalSession(.publishing, via: listener, ending: ending)
+    grant.limit(session.lifetime)
     return try await session.lifetime.endingOnError {
       session.add(plan.tracks, by: plan)
       let tracks = session.tracks
       let streams = try PublisherTracks().forward(tracks.map(\.track))
-      session.forwarders = streams.flatMap(\.sources.values).compactMap { $0 as? Forwarder }
+      session.videos = streams.compactMap(\.video)
       var feed = Hub.Feed(streams, lifetime: session.lifetime) { tracks.reduce(0) { $0 + $1.inbound.packetsReceived } }
       feed.onViewerCount = { [input = session.viewerCountInput] in input.yield($0) }
+      feed.channels = plan.onDataChannel.map(OwnChannels.init)
       try await enter(feed)
       await session.start()
       return session
@@ -62,16 +64,18 @@ final class LocalSession: MediaSession {
 
   /// Receives as many of the streams that `isWanted` as the plan has room for. They flow from `start` on.
   static func subscribing(
-    to publisher: Hub.Participant, _ plan: ConnectionPlan, via listener: HostAndPort,
+    to publisher: Hub.Participant, _ plan: ConnectionPlan, via listener: HostAndPort, under grant: Grant,
     ending: @escaping () -> any Error = { ConnectionError.closedByPeer }, isWanted: (Hub.Stream) -> Bool = { _ in true }
   ) async throws -> LocalSession {
     let session = LocalSession(.subscribing, via: listener, ending: ending)
+    grant.limit(session.lifetime)
     return try await session.lifetime.endingOnError {
       let streams = try publisher.watch(for: session.lifetime).filter(isWanted)
       let room = Dictionary(plan.receivedCodecs.map { ($0.kind, plan.receivedTracksPerKind) }) { first, _ in first }
-      session.add(streams.tracks(fitting: room), by: plan)
+      session.add(streams.tracks(fitting: room, forRecorder: true), by: plan)
       guard !session.tracks.isEmpty else {
-        throw SDPError.noCommonMedia(supported: streams.flatMap(\.sources.values).flatMap(\.codecs).map(\.name))
+        throw SDPError.noCommonMedia(
+          supported: streams.flatMap { $0.makeTracks() }.flatMap(\.source.codecs).map(\.name))
       }
       return session
     }
@@ -103,7 +107,7 @@ final class LocalSession: MediaSession {
 
   /// So that the next viewer is not shown what was sent before a rest.
   func forgetCachedFrames() {
-    for forwarder in forwarders { forwarder.forgetCachedFrames() }
+    for video in videos { video.forgetCachedFrames() }
   }
 
   /// Returns once the tracks have ended.
@@ -120,16 +124,20 @@ final class LocalSession: MediaSession {
       guard let codec = track.source.codecs.first(where: accepted.contains) else { continue }
       sources[track.id] = track.source
       let label = TrackLabel(id: track.id, streamName: track.streamName)
-      tracks.append(
+      let mid = String(sources.count - 1)
+      let rids: [String?] = track.rids.isEmpty ? [nil] : track.rids
+      tracks += rids.map { rid in
         InProcessTrack(
-          track.source, codec: codec, label: label, mid: String(tracks.count), codecs: plan.configuration.codecs,
-          keepsTrueTimes: plan.keepsTrueTimes))
+          track.source(ofLayer: rid), codec: codec, label: label, mid: mid, rid: rid, codecs: plan.configuration.codecs,
+          keepsTrueTimes: plan.keepsTrueTimes)
+      }
     }
   }
 
   private func statistics(of fed: InProcessTrack) -> TrackStatistics {
     TrackStatistics(
-      TrackLabel(id: fed.track.id, streamName: fed.track.streamName), on: StreamID(mid: fed.track.mid),
+      TrackLabel(id: fed.track.id, streamName: fed.track.streamName),
+      on: StreamID(mid: fed.track.mid, rid: fed.track.rid),
       outbound: direction == .publishing ? fed.outbound : nil, inbound: direction == .subscribing ? fed.inbound : nil)
   }
 
@@ -143,4 +151,14 @@ final class LocalSession: MediaSession {
     connected.fail(error)
     lost.fail(error)
   }
+}
+
+/// A publisher in this process gets its viewers' channels as they are.
+private final class OwnChannels: ChannelHost {
+  private let take: @Sendable (DataChannel) -> Void
+
+  init(_ take: @escaping @Sendable (DataChannel) -> Void) { self.take = take }
+
+  func accept(_ channel: DataChannel) { take(channel) }
+  func welcome(_ viewer: PeerConnection, for lifetime: Lifetime) {}
 }

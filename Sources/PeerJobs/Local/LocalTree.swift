@@ -11,26 +11,34 @@ final class LocalTree: RemoteRoom {
 
   private let id: String
   private let server: RoomServer
+  private let grant: Grant
   private var hasPublished = false
 
-  init(_ id: String, at server: RoomServer) {
+  init(_ id: String, at server: RoomServer, under grant: Grant) {
+    self.grant = grant
     self.id = id
     self.server = server
     roster = LiveRoster(soleStream: id)
   }
 
   func publish(_ plan: ConnectionPlan) async throws -> any MediaSession {
-    try await refusing(as: "createTree") { try server.trees.create(id) }
+    try await refusing(as: "createTree") {
+      try grant.checkSource(ofTree: id)
+      try server.trees.create(id)
+    }
     hasPublished = true
     return try await refusing(as: "setTreeSource") {
-      try await LocalSession.publishing(plan, via: server.address) { try await server.trees.tree(id).setSource($0) }
+      try await LocalSession.publishing(plan, via: server.address, under: grant) {
+        try await server.trees.tree(id).setSource($0)
+      }
     }
   }
 
   func subscribe(to stream: PublishedStream, _ plan: ConnectionPlan) async throws -> any MediaSession {
     try await refusing(as: "addTreeSink") {
+      try grant.check(.watch, in: id)
       let tree = try server.trees.tree(id)
-      let session = try await LocalSession.subscribing(to: tree.publisher(), plan, via: server.address)
+      let session = try await LocalSession.subscribing(to: tree.publisher(), plan, via: server.address, under: grant)
       tree.addSink(session.lifetime)
       return session
     }

@@ -24,8 +24,9 @@ struct LocalWHIP: RemoteRoom {
     guard let route, route.isPublishing else { return try await wire.publish(plan) }
     return try await open {
       try await wire.publish(plan)
-    } inProcess: { server in
-      try await LocalSession.publishing(plan, via: server.address) {
+    } inProcess: { server, grant in
+      try route.check(grant)
+      return try await LocalSession.publishing(plan, via: server.address, under: grant) {
         try await server.hub.publish($0, in: route.room, as: route.userName)
       }
     }
@@ -36,8 +37,10 @@ struct LocalWHIP: RemoteRoom {
     guard let route else { return try await wire.subscribe(to: stream, plan) }
     return try await open {
       try await wire.subscribe(to: stream, plan)
-    } inProcess: { server in
-      try await LocalSession.subscribing(to: route.publisher(in: server.hub), plan, via: server.address)
+    } inProcess: { server, grant in
+      try grant.check(.watch, in: route.room)
+      return try await LocalSession.subscribing(
+        to: route.publisher(in: server.hub), plan, via: server.address, under: grant)
     }
   }
 
@@ -51,12 +54,11 @@ struct LocalWHIP: RemoteRoom {
 
   private func open(
     overTheWire: () async throws -> any MediaSession,
-    inProcess: @ControlActor (RoomServer) async throws -> LocalSession
+    inProcess: @ControlActor (RoomServer, Grant) async throws -> LocalSession
   ) async throws -> any MediaSession {
     if let server = await RoomServer.listening(at: address.url) {
       do {
-        guard await server.admits(token: address.presentedToken) else { throw WHIPRefusal.unauthorized }
-        return try await inProcess(server)
+        return try await inProcess(server, server.grant(for: address.presentedToken))
       } catch {
         let refusal = WHIPRefusal(error)
         throw WHIPError.refused(

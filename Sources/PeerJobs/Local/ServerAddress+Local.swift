@@ -30,10 +30,11 @@ extension ServerAddress {
   @ControlActor
   private func joinOwnServer() async throws -> (any RemoteRoom)? {
     guard let server = await ownWebSocketServer() else { return nil }
-    guard server.admits(token: presentedToken) else {
-      throw NetworkError.notAWebSocket(url: url.description, status: WHIPRefusal.unauthorized.status)
+    let grant: Grant
+    do { grant = try server.grant(for: presentedToken) } catch {
+      throw NetworkError.notAWebSocket(url: url.description, status: error.httpStatus)
     }
-    if case .tree(let id) = kind { return LocalTree(id, at: server) }
-    return try LocalRoom(joining: seat.room, as: seat.user, in: server.hub, via: server.address)
+    if case .tree(let id) = kind { return LocalTree(id, at: server, under: grant) }
+    return try LocalRoom(joining: seat.room, as: seat.user, under: grant, in: server.hub, via: server.address)
   }
 }

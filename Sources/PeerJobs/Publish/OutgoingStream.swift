@@ -35,6 +35,8 @@ package actor OutgoingStream {
   private static let maxWakingTime = Duration.seconds(5)
 
   package nonisolated let trackSources: [MediaKind: SwitchedSource]
+  /// Of a simulcast.
+  nonisolated let lowerLayers: [SwitchedSource]
 
   private let pool: SourcePool
   private let duration: Duration?
@@ -76,6 +78,7 @@ package actor OutgoingStream {
     }
     let stream = share.map { $0.openPlaylist.stream(variant, for: $0.consumer) } ?? variant.makeStream()
     trackSources = stream.sources.mapValues { SwitchedSource(codecs: $0.codecs) }
+    lowerLayers = stream.lowerLayers.map { SwitchedSource(codecs: $0.codecs) }
     self.pool = pool
     self.playlist = playlist
     self.variant = variant
@@ -83,7 +86,7 @@ package actor OutgoingStream {
     self.stream = stream
     duration = job.duration
     sent = stream
-    for (kind, source) in trackSources { source.change(to: stream.sources[kind]) }
+    send(stream)
   }
 
   var summaries: [SourceSummary.Track] {
@@ -123,7 +126,7 @@ package actor OutgoingStream {
   package func close() async {
     guard !isClosed else { return }
     isClosed = true
-    for source in trackSources.values { source.change(to: nil) }
+    send(nil)
     guard let share else { return }
     share.release(to: pool)
     if share.openPlaylist.finished.result != nil { await share.openPlaylist.openSources.close() }
@@ -212,12 +215,17 @@ package actor OutgoingStream {
     previous?.release(to: pool)
   }
 
+  private nonisolated func send(_ stream: LocalStream?) {
+    for (kind, source) in trackSources { source.change(to: stream?.sources[kind]) }
+    for (index, layer) in lowerLayers.enumerated() { layer.change(to: stream?.lowerLayers[index]) }
+  }
+
   private func reroute() {
     if let format = stream.fixedFormat { variant.kurento?.h264Format = format }
     stream = share.map { $0.openPlaylist.stream(variant, for: $0.consumer) } ?? variant.makeStream()
     // A source that is this job's alone just stops, and so loses no frame.
     let wanted = isPaused && share?.openPlaylist.isShared == true ? nil : stream
-    if wanted !== sent { for (kind, source) in trackSources { source.change(to: wanted?.sources[kind]) } }
+    if wanted !== sent { send(wanted) }
     sent = wanted
     if let share { share.openPlaylist.setPlaying(start != nil && !isPaused, for: share.consumer, limit: timeLeft) }
     changed.succeed(())

@@ -191,7 +191,7 @@ public actor Publication {
     // The network options are for the room's viewers. The way to it is inside this process.
     var seat = Seat(room: job.seat.room, user: job.seat.user)
     seat.trust = .insecure
-    seat.token = job.hosting.token
+    seat.token = await server.ownToken
     seat.presence = job.seat.presence
     seat.network.interfaces = job.hosting.network.interfaces
     try await publish(streams, to: [await server.url], as: seat)
@@ -202,6 +202,8 @@ public actor Publication {
     destinations = urls.map { _ in Destination() }
     var plan = ConnectionPlan(tracks: streams.makeTracks(), receiving: [], configuration: job.encoding.configuration)
     plan.network = seat.network
+    plan.onDataChannel = job.onDataChannel
+    if job.onDataChannel != nil { plan.dataChannels = .on }
     let keepers = urls.indices.map { [plan] index -> @Sendable () async throws -> Void in
       { try await self.keepPublishing(plan, from: streams, at: ServerAddress(urls[index], as: seat), index: index) }
     }

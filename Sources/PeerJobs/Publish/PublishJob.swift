@@ -1,5 +1,6 @@
 import Basics
 import MediaIO
+import PeerCore
 import PeerNet
 import RoomServer
 
@@ -31,6 +32,8 @@ public struct PublishJob: Sendable {
   /// process.
   public var isOnDemand = false
   public var duration: Duration?
+  /// Gets each data channel that a viewer opens at peerd's server. Read it in a task, since it must not block.
+  public var onDataChannel: (@Sendable (DataChannel) -> Void)?
   /// For the room that the job hosts.
   public var hosting = RoomServer.Configuration()
   /// Set by the publication.
@@ -57,7 +60,7 @@ public struct PublishJob: Sendable {
 
   package static let settings =
     [.to] + Seat.settings + [.wait, loop, onDemand, .duration, [FurtherStream].setting, .audioFrom, .rtspTransport]
-    + [speaker, speakerFrom, keepEcho] + Setting.relaying + [.copy, .playoutDelay, .noAudio, .noVideo]
+    + [speaker, speakerFrom, keepEcho] + Setting.relaying + [.copy, .simulcast, .playoutDelay, .noAudio, .noVideo]
     + Encoding.settings
     + RoomServer.Configuration.hostingSettings
 

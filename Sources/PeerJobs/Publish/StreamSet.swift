@@ -42,7 +42,8 @@ struct StreamSet: PublishedMedia {
   func stream(named name: String?) -> OutgoingStream { further.first { $0.name == name }?.stream ?? main }
 
   func makeTracks() -> [Track] {
-    [Track](main.trackSources) + further.flatMap { [Track]($0.stream.trackSources, streamName: $0.name) }
+    [Track](main.trackSources, lowerLayers: main.lowerLayers)
+      + further.flatMap { [Track]($1.trackSources, lowerLayers: $1.lowerLayers, streamName: $0) }
   }
 
   /// Returns when the main stream ends. A further one that ends sooner just stops, and one that fails ends the job.

@@ -5,7 +5,7 @@ import PeerRPC
 import RTP
 
 extension NetworkConfiguration {
-  private static let iceServer = Setting(
+  fileprivate static let iceServer = Setting(
     "ice-server", "URL", repeatable: true,
     "stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp]")
   private static let relayOnly = Setting("relay-only", "Send media only through TURN")
@@ -20,12 +20,7 @@ extension NetworkConfiguration {
 
   init(_ settings: Settings) throws(UsageError) {
     self.init()
-    for text in settings.all(Self.iceServer) {
-      guard let server = ICEServer(text) else {
-        throw .badValue(setting: Self.iceServer.name, value: withoutSecrets(text), expected: Self.iceServer.help)
-      }
-      servers.append(server)
-    }
+    servers = try settings.iceServers(Self.iceServer)
     isRelayOnly = try settings.isOn(Self.relayOnly)
     allowsDTLS10 = try settings.isOn(Self.allowDTLS10)
     interfaces = settings.all(Self.interface)
@@ -58,6 +53,16 @@ extension Setting {
 }
 
 extension Settings {
+  func iceServers(_ setting: Setting) throws(UsageError) -> [ICEServer] {
+    try all(setting).map { text throws(UsageError) in
+      guard let server = ICEServer(text) else {
+        throw .badValue(
+          setting: setting.name, value: withoutSecrets(text), expected: NetworkConfiguration.iceServer.help)
+      }
+      return server
+    }
+  }
+
   func tokenHosts() throws(UsageError) -> [HostPattern] {
     try all(.tokenHost).map { text throws(UsageError) in
       guard let host = HostPattern(text) else {

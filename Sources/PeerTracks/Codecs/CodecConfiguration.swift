@@ -47,6 +47,11 @@ public struct CodecConfiguration: Sendable {
     }
   }
 
+  func size(ofKeyFrame frame: EncodedFrame) -> VideoSize? {
+    let size = frame.mediaCodec.bitstream.size(ofKeyFrame: frame.data) ?? library?.sizeOfKeyFrame(frame)
+    return size?.isUsable == true ? size : nil
+  }
+
   private func requireLibrary(for codec: MediaCodec) throws(CodecError) -> CodecLibrary {
     guard let library else { throw .noLibrary(codec) }
     return library

@@ -24,11 +24,12 @@ final class VideoPipeline: Pipeline {
   /// Work is queued under this lock, so that it runs in the order in which it was planned.
   private let planner: Mutex<VideoPlanner>
 
-  init(codec: MediaCodec, configuration: MediaConfiguration, failure: Promise<Never>) {
+  /// `scale` is under 1 for a lower layer of a simulcast.
+  init(codec: MediaCodec, scale: Double, configuration: MediaConfiguration, failure: Promise<Never>) {
     self.codec = codec
     self.configuration = configuration
     self.failure = failure
-    planner = Mutex(VideoPlanner(codec: codec, configuration: configuration))
+    planner = Mutex(VideoPlanner(codec: codec, scale: scale, configuration: configuration))
   }
 
   var encoderStatus: EncoderStatus? { planner.withLock { $0.status } }

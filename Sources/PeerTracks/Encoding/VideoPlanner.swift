@@ -28,6 +28,8 @@ struct VideoPlanner: Sendable {
   private static let usualFrameRate = 30.0
 
   private let codec: MediaCodec
+  /// Of the frame's sides, before any that the path calls for.
+  private let scale: Double
   private let configuration: MediaConfiguration
   private var choice: CopyChoice
   private var adapter = RateAdapter()
@@ -36,11 +38,13 @@ struct VideoPlanner: Sendable {
   private var opening: OpeningFrames?
   private(set) var fixedFormat: KurentoProfile.Format?
 
-  init(codec: MediaCodec, configuration: MediaConfiguration) {
+  init(codec: MediaCodec, scale: Double = 1, configuration: MediaConfiguration) {
     self.codec = codec
+    self.scale = scale
     self.configuration = configuration
     choice = CopyChoice(
-      codec: codec, hasSetBitrate: configuration.videoBitrate != nil, hasEncoder: configuration.codecs.canEncode(codec))
+      codec: codec, hasSetBitrate: configuration.videoBitrate != nil || scale < 1,
+      hasEncoder: configuration.codecs.canEncode(codec))
   }
 
   mutating func setMuted(_ isMuted: Bool) { choice.isMuted = isMuted }
@@ -71,6 +75,8 @@ struct VideoPlanner: Sendable {
   }
 
   mutating func plan(_ sample: VideoSample, path: PathReport, at now: Instant) -> Step {
+    var sample = sample
+    if scale < 1 { sample.original = nil }
     if sample.followsGap, status.size != nil { opening?.end() }
     switch choice.choose(for: sample, limit: configuration.videoLimit(on: path.lastingVideoLimit), at: now) {
     case .skip:
@@ -120,9 +126,9 @@ struct VideoPlanner: Sendable {
     // Until the source's next key frame, the encoder only stands in for the copy, and so keeps its size and bitrate.
     let keepsSourceSize = reason == .awaitsKeyFrame || fixedFormat?.size == sample.size
     let frame = keepsSourceSize && !choice.isMuted ? sample.unscaledPicture ?? frame : frame
-    let size = fixedFormat?.size ?? frame.size
+    let size = fixedFormat?.size ?? frame.size.scaledDown(by: scale)
 
-    var fullRate = configuration.videoBitrate(for: size, frameRate: frameRate)
+    var fullRate = configuration.videoBitrate(for: size, scale: scale, frameRate: frameRate)
     if reason == .awaitsKeyFrame, let sourceRate = choice.sourceRate {
       fullRate = min(fullRate, max(sourceRate, Self.minStandInBitrate))
     }
@@ -139,7 +145,7 @@ struct VideoPlanner: Sendable {
     status.isLimited = plan.bitrate < fullRate || reason == .narrowPath
     status.targetBitrate = bitrate
 
-    let scaledSize = fixedFormat == nil ? frame.size.scaledDown(by: plan.scale) : frame.size
+    let scaledSize = fixedFormat == nil ? size.scaledDown(by: plan.scale) : frame.size
     let settings =
       fixedFormat?.settings(bitrate: bitrate, actualFrameRate: frameRate)
       ?? VideoEncoderSettings(size: scaledSize, frameRate: frameRate, bitrate: bitrate)

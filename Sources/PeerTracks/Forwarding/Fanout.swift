@@ -29,9 +29,16 @@ final class Fanout: Sendable {
     var isBatching = false
   }
 
+  /// Most paths have nothing to report, and a join does not look at those.
+  private struct Paths {
+    var clear: Set<Int> = []
+    var troubled: [Int: PathReport] = [:]
+    var worst = PathReport()
+  }
+
   private let batchesWithAudio: Bool
   private let state = Mutex<(groups: [Group], lastID: Int)>(([], 0))
-  private let paths = Mutex<(bySubscriber: [Int: PathReport], worst: PathReport)>(([:], PathReport()))
+  private let paths = Mutex(Paths())
 
   /// With `batchesWithAudio`, video for a loop with many subscribers waits for that loop's next audio packet.
   init(batchesWithAudio: Bool = false) { self.batchesWithAudio = batchesWithAudio }
@@ -49,12 +56,18 @@ final class Fanout: Sendable {
       state.groups[group].subscribers.append(Subscriber(id: state.lastID, deliver: deliver))
       return (group, state.lastID)
     }
-    updatePaths { $0[id] = PathReport() }
+    updatePaths { $0.clear.insert(id) }
     return Subscription { report in
-      self.updatePaths { if $0[id] != nil { $0[id] = report } }
+      self.updatePaths { paths in
+        guard paths.clear.remove(id) != nil || paths.troubled.removeValue(forKey: id) != nil else { return }
+        if report == PathReport() { paths.clear.insert(id) } else { paths.troubled[id] = report }
+      }
     } cancel: {
       self.state.withLock { $0.groups[group].subscribers.removeAll { $0.id == id } }
-      self.updatePaths { $0[id] = nil }
+      self.updatePaths { paths in
+        paths.clear.remove(id)
+        paths.troubled[id] = nil
+      }
     }
   }
 
@@ -93,10 +106,10 @@ final class Fanout: Sendable {
     }
   }
 
-  private func updatePaths(_ change: (inout [Int: PathReport]) -> Void) {
+  private func updatePaths(_ change: (inout Paths) -> Void) {
     paths.withLock { paths in
-      change(&paths.bySubscriber)
-      let all = paths.bySubscriber.values
+      change(&paths)
+      let all = Array(paths.troubled.values) + (paths.clear.isEmpty ? [] : [PathReport()])
       paths.worst.videoLimit = Self.sharedVideoLimit(of: all.lazy.map { $0.videoLimit })
       paths.worst.lastingVideoLimit = Self.sharedVideoLimit(of: all.lazy.map { $0.lastingVideoLimit })
       paths.worst.audioLimit = all.lazy.compactMap(\.audioLimit).min()

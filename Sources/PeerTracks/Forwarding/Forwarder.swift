@@ -8,6 +8,7 @@ package final class Forwarder: TrackSource, TrackSink {
   private struct State {
     var codecs: [MediaCodec]
     var track: RemoteTrack?
+    var followsSlowest = true
     var cache = PictureGroupCache()
     var hasHadVideo = false
     var warnings = DropWarnings(outcome: "of a publisher is not forwarded")
@@ -18,6 +19,11 @@ package final class Forwarder: TrackSource, TrackSink {
 
   /// `codecs` are those that the track may turn out to have.
   package init(codecs: [MediaCodec]) { state = Mutex(State(codecs: codecs)) }
+
+  /// For an owner that passes it the track's batches, and sets the sender's limit itself.
+  init(fedFrom track: RemoteTrack) {
+    state = Mutex(State(codecs: [track.mediaCodec], track: track, followsSlowest: false))
+  }
 
   package var codecs: [MediaCodec] { state.withLock { $0.codecs } }
 
@@ -35,7 +41,7 @@ package final class Forwarder: TrackSource, TrackSink {
       if batch.codec.kind == .video {
         state.cache.add(batch)
         state.hasHadVideo = state.hasHadVideo || !batch.packets.isEmpty
-        state.track?.limitRate(to: fanout.path.videoLimit)
+        if state.followsSlowest { state.track?.limitRate(to: fanout.path.videoLimit) }
       }
       fanout.send(batch)
       guard !batch.drops.isEmpty else { return }
@@ -51,8 +57,15 @@ package final class Forwarder: TrackSource, TrackSink {
   package func subscribe(to codec: MediaCodec, on loop: MediaLoop, deliver: @escaping @Sendable (PacketBatch) -> Void)
     -> Subscription
   {
+    subscribe(on: loop, fromCache: true, deliver: deliver)
+  }
+
+  func subscribe(on loop: MediaLoop, fromCache: Bool, deliver: @escaping @Sendable (PacketBatch) -> Void)
+    -> Subscription
+  {
+    guard fromCache else { return fanout.subscribe(on: loop, deliver: deliver) }
     // Under the lock, so that the replay and the live packets join without a gap or an overlap.
-    state.withLock { state in
+    return state.withLock { state in
       if let replay = state.cache.replay() {
         loop.post { for batch in replay { deliver(batch) } }
       } else if state.hasHadVideo {

@@ -29,8 +29,8 @@ struct Prober {
 
   /// From the last congestion or failure.
   private static let interval = Duration.seconds(1)
-  /// While the sender leaves the limit unused. It is libwebrtc's `kAlrPeriodicProbingInterval`.
-  private static let idleInterval = Duration.seconds(5)
+  /// While the sender leaves the limit unused. libwebrtc waits 5 s, which would keep a viewer on a low layer for too long.
+  private static let idleInterval = Duration.seconds(3)
   /// A cluster exceeds the limit by as much as builds this queue in a round trip: NADA's `QBOUND` (RFC 8698 §4.3).
   private static let queueBound = Duration.milliseconds(50)
   private static let excessRange = 0.15...0.4

@@ -28,7 +28,7 @@ final class VP8Payloader: Payloader {
   }
 
   /// Where the frame's bytes begin, after the payload descriptor (§4.2).
-  private static func dataOffset(in payload: Span<UInt8>) -> Int? {
+  fileprivate static func dataOffset(in payload: Span<UInt8>) -> Int? {
     guard let first = payload.byte(at: 0) else { return nil }
     guard first & 0x80 != 0 else { return 1 }
     guard let present = payload.byte(at: 1) else { return nil }
@@ -37,6 +37,21 @@ final class VP8Payloader: Payloader {
     if present & 0x40 != 0 { offset += 1 }  // TL0PICIDX
     if present & 0x30 != 0 { offset += 1 }  // TID and KEYIDX
     return offset <= payload.count ? offset : nil
+  }
+}
+
+extension PacketBatch {
+  /// Each layer of a VP8 simulcast numbers its pictures by itself, and a receiver cannot follow a jump from one to
+  /// another. With the descriptor cut down to its first byte, it goes by sequence numbers instead.
+  package mutating func removeLayerNumbering() {
+    guard codec == .vp8 else { return }
+    for index in packets.indices {
+      let range = packets[index].range
+      guard let offset = VP8Payloader.dataOffset(in: bytes.span.extracting(range)) else { continue }
+      let start = range.lowerBound + offset - 1
+      bytes[start] = bytes[range.lowerBound] & 0x7F
+      packets[index].range = start..<range.upperBound
+    }
   }
 }
 

@@ -85,6 +85,7 @@ final class RTPSender {
       offered.add(8 * batch.bytes.count, at: now)
       wantedRate = Int(batch.wantedRate)
     }
+    guard !batch.packets.isEmpty else { return }
     if backlog > Self.maxBacklog || queue.first.map({ now - $0.since > Self.maxWait }) == true {
       if isPathStalled { discardQueue() } else { dropBacklog(at: now) }
     }
@@ -109,7 +110,6 @@ final class RTPSender {
       if start > 0 { batch.packets.removeFirst(start) }
       awaitsKeyFrame = false
     }
-    guard !batch.packets.isEmpty else { return }
     clock = batch.clock
     backlog += batch.bytes.count
     queue.append((batch, now))
@@ -171,7 +171,7 @@ final class RTPSender {
     let timestamp = (clock?.timestamp(at: now) ?? 0) &+ parameters.timestampOffset
     RTPHeader(isMarked: false, payloadType: type, sequence: rtxSequence, timestamp: timestamp, ssrc: ssrc)
       .write(to: &bytes)
-    parameters.extensions.write(stamp, to: &bytes)
+    parameters.extensions.write(stamp.onRTXStream, to: &bytes)
     bytes[0] |= Self.paddingBit
     bytes += repeatElement(0, count: Self.paddingSize - 1)
     bytes.append(UInt8(Self.paddingSize))
@@ -276,7 +276,7 @@ final class RTPSender {
     header.sequence = rtxSequence
     header.ssrc = ssrc
     header.write(to: &bytes)
-    parameters.extensions.write(stamp, .init(playoutDelay: playoutDelay), to: &bytes)
+    parameters.extensions.write(stamp.onRTXStream, .init(playoutDelay: playoutDelay), to: &bytes)
     bytes.append(bigEndian: entry.sequence)
     rtxSequence &+= 1
     return true

@@ -87,17 +87,19 @@ struct SendScheduler: ~Copyable {
   }
 
   mutating func addEvents(to events: inout [RTPSession.Event], at now: Instant) {
+    // The path comes first, since a source may ignore the requests of one that is too slow for it.
+    if now >= nextReview {
+      nextReview = now + Self.reviewInterval
+      reviewPath(at: now) { sender, report in
+        guard report.differs(from: sender.reportedPath) else { return }
+        sender.reportedPath = report
+        events.append(.pathChanged(report, ssrc: sender.ssrc))
+      }
+    }
     // A key frame that cannot be sent would only cost the other viewers. Without padding it has to test the path.
     let holdsRequests = nextKeepAlive != nil && control.canPad
     for sender in video where !holdsRequests && sender.takeKeyFrameRequest(at: now) {
       events.append(.keyFrameRequested(ssrc: sender.ssrc))
-    }
-    guard now >= nextReview else { return }
-    nextReview = now + Self.reviewInterval
-    reviewPath(at: now) { sender, report in
-      guard report.differs(from: sender.reportedPath) else { return }
-      sender.reportedPath = report
-      events.append(.pathChanged(report, ssrc: sender.ssrc))
     }
   }
 

@@ -1,6 +1,7 @@
 import Basics
 import PeerCore
 import PeerRuntime
+import PeerTracks
 
 /// A connection that the server has answered, by whichever protocol. It carries a feed into the hub, or tracks out.
 @ControlActor
@@ -10,6 +11,8 @@ struct ServedConnection {
   let lifetime: Lifetime
   /// To the first offer. It has no candidates.
   let answer: String
+  /// Of a viewer: the videos that it gets.
+  var views: [VideoView] = []
 
   /// One that is malformed is dropped, as Kurento does. The client's own checks then show the server its address.
   func add(_ candidate: ICECandidate) async { try? await peer.add(candidate) }

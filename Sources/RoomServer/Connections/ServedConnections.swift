@@ -3,7 +3,9 @@ import ICEAgent
 import PeerCore
 import PeerRuntime
 import PeerTracks
+import RTP
 import SDP
+import Synchronization
 
 /// Answers the offers of publishers and viewers, and keeps count of the server's connections.
 @ControlActor
@@ -16,46 +18,70 @@ final class ServedConnections {
   }
 
   private static let maxConnections = 4096
+  /// That a viewer may open in its connection's life.
+  private static let maxChannelsOfViewer = 32
 
   let network: NetworkConfiguration
+  /// Nil gives each connection a port of its own.
+  var port: SharedPort?
+  private let codecs: CodecConfiguration
   /// Each stays until its sockets are closed.
   private var open: [ObjectIdentifier: PeerConnection] = [:]
   private var isClosed = false
 
-  init(network: NetworkConfiguration) { self.network = network }
+  init(network: NetworkConfiguration, codecs: CodecConfiguration) {
+    self.network = network
+    self.codecs = codecs
+  }
 
   /// The feed is not published yet. With `echoes`, its main stream goes back on the same connection.
-  func answerPublisher(offer: String, echoes: Bool = false, pathLoss: PathLoss) async throws -> (
+  func answerPublisher(offer: String, echoes: Bool = false, under grant: Grant, pathLoss: PathLoss) async throws -> (
     connection: ServedConnection, feed: Hub.Feed
   ) {
     let tracks = PublisherTracks()
     var plan = ConnectionPlan(tracks: echoes ? tracks.echo : [], receiving: [], configuration: MediaConfiguration())
     plan.receivedCodecs = MediaCodec.allCases
+    plan.configuration.codecs = codecs
+    plan.configuration.receivesSimulcast = true
+    let relay = ChannelRelay()
+    plan.dataChannels = .on
+    plan.onDataChannel = { channel in Task { await relay.broadcast(channel) } }
     let lifetime = Lifetime()
+    grant.limit(lifetime, after: Grant.farewellTime)
     return try await lifetime.endingOnError {
       let connection = try await answer(offer, by: plan, for: lifetime, pathLoss: pathLoss)
       let peer = connection.peer
-      let received = await peer.remoteTracks
+      let (received, hasChannels) = (await peer.remoteTracks, await peer.hasDataChannels)
       guard !lifetime.hasEnded else { throw HubError.streamEnded }
-      let feed = Hub.Feed(try tracks.forward(received), lifetime: lifetime) { await peer.packetsReceived }
+      var feed = Hub.Feed(try tracks.forward(received), lifetime: lifetime) { await peer.packetsReceived }
+      relay.publisher = peer
+      if hasChannels { feed.channels = relay }
       return (connection, feed)
     }
   }
 
   /// Sends as many of the publisher's streams as the offer has sections for, out of those that `isWanted`.
   func answerViewer(
-    offer: String, of publisher: Hub.Participant, pathLoss: PathLoss,
+    offer: String, of publisher: Hub.Participant, under grant: Grant, pathLoss: PathLoss,
     isWanted: (Hub.Stream) -> Bool = { _ in true }
   ) async throws -> ServedConnection {
     let lifetime = Lifetime()
+    grant.limit(lifetime, after: Grant.farewellTime)
     return try await lifetime.endingOnError {
       let streams = try publisher.watch(for: lifetime).filter(isWanted)
-      let fitting = streams.tracks(fitting: try Self.receivingSections(in: offer))
+      let description = try SessionDescription(parsing: offer)
+      let isRecorder = description.sections.contains { $0.headerExtensions[StreamParameters.trueTimesURI] != nil }
+      let fitting = streams.tracks(fitting: Self.receivingSections(in: description), forRecorder: isRecorder)
       // If nothing fits, the negotiation's refusal names the codecs that there are.
       let tracks = fitting.isEmpty ? streams.flatMap { $0.makeTracks() } : fitting
       var plan = ConnectionPlan(tracks: tracks, receiving: [], configuration: MediaConfiguration())
       plan.keepsTrueTimes = true
-      return try await answer(offer, by: plan, for: lifetime, pathLoss: pathLoss)
+      let channels = grant.rights.contains(.chat) ? publisher.feed?.channels : nil
+      if let channels { Self.passChannels(to: channels, in: &plan) }
+      var connection = try await answer(offer, by: plan, for: lifetime, pathLoss: pathLoss)
+      connection.views = tracks.compactMap { $0.source as? VideoView }
+      channels?.welcome(connection.peer, for: lifetime)
+      return connection
     }
   }
 
@@ -72,6 +98,10 @@ final class ServedConnections {
     guard open.count < Self.maxConnections else { throw ConnectionError.tooManyConnections(limit: Self.maxConnections) }
     var plan = plan
     plan.network = network
+    if let port {
+      plan.makeTransport = { port.makeTransport(on: $0, onActivity: $1) }
+      plan.isLite = true
+    }
     let peer = PeerConnection(plan)
     open[ObjectIdentifier(peer)] = peer
     lifetime.onEnd { self.close(peer) }
@@ -92,8 +122,15 @@ final class ServedConnections {
     }
   }
 
-  private static func receivingSections(in text: String) throws(SDPError) -> [MediaKind: Int] {
-    let offer = try SessionDescription(parsing: text)
+  private static func passChannels(to host: any ChannelHost, in plan: inout ConnectionPlan) {
+    let opened = Atomic(0)
+    plan.dataChannels = .on
+    plan.onDataChannel = { [maxChannelsOfViewer] channel in
+      if opened.add(1, ordering: .relaxed).newValue <= maxChannelsOfViewer { Task { await host.accept(channel) } }
+    }
+  }
+
+  private static func receivingSections(in offer: SessionDescription) -> [MediaKind: Int] {
     var counts: [MediaKind: Int] = [:]
     for section in offer.sections where !section.isRejected && offer.direction(of: section).receives {
       if let kind = MediaKind(rawValue: section.media) { counts[kind, default: 0] += 1 }

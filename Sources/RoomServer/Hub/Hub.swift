@@ -26,7 +26,10 @@ package final class Hub {
     package func participant(named name: String) -> Participant? { participants.first { $0.name == name } }
 
     func announce(_ event: Event, except excluded: Participant? = nil) {
-      for participant in participants where participant !== excluded { participant.onEvent(event) }
+      for participant in participants where participant !== excluded {
+        if case .message = event, !participant.grant.rights.contains(.chat) { continue }
+        participant.onEvent(event)
+      }
     }
   }
 
@@ -40,6 +43,8 @@ package final class Hub {
     case unpublished(user: String)
     /// A participant's own messages come back too.
     case message(String, from: String)
+    /// The participant's own token has run out.
+    case expired
     /// The server is stopping.
     case roomClosed
   }
@@ -59,10 +64,13 @@ package final class Hub {
 
   package func room(named name: String) -> Room? { rooms[name] }
 
-  /// The user stays until `lifetime` ends.
-  package func join(_ roomName: String, as user: String, for lifetime: Lifetime = Lifetime()) throws(HubError)
+  /// The user stays until `lifetime` or the grant ends.
+  package func join(
+    _ roomName: String, as user: String, under grant: Grant = .everything, for lifetime: Lifetime = Lifetime()
+  ) throws(HubError)
     -> Participant
   {
+    do { try grant.check(in: roomName, as: user) } catch { throw .forbidden(error) }
     guard !isClosed else { throw .closed }
     guard !lifetime.hasEnded else { throw .streamEnded }
     guard Self.isValid(name: user), Self.isValid(name: roomName) else { throw .invalidName }
@@ -75,11 +83,12 @@ package final class Hub {
     let room = rooms[roomName] ?? Room(name: roomName)
     guard room.participants.count < limits.maxParticipants else { throw .roomFull(limit: limits.maxParticipants) }
 
-    let participant = Participant(name: user, room: room, lifetime: lifetime)
+    let participant = Participant(name: user, room: room, grant: grant, lifetime: lifetime)
     room.announce(.joined(user: user))
     room.participants.append(participant)
     rooms[roomName] = room
     lifetime.onEnd { self.remove(participant) }
+    grant.limit(lifetime) { participant.onEvent(.expired) }
     Log.debug("\(user.quoted) joined \(roomName.quoted)")
     return participant
   }

@@ -15,6 +15,7 @@ package enum HubError: Error, Equatable, CustomStringConvertible {
   case tooManyStreams(Int)
   case messageTooLong
   case closed
+  case forbidden(AccessError)
 
   package var description: String {
     switch self {
@@ -30,6 +31,7 @@ package enum HubError: Error, Equatable, CustomStringConvertible {
     case .tooManyStreams(let count):
       "The offer sends \(count) streams, and the limit is \(Hub.maxStreams). Publish the others under another name."
     case .messageTooLong: "A message may have at most \(Hub.maxMessageBytes) bytes."
+    case .forbidden(let error): error.description
     case .closed: "The server has stopped."
     }
   }

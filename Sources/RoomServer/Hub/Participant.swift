@@ -7,6 +7,7 @@ extension Hub {
   package final class Participant {
     package let name: String
     package let room: Room
+    package let grant: Grant
     /// Ending it leaves the room.
     package let lifetime: Lifetime
     package var onEvent: (Event) -> Void = { _ in }
@@ -19,7 +20,8 @@ extension Hub {
       didSet { feed?.onViewerCount(viewers.count) }
     }
 
-    init(name: String, room: Room, lifetime: Lifetime) {
+    init(name: String, room: Room, grant: Grant, lifetime: Lifetime) {
+      self.grant = grant
       self.name = name
       self.room = room
       self.lifetime = lifetime
@@ -61,6 +63,7 @@ extension Hub {
     /// Chat, to everyone in the room.
     package func send(message: String) throws(HubError) {
       guard !lifetime.hasEnded else { throw .unknownUser(name, room: room.name) }
+      do { try grant.check(.chat) } catch { throw .forbidden(error) }
       guard message.utf8.count <= Hub.maxMessageBytes else { throw .messageTooLong }
       room.announce(.message(message, from: name))
     }

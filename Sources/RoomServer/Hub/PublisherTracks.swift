@@ -4,14 +4,13 @@ import PeerTracks
 /// Sorts the tracks that a publisher sends into streams, and forwards each.
 package struct PublisherTracks: Sendable {
   /// The main stream's exist before its tracks do, so that an answer can promise to send them back.
-  private let mainForwarders: [MediaKind: Forwarder]
+  private let mainAudio = Forwarder(codecs: MediaCodec.all(of: .audio))
+  private let mainVideo = LayeredVideo()
 
-  package init() {
-    mainForwarders = Dictionary(uniqueKeysWithValues: MediaKind.allCases.map { ($0, Self.makeForwarder(for: $0)) })
-  }
+  package init() {}
 
   /// The main stream, for a publisher that wants it back.
-  package var echo: [Track] { [Track](mainForwarders) }
+  package var echo: [Track] { Hub.Stream(name: nil, audio: mainAudio, video: mainVideo).makeTracks() }
 
   /// The main stream comes first, and the others in the order of their tracks.
   package func forward(_ tracks: [RemoteTrack]) throws(HubError) -> [Hub.Stream] {
@@ -21,17 +20,17 @@ package struct PublisherTracks: Sendable {
     guard names.count <= Hub.maxStreams else { throw .tooManyStreams(names.count) }
 
     return names.map { name in
-      var stream = Hub.Stream(name: name, sources: [:])
-      for track in tracks where track.streamName == name && stream.sources[track.kind] == nil {
-        let forwarder = (name == nil ? mainForwarders[track.kind] : nil) ?? Self.makeForwarder(for: track.kind)
-        forwarder.forward(track)
-        stream.sources[track.kind] = forwarder
+      let own = tracks.filter { $0.streamName == name }
+      var stream = Hub.Stream(name: name)
+      if let track = own.first(of: .audio) {
+        stream.audio = name == nil ? mainAudio : Forwarder(codecs: [track.mediaCodec])
+        stream.audio?.forward(track)
+      }
+      if let mid = own.first(of: .video)?.mid {
+        stream.video = name == nil ? mainVideo : LayeredVideo()
+        stream.video?.forward(own.filter { $0.kind == .video && $0.mid == mid })
       }
       return stream
     }
-  }
-
-  private static func makeForwarder(for kind: MediaKind) -> Forwarder {
-    Forwarder(codecs: MediaCodec.all(of: kind))
   }
 }

@@ -36,6 +36,8 @@ final class ClientSession {
   private static let maxMissedPings = 3
 
   let id = randomToken(length: 26)
+  /// Only a socket with the same one can resume the session.
+  let grant: Grant
   private let onEnd: (String) -> Void
   private var methods: (any SessionMethods)?
   private var socket: WebSocket?
@@ -47,7 +49,8 @@ final class ClientSession {
   private var pingInterval: Duration?
   private var timer: Task<Void, any Error>?
 
-  init(speaking service: (ClientSession) -> any SessionMethods, onEnd: @escaping (String) -> Void) {
+  init(under grant: Grant, speaking service: (ClientSession) -> any SessionMethods, onEnd: @escaping (String) -> Void) {
+    self.grant = grant
     self.onEnd = onEnd
     methods = service(self)
   }

@@ -13,6 +13,7 @@ extension JSONRPCError {
   package init(roomRefusal error: any Error) {
     switch error {
     case let error as JSONRPCError: self = error
+    case let error as AccessError: self.init(roomRefusal: HubError.forbidden(error))
     case let error as HubError: self.init(error.roomCode, error.description)
     case DispatchError.invalidParams: self.init(.transportRequest, "\(error)")
     case let error as DispatchError: self.init(code: error.code, message: error.description)
@@ -39,6 +40,7 @@ extension HubError {
     case .alreadyPublishing: .uncaughtException
     case .noTracks, .tooManyStreams: .sdp
     case .closed: .roomClosed
+    case .forbidden: .user
     }
   }
 }

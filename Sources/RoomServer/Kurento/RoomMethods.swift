@@ -8,6 +8,7 @@ import PeerRuntime
 final class RoomMethods: RoomAPIServer, SessionMethods {
   private let hub: Hub
   private let connections: ServedConnections
+  private let grant: Grant
   private let endpoints = RoomEndpoints()
   private weak var client: ClientSession?
   private var participant: Hub.Participant?
@@ -15,6 +16,7 @@ final class RoomMethods: RoomAPIServer, SessionMethods {
   private var afterReply: (() -> Void)?
 
   init(hub: Hub, connections: ServedConnections, client: ClientSession) {
+    grant = client.grant
     self.hub = hub
     self.connections = connections
     self.client = client
@@ -35,7 +37,7 @@ final class RoomMethods: RoomAPIServer, SessionMethods {
     guard participant == nil else {
       throw JSONRPCError(.user, "You are in a room already. Use one socket for each room.")
     }
-    let joined = try hub.join(request.room, as: request.user)
+    let joined = try hub.join(request.room, as: request.user, under: grant)
     participant = joined
     joined.onEvent = { [weak client] in client?.notify(RoomAPINotification($0, in: request.room)) }
     joined.isAbandoned = { [weak client] in client?.isDetached != false }
@@ -48,9 +50,10 @@ final class RoomMethods: RoomAPIServer, SessionMethods {
 
   func publishVideo(_ request: RoomAPIPublishVideoParams) async throws -> String {
     let participant = try joined()
+    try grant.check(.publish)
     guard endpoints[participant.name] == nil else { throw HubError.alreadyPublishing }
     let (connection, feed) = try await connections.answerPublisher(
-      offer: request.sdpOffer, echoes: request.doLoopback, pathLoss: .ends)
+      offer: request.sdpOffer, echoes: request.doLoopback, under: grant, pathLoss: .ends)
     return try await answer(with: connection, as: participant.name) {
       // It fails only if the participant or the connection has ended, which the room hears of by itself.
       try? participant.publish(feed)
@@ -64,6 +67,7 @@ final class RoomMethods: RoomAPIServer, SessionMethods {
   }
 
   func receiveVideoFrom(_ request: RoomAPIReceiveVideoFromParams) async throws -> String {
+    try grant.check(.watch)
     let (publisher, stream) = try find(sender: request.sender)
     guard publisher !== participant else {
       throw JSONRPCError(.notStreaming, "Use doLoopback to receive your own stream")
@@ -73,7 +77,9 @@ final class RoomMethods: RoomAPIServer, SessionMethods {
       throw JSONRPCError(.sdp, "You receive \(endpoint.quoted) already")
     }
     let name = publisher.streamName(standingFor: stream.streamName)
-    let connection = try await connections.answerViewer(offer: request.sdpOffer, of: publisher, pathLoss: .ends) {
+    let connection = try await connections.answerViewer(
+      offer: request.sdpOffer, of: publisher, under: grant, pathLoss: .ends
+    ) {
       $0.name == name
     }
     return try await answer(with: connection, as: endpoint)
@@ -106,8 +112,15 @@ final class RoomMethods: RoomAPIServer, SessionMethods {
     try participant.send(message: request.message)
   }
 
-  func customRequest(_: JSONValue) throws -> JSONValue {
-    throw JSONRPCError.noCustomRequests
+  /// The only one is `{"view": {"sender": "ana_webcam", "height": 360}}`, which says how large a video is shown.
+  func customRequest(_ request: JSONValue) throws -> JSONValue {
+    guard let sender = request["view"]?["sender"]?.string else { throw JSONRPCError.noCustomRequests }
+    let (publisher, stream) = try find(sender: sender)
+    guard let connection = endpoints[stream.endpointName(publisher.name)] else {
+      throw JSONRPCError(.notStreaming, "You do not receive \(sender.quoted).")
+    }
+    for view in connection.views { view.setMaxHeight(request["view"]?["height"]?.integer.map { max(0, $0) }) }
+    return [:]
   }
 
   private func joined() throws(JSONRPCError) -> Hub.Participant {
@@ -151,6 +164,7 @@ extension RoomAPINotification {
       case .published(let user, let names): .participantPublished(RoomMember(id: user, streamNames: names))
       case .unpublished(let user): .participantUnpublished(RoomUser(name: user))
       case .message(let text, let user): .sendMessage(.init(room: room, user: user, message: text))
+      case .expired: .participantEvicted
       case .roomClosed: .roomClosed(.init(room: room))
       }
   }

@@ -27,16 +27,22 @@ final class Sessions {
   private var sessions: [String: ClientSession] = [:]
   private var readers: [ObjectIdentifier: (socket: WebSocket, task: Task<Void, Never>)] = [:]
 
-  func serve(_ socket: WebSocket, speaking service: @escaping @ControlActor (ClientSession) -> any SessionMethods) {
+  func serve(
+    _ socket: WebSocket, under grant: Grant,
+    speaking service: @escaping @ControlActor (ClientSession) -> any SessionMethods
+  ) {
     let task = Task {
-      var session = open(on: socket, speaking: service)
+      var session = open(on: socket, under: grant, speaking: service)
+      let lifetime = Lifetime()
+      defer { lifetime.end() }
+      grant.limit(lifetime, after: Grant.farewellTime) { socket.close(code: Self.policyViolation) }
       var allowance = RequestAllowance()
       let ending = await socket.read { text in
         guard allowance.admits(at: .now) else { return socket.close(code: Self.policyViolation) }
         do throws(JSONRPCError) {
           guard case .request(let id, let method, let params) = try JSONRPCMessage(parsing: text) else { return }
           if method == "connect", let wanted = params?["sessionId"]?.string, wanted != session.id,
-            let earlier = sessions[wanted]
+            let earlier = sessions[wanted], earlier.grant == grant
           {
             session.detach(from: socket, mayReturn: false)
             session = earlier
@@ -60,8 +66,10 @@ final class Sessions {
     for (_, task) in readers.values { await task.value }
   }
 
-  private func open(on socket: WebSocket, speaking service: (ClientSession) -> any SessionMethods) -> ClientSession {
-    let session = ClientSession(speaking: service) { [weak self] in self?.sessions[$0] = nil }
+  private func open(on socket: WebSocket, under grant: Grant, speaking service: (ClientSession) -> any SessionMethods)
+    -> ClientSession
+  {
+    let session = ClientSession(under: grant, speaking: service) { [weak self] in self?.sessions[$0] = nil }
     session.attach(to: socket)
     if sessions.count < Self.maxSessions { sessions[session.id] = session } else { session.end() }
     return session

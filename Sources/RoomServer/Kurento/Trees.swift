@@ -101,3 +101,7 @@ package final class Trees {
     trees.removeAll { $0.id == id }
   }
 }
+
+extension Grant {
+  package func checkSource(ofTree id: String) throws(AccessError) { try check(.publish, in: id, as: id) }
+}

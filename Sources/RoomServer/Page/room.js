@@ -2,16 +2,33 @@
 
 const PING_INTERVAL = 5000;
 const REQUEST_TIMEOUT = 10000;
+const OPEN_TIMEOUT = 5000;
+const PATH_PATIENCE = 7000;
+
+export const NO_PATH = "No media path. A firewall or a proxy blocks both UDP and TCP to the server's port, or the server needs --public-address. Trying again…";
+
+// A browser takes half a minute to give up, so `warn` is called long before `retry`.
+export function whenPathFails(connection, warn, retry) {
+  setTimeout(() => ["new", "connecting"].includes(connection.connectionState) && warn(), PATH_PATIENCE);
+  connection.addEventListener("connectionstatechange", () => {
+    if (connection.connectionState !== "failed") return;
+    warn();
+    retry();
+  });
+}
 
 export class Room {
   #socket;
+  #iceServers;
   #lastId = 0;
   #waiting = new Map();
   #connections = new Map();
 
   // `handlers` has a function for each notification of interest, and `closed`.
-  constructor(url, handlers) {
+  constructor(url, iceServers, handlers) {
     this.#socket = new WebSocket(url);
+    this.#iceServers = iceServers;
+    setTimeout(() => this.#socket.readyState === WebSocket.CONNECTING && this.#socket.close(), OPEN_TIMEOUT);
     const pinger = setInterval(
       () => this.request("ping", { interval: 60000 }).catch(() => this.#socket.close()),
       PING_INTERVAL,
@@ -20,7 +37,7 @@ export class Room {
     this.#socket.addEventListener("message", ({ data }) => this.#receive(JSON.parse(data), handlers));
     this.#socket.addEventListener("close", () => {
       clearInterval(pinger);
-      for (const name of [...this.#connections.keys()]) this.release(name);
+      for (const connection of this.#connections.values()) connection.close();
       for (const { reject } of this.#waiting.values()) reject(new Error("The server went away."));
       handlers.closed();
     });
@@ -39,10 +56,10 @@ export class Room {
     });
   }
 
-  // An endpoint is named after its publisher, and for a further stream after that too: see `endpointName` in app.js.
+  // An endpoint is named after its publisher, and for a further stream after that too.
   connect(endpointName) {
-    this.release(endpointName);
-    const connection = new RTCPeerConnection({ bundlePolicy: "max-bundle" });
+    for (const [name, earlier] of this.#connections) if (earlier.signalingState === "closed") this.#connections.delete(name);
+    const connection = new RTCPeerConnection({ bundlePolicy: "max-bundle", iceServers: this.#iceServers });
     connection.addEventListener("icecandidate", ({ candidate }) => {
       if (candidate?.candidate) this.request("onIceCandidate", { endpointName, ...candidate.toJSON() }).catch(() => {});
     });
@@ -54,11 +71,6 @@ export class Room {
     await connection.setLocalDescription();
     const { sdpAnswer } = await this.request(method, { ...params, sdpOffer: connection.localDescription.sdp });
     await connection.setRemoteDescription({ type: "answer", sdp: sdpAnswer });
-  }
-
-  release(endpointName) {
-    this.#connections.get(endpointName)?.close();
-    this.#connections.delete(endpointName);
   }
 
   close() {

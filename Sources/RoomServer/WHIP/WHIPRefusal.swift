@@ -4,9 +4,6 @@ import SDP
 
 /// What a WHIP or WHEP client is told when its request fails.
 package struct WHIPRefusal: Error {
-  package static let unauthorized = WHIPRefusal(
-    401, "This server needs its token. Send it as a bearer token, or add ?token=… to the address.")
-
   package let status: Int
   package let reason: String
 
@@ -18,6 +15,7 @@ package struct WHIPRefusal: Error {
   package init(_ error: any Error) {
     switch error {
     case let refusal as WHIPRefusal: self = refusal
+    case let error as AccessError: self.init(error.httpStatus, error.description)
     case let error as HubError: self.init(error.httpStatus, error.description)
     case SDPError.noCommonMedia, ConnectionError.notConnected, ConnectionError.cannotRenegotiate:
       self.init(422, "\(error)")
@@ -25,13 +23,16 @@ package struct WHIPRefusal: Error {
     }
   }
 
-  var response: HTTPResponse { .text(status: status, reason) }
+  var response: HTTPResponse {
+    .text(status: status, reason).adding(status == 401 ? ["WWW-Authenticate": "Bearer"] : [:])
+  }
 }
 
 extension HubError {
   fileprivate var httpStatus: Int {
     switch self {
     case .invalidName, .messageTooLong: 400
+    case .forbidden(let error): error.httpStatus
     case .unknownUser, .notPublishing, .streamEnded: 404
     case .nameTaken, .alreadyPublishing: 409
     case .noTracks, .tooManyStreams: 422

@@ -24,6 +24,10 @@ package struct WHIPRoute: Sendable {
   /// The user that the address names, or else the one who is named like the room.
   package var userName: String { user ?? room }
 
+  package func check(_ grant: Grant) throws(AccessError) {
+    try grant.check(isPublishing ? .publish : .watch, in: room, as: isPublishing ? userName : nil)
+  }
+
   func path(ofSession id: String) -> String {
     [room, user, isPublishing ? "whip" : "whep", id].compactMap { $0.map { "/" + percentEncoded($0) } }.joined()
   }

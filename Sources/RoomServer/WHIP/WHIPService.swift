@@ -1,4 +1,5 @@
 import Basics
+import ICEAgent
 import Interfaces
 import PeerCore
 import PeerNet
@@ -10,6 +11,8 @@ import SDP
 final class WHIPService {
   private struct Session {
     let connection: ServedConnection
+    /// A token for another room or user must not reach it by its id.
+    let path: String
     /// The client's, with its latest credentials.
     var offer: String
     let entityTag = "\"\(randomToken(length: 16))\""
@@ -19,9 +22,12 @@ final class WHIPService {
 
   private let hub: Hub
   private let connections: ServedConnections
+  /// The servers that clients are told of.
+  private let links: [String: String]
   private var sessions: [String: Session] = [:]
 
-  init(hub: Hub, connections: ServedConnections) {
+  init(hub: Hub, connections: ServedConnections, clientICEServers: [ICEServer]) {
+    links = clientICEServers.isEmpty ? [:] : ["Link": clientICEServers.map(Self.link).joined(separator: ", ")]
     self.hub = hub
     self.connections = connections
   }
@@ -35,15 +41,16 @@ final class WHIPService {
     ])
   }
 
-  func respond(to request: HTTPRequest, at route: WHIPRoute) async -> HTTPResponse {
+  func respond(to request: HTTPRequest, at route: WHIPRoute, under grant: Grant) async -> HTTPResponse {
     do {
-      guard route.session.map({ sessions[$0] != nil }) != false else {
+      try route.check(grant)
+      guard route.session.map({ sessions[$0]?.path == route.path(ofSession: $0) }) != false else {
         throw WHIPRefusal(404, "The session has ended. Post a new offer.")
       }
       switch (request.method, route.session) {
-      case ("OPTIONS", _): return Self.options
+      case ("OPTIONS", _): return Self.options.adding(links)
       case ("GET", _), ("HEAD", _): return .empty(status: 204)
-      case ("POST", nil): return try await create(request, at: route)
+      case ("POST", nil): return try await create(request, at: route, under: grant).adding(links)
       case ("PATCH", let id?): return try await update(id, by: request)
       case ("DELETE", let id?):
         sessions[id]?.connection.lifetime.end()
@@ -57,33 +64,33 @@ final class WHIPService {
     }
   }
 
-  private func create(_ request: HTTPRequest, at route: WHIPRoute) async throws -> HTTPResponse {
+  private func create(_ request: HTTPRequest, at route: WHIPRoute, under grant: Grant) async throws -> HTTPResponse {
     let offer = try Self.text(of: request, as: Self.sdp)
     let publisher = route.isPublishing ? nil : try route.publisher(in: hub)
     let connection =
       if let publisher {
-        try await connections.answerViewer(offer: offer, of: publisher, pathLoss: .awaitsRestart)
+        try await connections.answerViewer(offer: offer, of: publisher, under: grant, pathLoss: .awaitsRestart)
       } else {
-        try await publish(offer, at: route)
+        try await publish(offer, at: route, under: grant)
       }
     let answer = try await withCandidates(connection.answer, of: connection, for: request)
     guard !connection.lifetime.hasEnded else { throw HubError.streamEnded }
 
     let id = randomToken(length: 26)
-    let session = Session(connection: connection, offer: offer)
+    let session = Session(connection: connection, path: route.path(ofSession: id), offer: offer)
     sessions[id] = session
     connection.lifetime.onEnd { self.sessions[id] = nil }
     // A client that gave the token in the query would not add it again.
     let query = request.queryToken.map { "?token=" + percentEncoded($0) } ?? ""
     var headers = [
-      "Location": route.path(ofSession: id) + query, "ETag": session.entityTag, "Accept-Patch": ICEFragment.mediaType,
+      "Location": session.path + query, "ETag": session.entityTag, "Accept-Patch": ICEFragment.mediaType,
     ]
     headers[streamCountHeader] = publisher.map { String($0.streams.count) }
     return .content(status: 201, type: Self.sdp, body: Array(answer.utf8), headers: headers)
   }
 
-  private func publish(_ offer: String, at route: WHIPRoute) async throws -> ServedConnection {
-    let (connection, feed) = try await connections.answerPublisher(offer: offer, pathLoss: .awaitsRestart)
+  private func publish(_ offer: String, at route: WHIPRoute, under grant: Grant) async throws -> ServedConnection {
+    let (connection, feed) = try await connections.answerPublisher(offer: offer, under: grant, pathLoss: .awaitsRestart)
     return try await feed.lifetime.endingOnError {
       try Self.refusePartial(answer: connection.answer, to: offer)
       try await hub.publish(feed, in: route.room, as: route.userName)
@@ -108,7 +115,7 @@ final class WHIPService {
       for candidate in fragment.candidates { await connection.add(ICECandidate(candidate: candidate)) }
       return .empty(status: 204)
     }
-    let restarted = Session(connection: connection, offer: fragment.applied(to: session.offer))
+    let restarted = Session(connection: connection, path: session.path, offer: fragment.applied(to: session.offer))
     let bare = try await connection.peer.answer(offer: restarted.offer)
     if !connection.lifetime.hasEnded { sessions[id] = restarted }
     let answer = ICEFragment(reading: try await withCandidates(bare, of: connection, for: request))
@@ -123,6 +130,15 @@ final class WHIPService {
     gathered.candidates = gathered.candidates.leadingWithReachable(
       hostHeader: request.headers["Host"], publicAddress: connections.network.publicAddress)
     return ICEFragment.inlining(gathered, in: answer)
+  }
+
+  /// RFC 9725 §4.6.
+  private static func link(to server: ICEServer) -> String {
+    func quoted(_ text: String) -> String {
+      "\"" + text.printable.flatMap { "\\\"".contains($0) ? "\\\($0)" : "\($0)" } + "\""
+    }
+    let credentials = "; username=\(quoted(server.user)); credential=\(quoted(server.password))"
+    return "<\(server.uri)>; rel=\"ice-server\"" + (server.kind == .stun ? "" : credentials)
   }
 
   private static func text(of request: HTTPRequest, as type: String) throws -> String {

@@ -16,6 +16,20 @@ package struct Candidate: Sendable, Hashable, CustomStringConvertible {
   /// What follows the type, such as `raddr` and `tcptype`.
   package var extensions: [String]
 
+  /// A host candidate of the first component.
+  package init(
+    foundation: String, transport: String, priority: UInt32, address: String, port: UInt16, extensions: [String]
+  ) {
+    self.foundation = foundation
+    self.transport = transport
+    self.priority = priority
+    self.address = address
+    self.port = port
+    self.extensions = extensions
+    component = 1
+    kind = .host
+  }
+
   /// Reads `candidate:…`, with or without a leading `a=`, or the attribute's bare value.
   package init(parsing text: String) throws(SDPError) {
     var value = text.drop(while: \.isWhitespace)

@@ -46,11 +46,11 @@ package struct MediaSection: Sendable, Equatable {
     return MSID(streamID: ids.first == "-" ? nil : ids.first, trackID: ids.dropFirst().first)
   }
 
-  /// The simulcast layers that the section's author sends (RFC 8853 §5.1).
-  var sentRIDs: [String] {
-    guard lines.values(of: "simulcast").first?.words.contains("send") == true else { return [] }
+  /// The simulcast layers that the section's author will `send` or `recv` (RFC 8853 §5.1).
+  func rids(in direction: String) -> [String] {
+    guard lines.values(of: "simulcast").first?.words.contains(direction) == true else { return [] }
     var seen: Set<String> = []
-    return lines.values(of: "rid").map(\.words).filter { $0.dropFirst().first == "send" }.map { $0[0] }
+    return lines.values(of: "rid").map(\.words).filter { $0.dropFirst().first == direction }.map { $0[0] }
       .filter { $0.utf8.count <= 16 && seen.insert($0).inserted }
   }
 

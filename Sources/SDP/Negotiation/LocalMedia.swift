@@ -39,6 +39,8 @@ package struct OutgoingTrack: Sendable, Equatable {
   package var kind: String
   /// Most preferred first.
   package var formats: [PayloadFormat]
+  /// The simulcast layers that an offer proposes (RFC 8853), best first.
+  package var rids: [String] = []
 
   package init(id: String, streamID: String, kind: String, formats: [PayloadFormat]) {
     self.id = id

@@ -120,6 +120,7 @@ extension Negotiator {
     let wanted = transceiver.track?.formats ?? local.receiveFormats
     if hasNewTrack || (transceiver.direction == .inactive && !wanted.isEmpty) {
       transceiver.formats = numbering.number(wanted.filter { local.usesRED || $0.redundantType == nil })
+      transceiver.sentRIDs = transceiver.track?.rids ?? []
       transceiver.headerExtensions = numbering.number(local.headerExtensions)
     }
     transceiver.direction = Direction(sends: transceiver.track != nil, receives: local.receives)

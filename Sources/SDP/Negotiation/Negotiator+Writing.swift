@@ -11,6 +11,7 @@ extension Negotiator {
       SDPLine("t", "0 0"),
     ])
     if !bundle.isEmpty { lines.add("group:BUNDLE " + bundle.joined(separator: " ")) }
+    if isLite { lines.add("ice-lite") }
     lines.add("msid-semantic: WMS \(cname)")
     return SessionDescription(lines: lines, sections: slots.map { mediaSection(for: $0, setup: setup) })
   }
@@ -52,8 +53,10 @@ extension Negotiator {
     var attributes = [transceiver.direction.rawValue, "rtcp-mux"]
     attributes += transceiver.headerExtensions.sorted { $0.value < $1.value }.map { "extmap:\($0.value) \($0.key)" }
     attributes += transceiver.formats.flatMap(\.attributes)
-    let rids = transceiver.remote.rids
-    if !rids.isEmpty { attributes += rids.map { "rid:\($0) recv" } + ["simulcast:recv " + rids.joined(separator: ";")] }
+    let (direction, rids) =
+      transceiver.sentRIDs.isEmpty ? ("recv", transceiver.remote.rids) : ("send", transceiver.sentRIDs)
+    guard !rids.isEmpty else { return attributes }
+    attributes += rids.map { "rid:\($0) \(direction)" } + ["simulcast:\(direction) " + rids.joined(separator: ";")]
     return attributes
   }
 
@@ -64,6 +67,8 @@ extension Negotiator {
     var sources = [transceiver.ssrc]
     if transceiver.direction.sends, let track = transceiver.track {
       attributes.append("msid:\(track.streamID) \(track.id)")
+      // Layers go by their ids, and a declared source would be taken for one more.
+      guard transceiver.sentRIDs.isEmpty else { return attributes }
       if let rtxSSRC = transceiver.rtxSSRC {
         attributes.append("ssrc-group:FID \(transceiver.ssrc) \(rtxSSRC)")
         sources.append(rtxSSRC)

@@ -6,6 +6,8 @@ package struct Negotiator: Sendable {
   package var credentials: ICECredentials
   /// What this side wants to send. A change takes effect with the next exchange.
   package var tracks: [OutgoingTrack] = []
+  /// Whether this side only answers ICE checks (RFC 8445 §2.5).
+  package var isLite = false
   /// The outcome of the last whole exchange.
   package private(set) var agreement: Agreement?
 
@@ -87,9 +89,9 @@ package struct Negotiator: Sendable {
     return .noCommonMedia(supported: codecs + (data == nil ? [] : ["data channels"]))
   }
 
-  /// One for the media, and the next for its retransmissions.
+  /// For each layer, one for the media, and the next for its retransmissions.
   private mutating func takeSSRCs() -> UInt32 {
-    defer { nextSSRC &+= 2 }
+    defer { nextSSRC &+= UInt32(2 * Transceiver.maxLayers) }
     return nextSSRC
   }
 }

@@ -12,7 +12,7 @@ package struct Transceiver: Sendable {
   }
 
   private static let maxFormats = 16
-  private static let maxLayers = 4
+  static let maxLayers = 4
   /// The ids that fit the one-byte form of a header extension (RFC 8285 §4.2).
   static let extensionIDs: ClosedRange<UInt8> = 1...14
 
@@ -25,6 +25,8 @@ package struct Transceiver: Sendable {
   package internal(set) var formats: [PayloadFormat] = []
   package internal(set) var headerExtensions: [String: UInt8] = [:]
   package internal(set) var remote = Remote()
+  /// The track's simulcast layers that are offered, or have been taken. Each has the next two SSRCs.
+  package internal(set) var sentRIDs: [String] = []
   /// Whether a track has been taken off it.
   var hasSent = false
 
@@ -58,10 +60,13 @@ package struct Transceiver: Sendable {
     headerExtensions = section.headerExtensions.filter { uri, id in
       local.headerExtensions[uri] != nil && Self.extensionIDs.contains(id)
     }
+    // An answer may take fewer layers, but not start a simulcast (RFC 8853 §5.3.2).
+    let takenRIDs = direction.sends ? section.rids(in: "recv") : []
+    sentRIDs = Array(sentRIDs.prefix(while: takenRIDs.contains))
     let takesLayers = direction.receives && answering && local.receivesSimulcast
     remote = Remote(
       ssrc: section.primarySSRC, rtxSSRC: section.retransmissionGroup.dropFirst().first, msid: section.msid,
-      rids: takesLayers ? Array(section.sentRIDs.prefix(Self.maxLayers)) : [],
+      rids: takesLayers ? Array(section.rids(in: "send").prefix(Self.maxLayers)) : [],
       bandwidthLimit: section.lines.bandwidthLimit ?? description.lines.bandwidthLimit)
   }
 

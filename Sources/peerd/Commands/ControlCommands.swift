@@ -40,14 +40,32 @@ extension Command {
         let ends = [option("source") ?? option("from") ?? "-", option("to") ?? option("out") ?? job.url ?? "-"]
         let remark = job.noSignal == true ? ", no signal" : job.idle == true ? ", idle" : ""
         let state = job.stuck == true ? "stuck" : job.state.rawValue + remark
-        return [job.id, job.kind.rawValue, state] + ends
+        return [job.id, job.kind.rawValue, state] + ends + [job.uptime.map { Duration.seconds($0).clockText } ?? "-"]
       }
       let errors = jobs.compactMap { job in job.error.map { "\n\(job.id): \($0.printable)" } }
       output.result(
         json: ["jobs": .array(jobs.map { $0.encoded() })],
         text: jobs.isEmpty
-          ? "There are no jobs." : Output.table([["ID", "KIND", "STATE", "FROM", "TO"]] + rows) + errors.joined())
+          ? "There are no jobs."
+          : Output.table([["ID", "KIND", "STATE", "FROM", "TO", "UPTIME"]] + rows) + streamTable(of: jobs)
+            + errors.joined())
     }
+  }
+
+  /// A row for each layer of each stream at the daemon's servers.
+  private static func streamTable(of jobs: [JobSummary]) -> String {
+    var servers: Set<String?> = []
+    let rows = jobs.filter { servers.insert($0.url).inserted }.flatMap { $0.streams ?? [] }.flatMap { stream in
+      let name = [stream.room, stream.user, stream.stream].compactMap { $0 }.joined(separator: "/")
+      let start = [name, Duration.seconds(stream.uptime).clockText]
+      let layers = stream.layers.map { layer in
+        let size = layer.width.map { "\($0)x\(layer.height ?? 0)" } ?? "-"
+        return start + [String(layer.viewers), layer.name, size, layer.bitrate.map { "\($0 / 1000) kbit/s" } ?? "-"]
+      }
+      return layers.isEmpty ? [start + [String(stream.viewers), "audio", "-", "-"]] : layers
+    }
+    return rows.isEmpty
+      ? "" : "\n\n" + Output.table([["STREAM", "UPTIME", "VIEWERS", "LAYER", "SIZE", "BITRATE"]] + rows)
   }
 
   static let events = Command(

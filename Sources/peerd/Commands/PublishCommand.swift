@@ -1,20 +1,24 @@
 import Basics
+import PeerCore
 import PeerJobs
 import RTP
 
 extension Command {
+  private static let printMessages = Setting("print-messages", "Print the text that viewers send on data channels")
+
   static let publish = Command(
     name: "publish", operands: "SOURCE...",
     summary: "Send files, a camera, a stream or the 'test' pattern to Room, Tree and WHIP servers",
-    settings: PublishJob.settings + [.mediaThreads],
+    settings: PublishJob.settings + [printMessages, .mediaThreads],
     examples: [
       "peerd publish test", "peerd publish clip.mp4 --loop --to wss://example.org:8443/room --room lab --user cam",
       "peerd publish /dev/video0 --size 1280x720 --audio-from alsa:default", "rpicam-vid -t 0 -o - | peerd publish -",
       "peerd publish wss://example.org:8443/room --room lab --from-user ana --to https://cdn.example/ana/whip",
     ]
   ) { settings, output in
-    let job = try PublishJob(settings)
-    return {
+    var job = try PublishJob(settings)
+    if try settings.isOn(printMessages) { job.onDataChannel = output.printMessages }
+    return { [job] in
       let publication = Publication(job)
       let line = PublishStatusLine(publication)
       try await output.reporting({ await publication.status.json(event: $0) }) {
@@ -22,6 +26,23 @@ extension Command {
           try await publication.run { await output.announce($0, room: job.seat.room) }
         }
       }
+    }
+  }
+}
+
+extension Output {
+  /// One line for each message, and one when the channel closes, so that a robot can stop when its driver is gone.
+  @Sendable fileprivate func printMessages(of channel: DataChannel) {
+    let label = JSONValue.string(channel.label)
+    Task {
+      while let message = await channel.receive() {
+        guard case .text(let text) = message else {
+          result(json: ["event": "message", "channel": label, "text": .null], text: nil)
+          continue
+        }
+        result(json: ["event": "message", "channel": label, "text": .string(text)], text: text.printable)
+      }
+      result(json: ["event": "channelClosed", "channel": label], text: nil)
     }
   }
 }

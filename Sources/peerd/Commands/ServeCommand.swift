@@ -15,8 +15,8 @@ extension Command {
       try await configuration.whileServing { server in
         await output.announce(server, room: nil)
         let url = await server.url
-        Log.info(
-          "Publish to it with: peerd publish test --to \(url)\(configuration.token == nil ? "" : " --token TOKEN")")
+        let access = await server.needsToken ? " --token TOKEN" : ""
+        Log.info("Publish to it with: peerd publish test --to \(url)\(access)")
         _ = try? await Promise<Void>().value  // Until cancelled.
       }
     }

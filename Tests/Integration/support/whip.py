@@ -77,8 +77,11 @@ def attribute(sdp, name):
     return re.search(rf"^a={name}:(.*?)\r?$", sdp, re.MULTILINE)[1]
 
 
-async def start_mediamtx(processes, folder, port=None, also=None):
-    """Returns the process, with the `url` of its WebRTC server. `also` has the ports of further protocols."""
+async def start_mediamtx(processes, folder, port=None, also=None, source=None):
+    """Returns the process, with the `url` of its WebRTC server. `also` has the ports of further protocols.
+
+    It pulls `source` into the path `pulled`.
+    """
     if not (program := ROOT / ".build/conda/bin/mediamtx").exists():
         cannot_run("MediaMTX is not installed, which takes micromamba")
     port = port or free_port()
@@ -86,6 +89,7 @@ async def start_mediamtx(processes, folder, port=None, also=None):
     settings = [f"{name}: no" for name in ("rtsp", "rtmp", "hls", "srt") if name not in also]
     settings += [f"{name}Address: 127.0.0.1:{number}" for name, number in also.items()] + ["rtspTransports: [tcp]"]
     settings += [f"webrtcAddress: 127.0.0.1:{port}", f"webrtcLocalUDPAddress: :{port}", "paths:", "  all_others:"]
+    settings += ["  pulled:", f"    source: {source}"] if source else []
     (folder / "mediamtx.yml").write_text("\n".join(settings) + "\n")
     process = await processes.start(program, folder / "mediamtx.yml", cwd=folder)
     await until_listening(port)

@@ -67,7 +67,7 @@ private final class GatedEncoder: VideoEncoder, Sendable {
     configuration.videoCodec = .h264
     configuration.h264 = CodecLibrary(
       makeVideoEncoder: { _, _ in encoder }, makeAudioEncoder: { _ in throw CancellationError() },
-      makeDecoder: { _ in throw CancellationError() })
+      makeDecoder: { _ in throw CancellationError() }, makeJPEG: { _ in [] }, sizeOfKeyFrame: { _ in nil })
     let stream = LocalStream(kinds: [.video], configuration: configuration)
     let subscription = stream.sources[.video]?.subscribe(to: .h264, on: .next()) { _ in }
     var delays: [Duration] = []

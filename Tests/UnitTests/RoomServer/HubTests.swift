@@ -130,7 +130,7 @@ import Testing
 
   @Test(arguments: MediaCodec.allCases) func everyCodecIsForwarded(codec: MediaCodec) throws {
     let streams = try feed([track(codec), track(codec, in: "2")]).streams
-    #expect(streams.map { $0.sources[codec.kind]?.codecs } == [[codec], [codec]])
+    #expect(streams.map { $0.video?.codecs ?? $0.audio?.codecs } == [[codec], [codec]])
   }
 
   @Test func aViewerGetsTheStreamsThatItHasRoomFor() throws {

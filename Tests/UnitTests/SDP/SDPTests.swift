@@ -191,7 +191,7 @@ private let corpus: [String] = {
   @Test func anOfferSuitsKurento() throws {
     let offer = try session(sending: []).offer()
     #expect(["fingerprint", "ice-ufrag", "ice-options"].allSatisfy { !offer.lines.has($0) })
-    #expect(offer.sections.map { $0.lines.values(of: "ssrc") } == [["1 cname:s"], ["3 cname:s"]])
+    #expect(offer.sections.map { $0.lines.values(of: "ssrc") } == [["1 cname:s"], ["9 cname:s"]])
     #expect(offer.sections.allSatisfy { $0.lines.has("recvonly") && $0.lines.has("rtcp-mux") })
     #expect(offer.bundles == [["0", "1"]])
   }

@@ -6,8 +6,8 @@ import Basics
 struct RateControl {
   /// Sound and the smallest picture need this much.
   static let minRate = 50_000.0
-  /// The share of the delivered rate that is given up on overuse, at `referenceRate`. It is the draft's 15% at 600 kbit/s.
-  private static let backoff = 0.19
+  /// The share of the delivered rate that is given up on overuse, at `referenceRate`. It is the draft's 15% at 700 kbit/s.
+  private static let backoff = 0.18
   private static let referenceRate = 1_000_000.0
   private static let backoffRange = 0.08...0.23
   /// Of a rate that a probe got through. One that is a tenth too fast can pass.
@@ -15,7 +15,7 @@ struct RateControl {
   /// In a second. It is the same for every round trip, unlike the draft's, so that near and far flows share evenly.
   private static let additiveIncrease = 65_000.0
   /// The most that the additive increase may be of a low rate in a second, below and above the known capacity.
-  private static let maxGrowth = (below: 0.25, above: 0.13)
+  private static let maxGrowth = (below: 0.25, above: 0.14)
   /// In a second, once the known capacity has been passed. It is what a path without probing has to climb by.
   private static let openGrowth = 0.2
   /// How far above the known capacity the limit has to be for that to count as outdated.
