@@ -6,6 +6,7 @@ WHIP_FFMPEG := .build/ffmpeg
 SWIFT_FILES := Package.swift Sources Tests Examples
 PYTHON_FILES := Tests Examples python
 SHELL_FILES := .ci/run $(wildcard scripts/* packaging/* Tests/*/*.sh)
+DOCUMENTED := '{"lineLength": 120, "rules": {"AllPublicDeclarationsHaveDocumentation": true}}'
 ISOLATED := scripts/isolated
 # Tests that need real time run side by side in this many processes, and the others in one more.
 LANES := 2
@@ -13,12 +14,13 @@ LANES := 2
 UNIT_BUILD := .build/unit
 # Only here are warnings errors. A newer library's deprecation must not break a user's build.
 UNIT_OPTIONS := --scratch-path $(UNIT_BUILD) -Xswiftc -warnings-as-errors $(SWIFT_OPTIONS)
+SYMBOLS := .build/symbols
 PREFIX := /usr/local
 STANDALONE := .build/standalone/release
 STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/standalone
 
 .PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
-.PHONY: bench bench-calls standalone package install test-package
+.PHONY: bench bench-calls api-docs standalone package install test-package
 .PHONY: sanitize test-interop interop-tools release-build strict-build test-debian13 check-ffmpeg
 .NOTPARALLEL:
 
@@ -73,6 +75,7 @@ strict-build:
 
 lint: test-tools locust-tools strict-build
 	swift format lint --strict --recursive $(SWIFT_FILES)
+	swift format lint --strict --recursive --configuration $(DOCUMENTED) Sources
 	$(VENV)/bin/ruff check $(PYTHON_FILES)
 	$(VENV)/bin/ruff format --check $(PYTHON_FILES)
 	$(VENV)/bin/mypy --strict --cache-dir .build/mypy Examples/own_signaling.py Examples/robot.py python/peerd python/examples
@@ -89,6 +92,16 @@ generate:
 	swift build --product peerd-gen
 	scripts/generate .build/debug/peerd-gen .
 
+# The reference of the public API, as a DocC archive. To read it: python3 -m http.server -d .build/api-docs
+api-docs:
+	@scripts/install-packages build
+	mkdir -p $(SYMBOLS)/all $(SYMBOLS)/PeerKit
+	swift build --target PeerKit --scratch-path $(SYMBOLS)/build -Xswiftc -emit-symbol-graph \
+		-Xswiftc -emit-symbol-graph-dir -Xswiftc $(CURDIR)/$(SYMBOLS)/all
+	cp $(SYMBOLS)/all/PeerKit*.json $(SYMBOLS)/PeerKit
+	docc convert --additional-symbol-graph-dir $(SYMBOLS)/PeerKit --fallback-display-name PeerKit \
+		--fallback-bundle-identifier PeerKit --output-path .build/api-docs
+
 unit-tests: test-tools
 	swift test $(UNIT_OPTIONS)
 
@@ -96,7 +109,7 @@ unit-tests: test-tools
 integration-tests: test-tools release-build
 	scripts/integration-tests $(VENV)/bin/python $(LANES) $(ARGS)
 
-# Runs peerd against other WebRTC stacks. If every row passes, it writes the table in docs/interop.md.
+# Runs peerd against other WebRTC stacks. If every row passes, it writes the table in docs/internals/interop.md.
 test-interop: interop-tools
 	swift build -c $(or $(PEERD_BUILD),release)
 	$(ISOLATED) $(VENV)/bin/python Tests/Integration/interop_table.py $(ARGS)
@@ -115,7 +128,7 @@ soak: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -m slow $(ARGS)
 	PEERD_SOAK=1 swift test $(UNIT_OPTIONS) --filter eightHours
 
-# Rewrites the table and the chart of docs/performance.md.
+# Rewrites the table and the chart of docs/internals/performance.md.
 bench: build test-tools
 	@scripts/install-packages interop bench
 	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/bench.py $(ARGS)
@@ -124,7 +137,7 @@ bench-calls: build test-tools
 	@scripts/install-packages bench
 	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/bench_calls.py $(ARGS)
 
-# Rewrites the first table and the chart of docs/congestion.md, and prints the one of docs/network.md.
+# Rewrites the first table and the chart of docs/internals/congestion.md, and prints the one of docs/reference/network.md.
 bench-network: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/bench_links.py Tests/Integration/bench_network.py $(ARGS)
 

@@ -18,7 +18,7 @@ let imports: [String: [String]] = [
   "PeerJobs": ["MediaIO", "RoomServer", "RoomSignaling"],
   "PeerKit": ["PeerJobs"],
   "Daemon": ["CSystem", "PeerJobs", "IDL"],
-  "Console": ["CEdit", "PeerRPC", "IDL", "Interfaces"],
+  "Console": ["CEdit", "CExpat", "PeerRPC", "IDL", "Interfaces"],
   "peerd": ["Daemon", "Console"],
   "peerd-gen": ["IDL"],
 ]
@@ -37,8 +37,8 @@ func library(_ name: String, resources: [Resource]? = nil, settings: [SwiftSetti
     name: name, dependencies: using(imports[name, default: []]), resources: resources, swiftSettings: settings)
 }
 
-func program(_ name: String) -> Target {
-  .executableTarget(name: name, dependencies: using(imports[name, default: []]))
+func program(_ name: String, resources: [Resource]? = nil) -> Target {
+  .executableTarget(name: name, dependencies: using(imports[name, default: []]), resources: resources)
 }
 
 let page: [Resource] = ["index.html", "style.css", "app.js", "room.js", "tile.js", "share.js", "watch.js"].map {
@@ -59,6 +59,7 @@ let package = Package(
     .systemLibrary(name: "CText", pkgConfig: "pangocairo"),
     .systemLibrary(name: "CSystem"),
     .systemLibrary(name: "CEdit"),
+    .systemLibrary(name: "CExpat"),
     library("Basics"),
     library("SDP"),
     library("RTP", settings: perPacket),
@@ -77,7 +78,7 @@ let package = Package(
     library("PeerKit"),
     library("Daemon"),
     library("Console"),
-    program("peerd"),
+    program("peerd", resources: [.embedInCode("VERSION")]),
     program("peerd-gen"),
     .target(name: "SampleAPIs", dependencies: ["Basics"], path: "Tests/SampleAPIs"),
     .executableTarget(
@@ -96,5 +97,5 @@ if Context.environment["PEERD_FUZZ"] != nil {
   package.targets.append(
     .executableTarget(
       name: "Fuzz", dependencies: using(["Daemon", "Console"]), path: "Tests/Fuzz",
-      exclude: ["offer.sdp", "lines.txt", "camera.txt", "list.m3u", "kurento.txt"]))
+      exclude: ["offer.sdp", "lines.txt", "camera.txt", "list.m3u", "kurento.txt", "janus.txt"]))
 }

@@ -31,12 +31,13 @@ extension Console {
     }
     let params = words.count == 1 && method?.body == nil ? nil : json
 
+    let onWire = method?.onWire(params) ?? (method: name, params: params)
     let reply: Session.Reply
     if method?.kind == .clientNotification {
-      try session.send(.notification(method: name, params: params))
+      try session.send(.notification(method: onWire.method, params: onWire.params))
       reply = .success(.null)
     } else {
-      reply = try upload?.send(json, over: session) ?? session.request(name, params)
+      reply = try upload?.send(json, over: session) ?? session.request(onWire.method, onWire.params)
     }
     if isSaved, scope.depth == 0 { transcript.add(call: words, isForced: isForced, reply: reply) }
     try keep(reply, of: name, expectsError: expectsError)

@@ -49,9 +49,11 @@ extension Console {
       description = try Description(builtIn: file)
     } else if source.hasPrefix("http://") || source.hasPrefix("https://") {
       description = try Description(url: source, trust: options.trust, terminal: terminal, timeout: session.timeout)
+    } else if source == "rpc.discover" {
+      description = try Description(described: session.result(of: source, quietly: true))
     } else if source != "describe" {
       guard LocalFile.exists(source) else {
-        let names = (["describe"] + Description.builtInFiles.keys.sorted()).joined(separator: ", ")
+        let names = (["describe", "rpc.discover"] + Description.builtInFiles.keys.sorted()).joined(separator: ", ")
         throw ConsoleError("There is no description \(source.quoted). Give a file, a URL, or one of: \(names).")
       }
       description = try Description(file: source)

@@ -132,6 +132,8 @@ package final class Daemon {
     try await reload.value
   }
 
+  var hasConfigFile: Bool { launch.path != nil }
+
   /// Announces changes of the jobs' states, for as long as a client listens.
   func watchJobs() {
     guard watcher == nil else { return }

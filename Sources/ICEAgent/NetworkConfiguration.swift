@@ -18,10 +18,13 @@ public struct NetworkConfiguration: Sendable {
   /// Kurento before 6.10 has only DTLS 1.0, which is no longer secure.
   public var allowsDTLS10 = false
 
+  /// Every real interface, and no server.
   public init() {}
 }
 
+/// A STUN or TURN server.
 public struct ICEServer: Sendable, Equatable, CustomStringConvertible {
+  /// What a server does, and how it is reached.
   public enum Kind: String, Sendable {
     case stun = "STUN"
     case turnOverUDP = "TURN over UDP"
@@ -29,6 +32,7 @@ public struct ICEServer: Sendable, Equatable, CustomStringConvertible {
     case turnOverTLS = "TURN over TLS"
   }
 
+  /// What it does, and how it is reached.
   public let kind: Kind
   package let address: HostAndPort
   package let user: String

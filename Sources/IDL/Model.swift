@@ -82,6 +82,11 @@ package struct Field: Sendable {
   package var isRequired = false
   package var defaultValue: JSONValue?
   package var description: String?
+  package var limits = Limits()
+  /// Values to offer a person. Others are allowed too.
+  package var choices: [String] = []
+  /// Forms and help put it before the other optional fields.
+  package var isCommon = false
 
   package init(
     name: String, type: ValueType, isRequired: Bool = false, defaultValue: JSONValue? = nil, description: String? = nil
@@ -112,6 +117,7 @@ package struct TypeDeclaration: Sendable {
   /// It was written where it is used, and is named after that place.
   package var isInPlace = false
   package var isAlwaysPublic = false
+  package var allowsOtherFields = false
 }
 
 package struct Method: Sendable {
@@ -140,6 +146,7 @@ package struct Method: Sendable {
   package var sections: [Section] = []
   /// The `response` of an HTTP method, or the `result` of a JSON-RPC one.
   package var response: ValueType?
+  package var envelope: Envelope?
 
   /// The `request` of an HTTP method, or the `params` of a JSON-RPC one.
   package var body: ValueType? { sections.first { $0.role == .body }?.type }

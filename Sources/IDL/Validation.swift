@@ -19,14 +19,16 @@ extension Catalog {
       if let choices = types[name]?.cases?.map(\.value) {
         return choices.contains(value) ? [] : expected("one of " + choices.map(\.description).joined(separator: ", "))
       }
-      return self.faults(in: value, asStructOf: types[name]?.fields ?? [])
+      return self.faults(
+        in: value, asStructOf: types[name]?.fields ?? [], allowingOthers: types[name]?.allowsOtherFields == true)
     }
   }
 
-  package func faults(in value: JSONValue, asStructOf fields: [Field]) -> [JSONShapeError] {
+  package func faults(in value: JSONValue, asStructOf fields: [Field], allowingOthers: Bool = false) -> [JSONShapeError]
+  {
     guard let members = value.object else { return [.invalid(path: "", expected: "an object")] }
     let names = fields.map(\.name)
-    let unknown = members.filter { !names.contains($0.name) }.map { name, _ in
+    let unknown = members.filter { !allowingOthers && !names.contains($0.name) }.map { name, _ in
       let nearest = name.nearest(in: names).map { ", or spelled \($0.quoted)" } ?? ""
       return JSONShapeError.invalid(path: name, expected: "left out" + nearest)
     }
@@ -35,7 +37,8 @@ extension Catalog {
         guard let member = members[field.name], member != .null else {
           return field.isRequired ? [.missing(path: field.name)] : []
         }
-        return faults(in: member, as: field.type).map { $0.under(field.name) }
+        let wrongTypes = faults(in: member, as: field.type)
+        return (wrongTypes.isEmpty ? field.limits.faults(in: member) : wrongTypes).map { $0.under(field.name) }
       }
   }
 }

@@ -1,5 +1,6 @@
 import Basics
 
+/// How far a connection has come.
 public enum ConnectionState: Sendable, Equatable {
   /// The offer and the answer have not both been seen.
   case negotiating
@@ -12,6 +13,7 @@ public enum ConnectionState: Sendable, Equatable {
   /// By either side.
   case closed
 
+  /// Whether it is over for good.
   public var isFinal: Bool {
     switch self {
     case .negotiating, .connecting, .connected, .disconnected: false
@@ -20,7 +22,8 @@ public enum ConnectionState: Sendable, Equatable {
   }
 }
 
-public enum ConnectionError: Error, Sendable, Equatable, CustomStringConvertible {
+/// Why a connection cannot be made, or has failed.
+public enum ConnectionError: DescribedError, Sendable, Equatable {
   case unknownConnection(id: String)
   case connectionExists(id: String)
   case tooManyConnections(limit: Int)
@@ -40,6 +43,7 @@ public enum ConnectionError: Error, Sendable, Equatable, CustomStringConvertible
   case wrongFingerprint
   case noSRTPProfile
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .unknownConnection(let id): "There is no connection \(id.quoted). Open it with generateOffer or processOffer."

@@ -5,6 +5,7 @@ import PeerTracks
 public struct SentTrack: Sendable, Equatable {
   /// The other side's track has the same.
   public let id: String
+  /// Audio or video.
   public let kind: MediaKind
   /// Nil for the main stream.
   public let streamName: String?

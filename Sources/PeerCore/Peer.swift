@@ -3,6 +3,7 @@ import ICEAgent
 import PeerTracks
 import RTP
 
+/// Something that has happened to one of a peer's connections.
 public enum PeerEvent: Sendable {
   /// Send it to the other side, after the description that it belongs to.
   case localCandidate(ICECandidate, connectionID: String)
@@ -17,9 +18,12 @@ public enum PeerEvent: Sendable {
 ///
 /// A connection holds sockets until it is closed, by `close` or by the other side, or until it fails.
 public actor Peer {
+  /// How many connections it can hold at once.
   public static let mostConnections = 4096
 
+  /// The media settings of its connections.
   public nonisolated let configuration: MediaConfiguration
+  /// The network settings of its connections.
   public nonisolated let network: NetworkConfiguration
   /// For one reader. If it falls 65,536 events behind, the oldest are dropped.
   public nonisolated let events: AsyncStream<PeerEvent>
@@ -34,6 +38,7 @@ public actor Peer {
   private let eventSink: AsyncStream<PeerEvent>.Continuation
   private var connections: [String: Entry] = [:]
 
+  /// A peer with no connections yet.
   public init(
     configuration: MediaConfiguration = MediaConfiguration(), network: NetworkConfiguration = NetworkConfiguration()
   ) {
@@ -112,10 +117,12 @@ public actor Peer {
     try await connection(connectionID).makeOffer(restartingICE: true)
   }
 
+  /// Adds a candidate of the other side's, before or after its description.
   public func addICECandidate(_ candidate: ICECandidate, connectionID: String) async throws {
     try await connection(connectionID).add(candidate)
   }
 
+  /// A connection's figures so far.
   public func statistics(connectionID: String) async throws -> MediaStatistics {
     try await connection(connectionID).statistics
   }
@@ -127,6 +134,7 @@ public actor Peer {
     await entry.relay.value
   }
 
+  /// Ends every connection.
   public func closeAll() async {
     for id in connectionIDs { await close(connectionID: id) }
   }

@@ -6,6 +6,7 @@ import PeerTracks
 public struct Encoding: Sendable, Equatable {
   /// Video is scaled to fit, and keeps its aspect. Without it, a file that is encoded keeps its size up to 720p.
   public var size: VideoSize?
+  /// The highest frame rate. Nil keeps the source's.
   public var frameRate: Double?
   /// Nil is VP8 or H.264.
   public var mediaVideoCodec: MediaCodec?
@@ -15,13 +16,16 @@ public struct Encoding: Sendable, Equatable {
   public var videoEncoder: String?
   /// In bits per second.
   public var videoBitrate: Int?
+  /// In bits per second. Nil is 64,000.
   public var audioBitrate: Int?
+  /// Whether tracks go out as they are stored.
   public var copy = CopyPolicy.auto
   /// How long viewers are asked to hold the video back, at least and at most. Zero shows each frame at once.
   public var playoutDelay: ClosedRange<Duration>?
   /// Whether the video goes at a half and a quarter of its size too, for the server to choose among.
   public var isSimulcast = false
 
+  /// Copies what can be copied, and otherwise keeps the source's size and rate.
   public init() {}
 
   package static let settings: [Setting] = [
@@ -150,7 +154,7 @@ extension Setting {
   }
 }
 
-private enum EncodingError: Error, CustomStringConvertible {
+private enum EncodingError: DescribedError {
   case needsEncoder(MediaCodec, source: String, reason: String)
   case wrongKind(MediaCodec)
 

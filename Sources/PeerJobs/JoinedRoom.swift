@@ -23,12 +23,14 @@ public struct JoinedRoom: Sendable {
     public let tracks: [RemoteTrack]
     fileprivate let media: any MediaSession
 
+    /// The connection's figures so far.
     public var statistics: MediaStatistics { get async { await media.statistics } }
   }
 
   private let room: any RemoteRoom
   private let seat: Seat
 
+  /// Stays in the room while `body` runs.
   public static func join<Result>(_ url: String, as seat: Seat = Seat(), _ body: (JoinedRoom) async throws -> Result)
     async throws -> Result
   {

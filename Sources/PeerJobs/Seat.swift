@@ -8,20 +8,25 @@ import RoomSignaling
 
 /// Who a job is at a server, and how it gets there.
 public struct Seat: Sendable {
+  /// The room to join.
   public var room: String
+  /// The name to join under.
   public var user: String
   /// With this, a WebSocket whose path does not end in `/room` is a Kurento Tree server's.
   public var tree: String?
   /// With this, a `kurento+ws` URL leads to that element of an application's pipeline, and not to a room.
   public var element: String?
+  /// Which certificates to accept.
   public var trust = TLSTrust.system
   /// At Janus it is the room's PIN.
   public var token: String?
   /// What a Janus server itself asks for.
   public var apiSecret: String?
+  /// A Janus server's token, stored or signed.
   public var apiToken: String?
   /// Further hosts that may have the token, when a WHIP or WHEP server leads there.
   public var tokenHosts: [HostPattern] = []
+  /// How media gets through the network.
   public var network = NetworkConfiguration()
   package var presence: Presence?
   /// Nil is the adapter that the server's address names.

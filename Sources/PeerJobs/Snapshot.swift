@@ -1,7 +1,7 @@
 import Basics
 import MediaIO
 
-package enum SnapshotError: Error, CustomStringConvertible {
+package enum SnapshotError: DescribedError {
   case noVideo
   case notPlaying
   case timedOut

@@ -53,7 +53,7 @@ public final class SourceStream: Sendable {
   /// Stops playing, and gives up the files and devices.
   public func close() async { await outgoing.close() }
 
-  private struct AlreadyPlayed: Error, CustomStringConvertible {
+  private struct AlreadyPlayed: DescribedError {
     var description: String { "A SourceStream plays only once. Make a new one to play its sources again." }
   }
 }

@@ -4,8 +4,10 @@ import PeerRuntime
 
 /// Names are compared without regard to case.
 public struct HTTPHeaders: Sendable, ExpressibleByDictionaryLiteral {
+  /// In order. A name may be repeated.
   public package(set) var fields: [(name: String, value: String)] = []
 
+  /// Keeps the literal's order.
   public init(dictionaryLiteral fields: (String, String)...) { self.fields = fields }
 
   /// Copies libsoup's headers.
@@ -31,6 +33,7 @@ public struct HTTPHeaders: Sendable, ExpressibleByDictionaryLiteral {
   /// The media type in lower case, without parameters.
   package var contentType: String? { self["Content-Type"]?.prefix { $0 != ";" }.trimmed.lowercased() }
 
+  /// Every value of that name, in any case.
   public func values(_ name: String) -> [String] {
     fields.filter { $0.name.lowercased() == name.lowercased() }.map(\.value)
   }

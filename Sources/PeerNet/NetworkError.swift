@@ -1,6 +1,7 @@
 import Basics
 
-public enum NetworkError: Error, Sendable, Equatable, CustomStringConvertible {
+/// Why a server cannot be reached, or an address listened on.
+public enum NetworkError: DescribedError, Sendable, Equatable {
   case malformedURL(String, example: String)
   case malformedAddress(String)
   case unknownHost(String)
@@ -13,6 +14,7 @@ public enum NetworkError: Error, Sendable, Equatable, CustomStringConvertible {
   case cannotListen(address: String, reason: String)
   case unusableCertificate(reason: String)
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .malformedURL(let text, let example):

@@ -25,7 +25,7 @@ package struct TLSIdentity: @unchecked Sendable {  // A GTlsCertificate never ch
 /// The certificates that a client trusts in place of the system's.
 package struct CAFile: @unchecked Sendable {  // GLib makes a GTlsDatabase safe for all threads.
   /// Unlike `NetworkError.unreadableCAFile`, this is worth another try.
-  private struct Stuck: Error, CustomStringConvertible {
+  private struct Stuck: DescribedError {
     let path: String
 
     var description: String { "\(path.quoted) has not answered for \(maxWait.spoken). Check its disk or mount." }

@@ -60,8 +60,10 @@ package struct WebURL: Sendable, Equatable, CustomStringConvertible {
     query = g_uri_get_query(uri).map { String(cString: $0) }
   }
 
-  package init(webSocket text: String) throws(NetworkError) {
-    guard let url = WebURL(text), url.scheme.hasPrefix("ws") else {
+  /// With `orHTTP`, `http` stands for `ws`, and `https` for `wss`.
+  package init(webSocket text: String, orHTTP: Bool = false) throws(NetworkError) {
+    let isHTTP = orHTTP && text.lowercased().hasPrefix("http")
+    guard let url = WebURL(isHTTP ? "ws" + text.dropFirst("http".count) : text), url.scheme.hasPrefix("ws") else {
       throw .malformedURL(withoutSecrets(text), example: "wss://example.org:8443/room")
     }
     self = url

@@ -2,12 +2,14 @@ import Basics
 import PeerNet
 import PeerRuntime
 
-public enum RPCClientError: Error, Sendable, Equatable, CustomStringConvertible {
+/// Why a JSON-RPC call got no answer.
+public enum RPCClientError: DescribedError, Sendable, Equatable {
   case notConnected(url: String)
   case connectionLost(url: String, reason: String)
   case timedOut(method: String, after: Duration)
   case messageTooLarge(method: String, bytes: Int, limit: Int)
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .notConnected(let url): "There is no connection to \(url). Connect first."
@@ -23,6 +25,7 @@ public enum RPCClientError: Error, Sendable, Equatable, CustomStringConvertible 
 /// A JSON-RPC 2.0 client over a WebSocket. Parameters are named (an object) or positional (an array).
 @ControlActor
 public final class JSONRPCClient {
+  /// Timeouts, access and limits.
   public struct Configuration: Sendable {
     /// For each try of a request, and for connecting.
     public var timeout = Duration.seconds(5)
@@ -30,19 +33,22 @@ public final class JSONRPCClient {
     public var retries = 1
     /// Whether to start connecting at once. Requests wait for the connection.
     public var connectsOnCreation = true
+    /// Which certificates to accept.
     public var trust = TLSTrust.system
     /// Sent as a bearer token when connecting.
     public var token: String?
     /// In bytes. A larger incoming message ends the connection, and a larger outgoing one is refused.
     public var largestIncomingMessage = 1 << 20
+    /// In bytes. A larger message is refused.
     public var largestOutgoingMessage = 1 << 20
 
+    /// The defaults.
     public init() {}
   }
 
   /// The handlers run on the control actor, in the order in which messages arrive.
   public var onNotification: (@ControlActor (_ method: String, _ params: JSONValue?) -> Void)?
-  /// Answers the server's requests. Throw `JSONRPCError` to choose the error.
+  /// Answers the server's requests. Throw `JSONRPCError` or `DispatchError` to choose the error.
   public var onRequest: (@ControlActor (_ method: String, _ params: JSONValue?) async throws -> JSONValue)?
   /// Not called after `close`.
   public var onDisconnect: (@ControlActor (RPCClientError) -> Void)?
@@ -56,12 +62,14 @@ public final class JSONRPCClient {
   private let pending = PendingRequests()
   private var incomingRequests = 0
 
+  /// `http` may stand for `ws`, and `https` for `wss`.
   public init(url: String, configuration: Configuration = Configuration()) throws(NetworkError) {
-    self.url = try WebURL(webSocket: url)
+    self.url = try WebURL(webSocket: url, orHTTP: true)
     self.configuration = configuration
     if configuration.connectsOnCreation { startConnecting() }
   }
 
+  /// Whether its socket is open.
   public var isConnected: Bool { open != nil }
 
   /// Connects, or connects again after the connection ended.
@@ -94,6 +102,7 @@ public final class JSONRPCClient {
       read: read, send: { message, _ in try send(message, method: method) })
   }
 
+  /// Sends a notification, which has no reply.
   public func notify(_ method: String, params: JSONValue? = nil) async throws {
     if open == nil { try await awaitConnection() }
     try send(.notification(method: method, params: params), method: method)
@@ -166,6 +175,8 @@ public final class JSONRPCClient {
       defer { incomingRequests -= 1 }
       do {
         reply(.success(try await onRequest(method, params)))
+      } catch let error as DispatchError {
+        reply(.failure(JSONRPCError(code: error.code, message: error.description)))
       } catch {
         reply(.failure(error as? JSONRPCError ?? JSONRPCError(code: JSONRPCError.internalError, message: "\(error)")))
       }

@@ -1,7 +1,7 @@
 import Basics
 
 /// The `error` of a JSON-RPC response.
-public struct JSONRPCError: Error, Sendable, Equatable, CustomStringConvertible {
+public struct JSONRPCError: DescribedError, Sendable, Equatable {
   // The standard codes (JSON-RPC 2.0, section 5.1).
   static let parseError = -32700
   static let invalidRequest = -32600
@@ -9,20 +9,26 @@ public struct JSONRPCError: Error, Sendable, Equatable, CustomStringConvertible 
   static let internalError = -32603
   static let serverError = -32000
 
+  /// Negative for JSON-RPC's own errors.
   public var code: Int
+  /// The other side's words.
   public var message: String
+  /// Whatever more the other side has said.
   public var data: JSONValue?
 
+  /// An error to answer a request with.
   public init(code: Int, message: String, data: JSONValue? = nil) {
     self.code = code
     self.message = message
     self.data = data
   }
 
+  /// The message and the code.
   public var description: String { "\(message.excerpt(300)) (error \(code))" }
 
   package var isUnknownMethod: Bool { code == Self.unknownMethod }
 
+  /// JSON-RPC's error -32601.
   public static func methodNotFound(_ method: String) -> JSONRPCError {
     JSONRPCError(code: unknownMethod, message: "There is no method \(method.quoted).")
   }

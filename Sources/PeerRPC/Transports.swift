@@ -1,6 +1,7 @@
 import Basics
 
 extension JSONRPCClient: CallTransport {
+  /// Carries a generated client's call. It is never sent twice.
   public func send(_ call: RemoteCall) async throws -> JSONValue {
     switch call.kind {
     case .http: throw CallError.needsHTTP(method: call.method)
@@ -15,6 +16,7 @@ extension JSONRPCClient: CallTransport {
 
 /// An HTTP method goes to its endpoint, with a section named `headers` as headers. A JSON-RPC one is posted.
 extension WebServiceProxy: CallTransport {
+  /// Carries a generated client's call.
   public func send(_ call: RemoteCall) async throws -> JSONValue {
     if let (name, _) = call.sections.first(where: { $0.name != "headers" }) {
       throw CallError.unknownSection(name, method: call.method)

@@ -28,6 +28,7 @@ public final class UnixSocketTransport: CallTransport {
 
   deinit { Task { @ControlActor [stream] in stream?.shutDown() } }
 
+  /// Carries a generated client's call, and connects first if need be.
   public func send(_ call: RemoteCall) async throws -> JSONValue {
     var write: Task<Void, Never>?
     do {
@@ -140,10 +141,14 @@ public final class UnixSocketTransport: CallTransport {
   }
 }
 
-public struct UnixSocketError: Error, Equatable, CustomStringConvertible {
+/// A Unix socket that cannot be reached.
+public struct UnixSocketError: DescribedError, Equatable {
+  /// The socket's path.
   public let path: String
+  /// What the system said.
   public let reason: String
 
+  /// What went wrong, for a person to read.
   public var description: String {
     "The socket \(path.quoted) cannot be reached (\(reason)). Check the path, and that its server is running, as with 'peerd run'."
   }

@@ -6,10 +6,12 @@ import Synchronization
 /// The one thread that runs libsoup and signaling, around a plain GLib main loop.
 @globalActor
 public actor ControlActor {
+  /// The one instance.
   public static let shared = ControlActor()
 
   private let executor = ControlExecutor()
 
+  /// Runs its jobs on the control thread.
   public nonisolated var unownedExecutor: UnownedSerialExecutor { executor.asUnownedSerialExecutor() }
 
   /// For C callbacks, which GLib makes on the control thread.

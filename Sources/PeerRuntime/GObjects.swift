@@ -55,7 +55,7 @@ package func takeString(_ text: UnsafeMutablePointer<gchar>?) -> String? {
   return text.map { String(cString: $0) }
 }
 
-package struct GLibError: Error, CustomStringConvertible {
+package struct GLibError: DescribedError {
   package let domain: GQuark
   package let code: Int32
   package let description: String

@@ -44,7 +44,7 @@ extension MediaLoop {
   }
 }
 
-package enum MediaThreadsError: Error, Equatable, CustomStringConvertible {
+package enum MediaThreadsError: DescribedError, Equatable {
   case outOfRange(Int)
   case alreadyFixed(Int)
 

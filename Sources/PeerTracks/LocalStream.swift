@@ -19,6 +19,7 @@ public final class LocalStream: Sendable {
   /// Fails when an encoder does.
   package let failure = Promise<Never>()
 
+  /// A stream that takes raw frames, and encodes each once for all its connections.
   public convenience init(
     kinds: Set<MediaKind> = [.audio, .video], configuration: MediaConfiguration = MediaConfiguration()
   ) {
@@ -91,8 +92,10 @@ public final class LocalStream: Sendable {
     }
   }
 
+  /// Sends a picture. Call it in real time.
   public func send(_ video: VideoFrame) { send(VideoSample(picture: video, frameRate: configuration.frameRate)) }
 
+  /// Sends audio. Call it in real time.
   public func send(_ audio: AudioFrame) {
     for pipeline in audioPipelines { pipeline.send(audio) }
   }

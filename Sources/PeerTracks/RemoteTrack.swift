@@ -15,6 +15,7 @@ public final class RemoteTrack: Sendable {
   public let rid: String?
   /// The first that was negotiated. A far end that answered with several may send any, and each frame names its own.
   public let mediaCodec: MediaCodec
+  /// Audio or video.
   public var kind: MediaKind { mediaCodec.kind }
 
   private struct State {

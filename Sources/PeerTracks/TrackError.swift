@@ -1,7 +1,8 @@
 import Basics
 
 /// Why a track or a frame cannot be added, removed or sent. It is a struct, so that later releases can add reasons.
-public struct TrackError: Error, Sendable, Equatable, CustomStringConvertible {
+public struct TrackError: DescribedError, Sendable, Equatable {
+  /// What went wrong, for a person to read.
   public let description: String
 
   package init(_ description: String) { self.description = description }

@@ -2,17 +2,27 @@ import Basics
 
 /// One stream that this side sends. Names follow the W3C statistics where those have one.
 public struct OutboundStatistics: Sendable, Equatable {
+  /// The codec that is sent.
   public var mediaCodec: MediaCodec
+  /// RTP packets of the track.
   public var packetsSent = 0
+  /// Bytes of payload.
   public var bytesSent = 0
+  /// Frames, key frames included.
   public var framesSent = 0
+  /// Frames that a decoder can start from.
   public var keyFramesSent = 0
+  /// Of the video that is sent.
   public var frameSize: VideoSize?
   /// The encoder's, in bits per second. Nil for a stream that is copied or forwarded.
   public var targetBitrate: Int?
+  /// Requests for a key frame that came as a PLI.
   public var pliCount = 0
+  /// Requests for a key frame that came as a FIR.
   public var firCount = 0
+  /// Requests for resending that have come.
   public var nackCount = 0
+  /// Packets that were sent again.
   public var retransmittedPacketsSent = 0
   /// Sent to probe the path. They count in no other figure.
   public var paddingBytesSent = 0
@@ -22,7 +32,9 @@ public struct OutboundStatistics: Sendable, Equatable {
   public var packetsDiscardedOnSend = 0
   /// From the far end's reports, and nil until one says that it has received something.
   public var packetsLost: Int?
+  /// From 0 to 1, by the far end's latest report.
   public var fractionLost: Double?
+  /// By the far end's latest report.
   public var roundTripTime: Duration?
 
   package init(_ codec: MediaCodec) { mediaCodec = codec }
@@ -30,14 +42,23 @@ public struct OutboundStatistics: Sendable, Equatable {
 
 /// One stream that this side receives.
 public struct InboundStatistics: Sendable, Equatable {
+  /// The codec that is received.
   public var mediaCodec: MediaCodec
+  /// RTP packets of the track.
   public var packetsReceived = 0
+  /// Bytes of payload.
   public var bytesReceived = 0
+  /// Packets that did not arrive.
   public var packetsLost = 0
+  /// The interarrival jitter of RFC 3550 §6.4.1.
   public var jitter = Duration.zero
+  /// Requests for a key frame that were sent as a PLI.
   public var pliCount = 0
+  /// Requests for a key frame that were sent as a FIR.
   public var firCount = 0
+  /// Requests for resending that were sent.
   public var nackCount = 0
+  /// Packets that came as a resend.
   public var retransmittedPacketsReceived = 0
   /// Lost audio that came as a redundant copy in a later packet. It still counts in `packetsLost`.
   public var packetsRecovered = 0
@@ -49,7 +70,9 @@ public struct InboundStatistics: Sendable, Equatable {
 
 /// One track that a connection sends or receives. Either `outbound` or `inbound` is set.
 public struct TrackStatistics: Sendable, Equatable {
+  /// The track's id.
   public let id: String
+  /// Audio or video.
   public let kind: MediaKind
   /// Nil for the sender's main stream.
   public let streamName: String?
@@ -57,7 +80,9 @@ public struct TrackStatistics: Sendable, Equatable {
   public let mid: String
   /// Its simulcast layer, if it is one.
   public let rid: String?
+  /// Nil unless the track is sent.
   public var outbound: OutboundStatistics?
+  /// Nil unless the track is received.
   public var inbound: InboundStatistics?
 
   package init(
@@ -73,11 +98,13 @@ public struct TrackStatistics: Sendable, Equatable {
   }
 }
 
+/// A connection's figures, under the names of the W3C's WebRTC statistics.
 public struct MediaStatistics: Sendable, Equatable {
   /// Every track, in the order of their sections.
   public package(set) var tracks: [TrackStatistics] { didSet { findFirstTracks() } }
   /// The first track of each kind.
   public var outbound: [MediaKind: OutboundStatistics] = [:]
+  /// The first received track of each kind.
   public var inbound: [MediaKind: InboundStatistics] = [:]
   /// Packets that belonged to no track, as the first of a new one can before the answer is in.
   public var packetsUnclaimed = 0
@@ -90,6 +117,7 @@ public struct MediaStatistics: Sendable, Equatable {
   public var videoLimit: Int?
   /// Nil while the video is not held back.
   public var videoLimitedBy: BitrateLimit?
+  /// The path that ICE has chosen.
   public var route: Route?
 
   package init(tracks: [TrackStatistics] = []) {
@@ -107,10 +135,13 @@ public struct MediaStatistics: Sendable, Equatable {
 
 /// The pair of ICE candidates that carries a connection.
 public struct Route: Sendable, Equatable, CustomStringConvertible {
+  /// One end of a path.
   public struct End: Sendable, Equatable {
     /// `host`, `srflx`, `prflx` or `relay`.
     public let candidateType: String
+    /// An IP address.
     public let address: String
+    /// The UDP or TCP port.
     public let port: Int
 
     package init(candidateType: String, address: String, port: Int) {
@@ -120,7 +151,9 @@ public struct Route: Sendable, Equatable, CustomStringConvertible {
     }
   }
 
+  /// This side's end.
   public let local: End
+  /// The other side's end.
   public let remote: End
   /// Whether the far end's candidate is on TCP. The way to a TURN server does not count.
   public let isTCP: Bool
@@ -131,6 +164,7 @@ public struct Route: Sendable, Equatable, CustomStringConvertible {
     self.remote = remote
   }
 
+  /// Both ends, for a log.
   public var description: String {
     [local, remote].map { "\($0.candidateType) \($0.address) port \($0.port)" }.joined(separator: " to ")
       + (isTCP ? ", over TCP" : "")

@@ -8,6 +8,7 @@ import PeerTracks
 /// A server of Kurento Room and Tree, WHIP and WHEP that forwards packets without decoding them, and its web page.
 @ControlActor
 public final class RoomServer {
+  /// Where a server listens, and whom it lets in.
   public struct Configuration: Sendable {
     /// `HOST:PORT`. Port 0 picks a free one.
     public var listen = "127.0.0.1:8443"
@@ -26,7 +27,9 @@ public final class RoomServer {
     public var clientICEServers: [ICEServer] = []
     /// For snapshots, and for smaller renditions in any codec but VP8.
     public var codecs = CodecConfiguration()
+    package var offersMediaOverTCP = true
 
+    /// On loopback, with no token.
     public init() {}
   }
 
@@ -52,7 +55,7 @@ public final class RoomServer {
   private let origins: OriginPolicy
   private let snapshots: Snapshots
   private var http: HTTPServer!
-  private var mediaPort: MediaPort?
+  private var closing: (@ControlActor () async -> Void)?
 
   /// Starts listening.
   public convenience init(configuration: Configuration = Configuration()) throws(NetworkError) {
@@ -83,7 +86,15 @@ public final class RoomServer {
       self?.respond(to: request) ?? WHIPRefusal(HubError.closed).response
     }
     Self.registry.append(Entry(server: self))
-    if MediaPort.suits(configuration.network) { openMediaPort() }
+    let mediaPort = MediaPort.suits(configuration.network) ? openMediaPort() : nil
+    connections.port = mediaPort?.shared
+    closing = { [http, hub, sessions, connections] in
+      await http?.close()
+      hub.close()
+      await sessions.endAll()
+      await connections.closeAll()
+      await mediaPort?.close()
+    }
     if configuration.secret?.isWeak == true {
       Log.warning("The secret can be guessed from a token. Use one of \(TokenSecret.minSafeBytes) bytes or more.")
     }
@@ -106,28 +117,27 @@ public final class RoomServer {
     configuration.token ?? configuration.secret?.makeToken(for: .everything, validFor: Self.ownTokenLifetime)
   }
 
+  /// The address of the web page, for a browser on this machine.
   public func pageURL(room: String? = nil) -> String {
     "\(isSecure ? "https" : "http")://\(localAddress)/" + (room.map { "?room=" + percentEncoded($0) } ?? "")
   }
 
-  /// Tells everyone that their room has closed, and closes every connection.
+  /// Tells everyone that their room has closed, and closes every connection. Letting go of a server does the same, soon.
   public func stop() async {
     Self.registry.removeAll { $0.server === self || $0.server == nil }
-    await http.close()
-    hub.close()
-    await sessions.endAll()
-    await connections.closeAll()
-    await mediaPort.take()?.close()
+    await closing.take()?()
   }
 
-  private func openMediaPort() {
+  deinit { Task { [closing] in await closing?() } }
+
+  private func openMediaPort() -> MediaPort? {
     do {
-      mediaPort = try MediaPort(beside: http, network: configuration.network)
-      connections.port = mediaPort?.shared
+      return try MediaPort(beside: http, network: configuration.network, overTCP: configuration.offersMediaOverTCP)
     } catch {
       Log.warning(
         "UDP port \(http.address.port) cannot be had (\(error)), so each connection takes a port of its own. "
           + "Choose another \(option("listen", swift: "RoomServer.Configuration.listen")) if a firewall is in the way.")
+      return nil
     }
   }
 

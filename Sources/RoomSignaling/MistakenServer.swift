@@ -4,7 +4,7 @@ import PeerRPC
 import PeerRuntime
 
 /// A plain WebSocket URL, which stands for Room or Tree, has led to a server that its scheme should have named.
-package struct MistakenServer: Error, CustomStringConvertible {
+package struct MistakenServer: DescribedError {
   private static let timeout = Duration.seconds(2)
 
   private let scheme: ServerScheme

@@ -81,6 +81,7 @@ extension MediaSession {
 
 /// One of a participant's streams: at most one audio and one video track, which play together.
 public struct PublishedStream: Sendable, Hashable {
+  /// Who publishes it.
   public let user: String
   /// Nil is the user's main stream.
   public let name: String?

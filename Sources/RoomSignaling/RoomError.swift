@@ -2,7 +2,8 @@ import Basics
 import Interfaces
 import PeerRPC
 
-public enum RoomError: Error, Sendable, Equatable, CustomStringConvertible {
+/// Why a Room server has refused a request, or cannot be used.
+public enum RoomError: DescribedError, Sendable, Equatable {
   case underscoreInName(String)
   case emptyName
   case refused(method: String, JSONRPCError)
@@ -18,6 +19,7 @@ public enum RoomError: Error, Sendable, Equatable, CustomStringConvertible {
     if case .refused(_, let error) = self { RoomErrorCode(rawValue: error.code) } else { nil }
   }
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .underscoreInName(let name):

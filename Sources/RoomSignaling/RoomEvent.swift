@@ -1,10 +1,14 @@
 import Basics
 
+/// Someone else in a room.
 public struct Participant: Sendable, Equatable {
+  /// The name that they joined under.
   public let name: String
+  /// Whether they have a stream.
   public var isPublishing: Bool
 }
 
+/// Something that has happened in a room.
 public enum RoomEvent: Sendable {
   case participantJoined(String)
   case participantLeft(String)

@@ -1,6 +1,6 @@
 import Basics
 
-package enum SessionError: Error, CustomStringConvertible {
+package enum SessionError: DescribedError {
   case noMedia(for: Duration)
   case goneAtServer
   case oneStreamOnly(refused: String)

@@ -1,4 +1,7 @@
-public enum SDPError: Error, Equatable, CustomStringConvertible {
+import FoundationEssentials
+
+/// Why a session description cannot be read or used.
+public enum SDPError: LocalizedError, Equatable, CustomStringConvertible {
   case tooLarge(bytes: Int)
   case tooManySections
   case missingVersion
@@ -10,6 +13,10 @@ public enum SDPError: Error, Equatable, CustomStringConvertible {
   case notBundled
   case noCommonMedia(supported: [String])
 
+  /// The description, in English.
+  public var errorDescription: String? { description }
+
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .tooLarge(let bytes):

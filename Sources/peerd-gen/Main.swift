@@ -33,6 +33,13 @@ enum Main {
     }
     var files = swiftFiles.map { (path: options.output + "/" + $0.name, text: $0.text) }
     if let folder = options.reference { files += generator.referenceFiles.map { (folder + "/" + $0.name, $0.text) } }
+    if let folder = options.openRPC {
+      guard case let documents = generator.openRPCFiles, !documents.isEmpty else {
+        throw Failure(
+          "The descriptions have no JSON-RPC methods, which is all that OpenRPC holds. Leave --openrpc out.")
+      }
+      files += documents.map { (folder + "/" + $0.name, $0.text) }
+    }
     for file in files { try Files.checkReplaceable(file.path) }
     for file in files {
       try Files.write(file.text, to: file.path)

@@ -18,6 +18,7 @@ struct Options {
       --category C         Put the coding members into NAME+C.swift
       --access LEVEL       public, package or internal (default: public)
       --reference FOLDER   Also write a Markdown reference there
+      --openrpc FOLDER     Also write the JSON-RPC methods there, as OpenRPC
       --embed NAME         Also write an enum NAME that holds the descriptions' text
 
     Examples:
@@ -25,7 +26,7 @@ struct Options {
       peerd-gen --prefix GP --category Coding --reference docs Places.json Billing.json
 
     """
-  private static let names = ["--output", "--prefix", "--category", "--access", "--reference", "--embed"]
+  private static let names = ["--output", "--prefix", "--category", "--access", "--reference", "--openrpc", "--embed"]
 
   private(set) var paths: [String] = []
   private(set) var access = Generator.Access.public
@@ -35,6 +36,7 @@ struct Options {
   var prefix: String { values["--prefix"] ?? "" }
   var category: String? { values["--category"] }
   var reference: String? { values["--reference"] }
+  var openRPC: String? { values["--openrpc"] }
   var embedding: String? { values["--embed"] }
 
   init(_ arguments: [String]) throws(Failure) {

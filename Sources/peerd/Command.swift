@@ -9,6 +9,8 @@ struct Command: Sendable {
   let operands: String
   let summary: String
   let settings: [Setting]
+  /// The names of those that help lists first. With none, it makes one list of all.
+  var mainOptions: [String] = []
   let examples: [String]
   /// Checks the settings, and returns the work.
   let prepare: @Sendable (Settings, Output) throws -> @Sendable () async throws -> Void
@@ -32,7 +34,8 @@ extension Settings {
       }
       let parts = argument.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false).map(String.init)
       guard let setting = known.first(where: { "--" + $0.name == parts[0] }) else {
-        let nearest = parts[0].drop { $0 == "-" }.nearest(in: known.map(\.name))
+        let nearest =
+          parts[0] == "-v" ? Command.verbose.name : parts[0].drop { $0 == "-" }.nearest(in: known.map(\.name))
         throw .unknown(what: "option", name: parts[0], nearest: nearest.map { "--" + $0 })
       }
       if parts.count == 2 {

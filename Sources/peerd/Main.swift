@@ -1,4 +1,5 @@
 import Basics
+import Daemon
 import FoundationEssentials
 import Glibc
 import PeerJobs
@@ -6,7 +7,7 @@ import PeerRuntime
 
 @main
 enum Main {
-  static let version = "0.1.0"
+  static let version = String(decoding: PackageResources.VERSION, as: UTF8.self).trimmed
   static let commands: [Command] = [
     .publish, .record, .play, .serve, .token, .loopback, .load, .doctor, .rooms, .probe, .devices, .run, .ctl, .status,
     .events,
@@ -54,6 +55,9 @@ enum Main {
       let text = try arguments.dropFirst().first.map { Help.text(for: try Self.command(named: $0)) } ?? Help.overview
       return { writeAll(text, to: STDOUT_FILENO) }
     }
+    if [Command.json, Command.verbose].contains(where: { name == "--" + $0.name }) {
+      throw UsageError.misplaced(name, fix: "peerd COMMAND " + name)
+    }
     let command = try command(named: name)
     if arguments.prefix(while: { $0 != "--" }).contains(where: { $0 == "--help" || $0 == "-h" }) {
       return { writeAll(Help.text(for: command), to: STDOUT_FILENO) }
@@ -66,9 +70,15 @@ enum Main {
 
   private static func command(named name: String) throws(UsageError) -> Command {
     guard let command = commands.first(where: { $0.name == name }) else {
-      throw .unknown(what: "command", name: name, nearest: name.nearest(in: commands.map(\.name)))
+      throw .unknown(what: "command", name: name, nearest: meant(by: name))
     }
     return command
+  }
+
+  private static func meant(by slip: String) -> String? {
+    if ["-v", "-V", "version"].contains(slip) { return "peerd --version" }
+    if ControlDescription.methods.contains(slip) { return "peerd ctl " + slip }
+    return slip.nearest(in: commands.map(\.name))
   }
 
   private static func fail(_ error: any Error, status: Int32) -> Never {

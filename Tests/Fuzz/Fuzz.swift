@@ -92,7 +92,7 @@ func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 @Sendable private func readLine(_ bytes: [UInt8]) {
   let text = String(decoding: bytes, as: UTF8.self)
   _ = (ICEServer(text), WebURL(text), try? HostAndPort(parsing: text), withoutSecrets(text), WebPath(text))
-  _ = (RecordingFolder.stem(for: text), iceServers(inLink: text), try? Assertion(text))
+  _ = (RecordingFolder.stem(for: text), iceServers(inLink: text), try? Assertion(text, about: Assertion.Subject.ofLoad))
   let (words, variables) = (Word.split(text), Variables(values: ["a": ["b": [1, "c"]]], optional: ["d"]))
   _ = (Word.holdSecret(words), words.map { try? $0.json(variables) }, Word.spelling(text))
   _ = try? Arguments(words, as: .unknown, variables: variables)

@@ -1,4 +1,4 @@
-"""`make bench`: peerd beside its peers, on one stream. It writes the table and the chart of docs/performance.md."""
+"""`make bench`: peerd beside its peers, on one stream. It writes docs/internals/performance.md and its chart."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""`make bench-calls`: live media for programs, and the mix. It prints the table in docs/live-media.md."""
+"""`make bench-calls`: live media for programs, and the mix. It prints the table in docs/reference/live-media.md."""
 
 import asyncio
 import itertools

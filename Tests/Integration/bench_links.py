@@ -42,7 +42,7 @@ def results(request):
     lines += [[*row, *(figures.get(sender, "") for sender in SENDERS)] for row, figures in rows.items()]
     print("\n\n" + (table := "".join(f"| {' | '.join(line)} |\n" for line in lines)))
     if not request.config.getoption("keyword") and not request.session.testsfailed:
-        page = ROOT / "docs/congestion.md"
+        page = ROOT / "docs/internals/congestion.md"
         page.write_text(re.sub(f"(?s){START}.*{END}", f"{START}\n{table}{END}", page.read_text()))
         page.with_suffix(".svg").write_text(chart(timelines, [(0, 2.5e6), (5, 6e5), (20, 2.5e6)], 40))
 

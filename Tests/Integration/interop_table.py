@@ -1,4 +1,4 @@
-"""Runs the interoperability tests, and writes the table in docs/interop.md from their results.
+"""Runs the interoperability tests, and writes the table in docs/internals/interop.md from their results.
 
 The table is written only if every row has tests that ran, and all of them passed. Arguments go to pytest.
 """
@@ -13,7 +13,7 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-PAGE = ROOT / "docs/interop.md"
+PAGE = ROOT / "docs/internals/interop.md"
 FILES = ["interop.py", "test_data_channels.py", "test_whip_mediamtx.py", "test_whip_server.py", "test_one_port.py"]
 
 MEDIA = "Send and receive VP8 and Opus, with peerd as offerer and as answerer"
@@ -85,7 +85,7 @@ def main():
         lines.append(f"| {' | '.join([peer, *origin(peer), shown])} | {len(tests & results.passed)} of {len(tests)} |")
     print(table := "\n".join(lines))
     if not is_whole:
-        sys.exit("Not every row ran and passed, so docs/interop.md is left as it was.")
+        sys.exit("Not every row ran and passed, so docs/internals/interop.md is left as it was.")
     PAGE.write_text(re.sub(r"^\| Peer \|.*(\n\|.*)*", lambda _: table, PAGE.read_text(), count=1, flags=re.MULTILINE))
 
 

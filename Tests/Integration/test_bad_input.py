@@ -46,7 +46,36 @@ async def test_wrong_usage(processes, arguments, phrases):
 async def test_help_lists_options_and_examples(processes):
     assert "loopback" in (await processes.run_peerd("--help")).passed().out
     text = (await processes.run_peerd("publish", "--help")).passed().out
-    assert "--to URL" in text and "Examples:" in text
+    assert "Main options:\n  --to URL" in text and "Network:" in text and "Examples:" in text
+    assert max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("slip", "hint"),
+    [
+        ("reload", "'peerd ctl reload'"),
+        ("-v", "'peerd --version'"),
+        ("publish test -v", "'--verbose'"),
+        ("--json status", "peerd COMMAND --json"),
+        ("run site.yaml", "peerd run --config site.yaml"),
+    ],
+)
+async def test_a_hint_fits_the_slip(processes, slip, hint):
+    outcome = await processes.run_peerd(*slip.split())
+    assert outcome.status == 2 and hint in outcome.err
+
+
+async def test_ctl_lists_its_methods_and_says_when_there_is_nothing_to_reload(processes, daemon):
+    assert "\n  reload " in (await processes.run_peerd("ctl")).passed().out
+    outcome = await processes.run_peerd("ctl", "reload", "--socket", daemon.socket)
+    assert outcome.status == 1 and "no config file" in outcome.err
+
+
+async def test_config_check_shows_a_turn_server_without_its_login(processes, tmp_path):
+    job = "{source: test, to: 'ws://example.org/room', ice-server: 'turn:ana:s3cret@example.org?transport=tcp'}"
+    (tmp_path / "a.yaml").write_text(f"publish:\n  door: {job}\n")
+    shown = (await processes.run_peerd("config", "check", tmp_path / "a.yaml", "--json")).passed().out
+    assert "turn:example.org:3478?transport=tcp" in shown and "s3cret" not in shown
 
 
 async def test_bad_files(processes, tmp_path, clip):

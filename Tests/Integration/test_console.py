@@ -72,7 +72,7 @@ async def test_a_newcomer_joins_a_room_and_sends_a_message(console, strict_room,
     assert (await until(lambda: ben.notified("sendMessage")))[0]["message"] == "Hello, it's $5 ✓"
     await terminal.shows("← sendMessage")
     assert (await room.report())["faults"] == []
-    # For docs/console.svg.
+    # For docs/reference/console.svg.
     if path := os.environ.get("PEERD_SCREENSHOT"):
         Path(path).write_text(terminal.screen.svg())
 

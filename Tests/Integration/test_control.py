@@ -182,7 +182,7 @@ async def test_ctl_status_and_events(daemon, processes, server, small_clip):
     assert started.passed().out == "id: job-1\n"
     await until(lambda: '{"event":"jobState","id":"job-1","state":"live"}' in events.out)
     table = (await processes.run_peerd("status", *socket)).out.splitlines()
-    assert table[1].split() == ["job-1", "publish", "live", str(small_clip), server.url]
+    assert table[1].split()[:-1] == ["job-1", "publish", "live", str(small_clip), server.url]
     stats = (await processes.run_peerd("ctl", "stats", "id=job-1", "--json", *socket)).json
     assert stats["connections"][0]["video"]["targetBitrate"] == 200_000
     for arguments, status, words in [(["stop", "id=x"], 1, "no job 'x'"), (["stat"], 2, "Did you mean 'stats'?")]:

@@ -42,7 +42,7 @@ def files_under(folder):
 def test_generated_files_are_not_stale(tmp_path):
     run("scripts/generate", PEERD_GEN, tmp_path)
     folders = {path.parent for path in files_under(tmp_path)}
-    assert {Path("Sources/Interfaces/Generated"), Path("docs/interfaces")} <= folders
+    assert {Path("Sources/Interfaces/Generated"), Path("docs/reference/interfaces")} <= folders
     for folder in folders:
         assert files_under(ROOT / folder) == files_under(tmp_path / folder), f"{folder} is stale. Run 'make generate'."
 

@@ -10,10 +10,11 @@ from support.processes import free_port, until
 
 
 def udp_sockets(pid):
+    """Those of its connections. A server's shared port is bound to every address, and they are not."""
     tables = [Path(f"/proc/{pid}/net/{name}") for name in ("udp", "udp6")]
     rows = [row.split() for table in tables if table.exists() for row in table.read_text().splitlines()[1:]]
     held = {os.path.realpath(each).rpartition("/")[2] for each in Path(f"/proc/{pid}/fd").iterdir()}
-    return [row[1] for row in rows if f"socket:[{row[9]}]" in held]
+    return [row[1] for row in rows if f"socket:[{row[9]}]" in held and row[1].partition(":")[0].strip("0")]
 
 
 def camera(media):
@@ -66,7 +67,7 @@ async def test_a_daemon_serves_publishes_and_records_with_no_connection(daemon, 
 
     await whip.watch(http, f"http://127.0.0.1:{port}/oak/whep?token=s3cret", viewer := aiortc())
     await until(lambda: len(viewer.pictures) >= 10)
-    assert viewer.tally.summary()["unreadable"] == 0 and udp_sockets(daemon.pid)
+    assert viewer.tally.summary()["unreadable"] == 0
 
     async def is_refused(job):
         summary = (await control.jobs())[job]

@@ -81,3 +81,9 @@ async def test_endless_fragments_end_the_connection_and_not_the_memory(driver, s
                 await asyncio.sleep(0)
     assert "too large" in (await until(lambda: driver.seen("disconnected")))[0]["reason"]
     assert memory_kib(driver.pid, "VmHWM") < before + 16 * 1024
+
+
+async def test_urls_codables_the_log_and_a_server_that_is_let_go(driver):
+    seen = await driver("tour")
+    assert (seen["server"], seen["pong"], seen["connections"]) == ("peerd", "pong", [False, True])
+    assert "Anyone who can reach" in seen["warnings"][0]

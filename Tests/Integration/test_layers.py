@@ -11,7 +11,7 @@ from support.daemon import start_daemon
 from support.hosts import Host
 from support.marks import BITS
 from support.one_port import CLIENTS, PORT, in_page, publish_beside, serve
-from support.page import assert_tile_plays, open_page, shown
+from support.page import assert_tile_plays, open_page, shown, statistics
 from support.processes import free_port, until
 
 LINKS = {"fast": None, "middling": "1mbit", "slow": "300kbit"}
@@ -37,7 +37,8 @@ setInterval(() => {
 const sendEncodings = [["l", 4, 150e3], ["m", 2, 500e3], ["h", 1, 1500e3]].map(
   ([rid, scaleResolutionDownBy, maxBitrate]) => ({ rid, scaleResolutionDownBy, maxBitrate }));
 track.contentHint = "motion";
-return post("source", arguments[0], undefined, (peer) => peer.addTransceiver(track, { direction: "sendonly", sendEncodings }))
+const addTrack = (peer) => peer.addTransceiver(track, { direction: "sendonly", sendEncodings });
+return post("source", arguments[0], undefined, addTrack)
   .then(() => {
     const [sender] = clients.source.getSenders();
     return sender.setParameters({ ...sender.getParameters(), degradationPreference: "maintain-resolution" });
@@ -177,10 +178,9 @@ async def test_a_tile_gets_the_layer_that_fits_it_and_none_when_off_screen(proce
         return browser.execute_script("return shown.at(-1)[1]")
 
     async def has_stopped():
-        count = "return connections[0].getStats().then((all) => [...all.values()].find((s) => s.framesDecoded).framesDecoded)"
-        before = browser.execute_script(count)
+        before = statistics(browser, "video")["framesDecoded"]
         await asyncio.sleep(1)
-        return browser.execute_script(count) == before
+        return statistics(browser, "video")["framesDecoded"] == before
 
     restyle(height="170px")
     await until(lambda: latest_size() == "320x180")

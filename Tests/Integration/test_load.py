@@ -58,17 +58,22 @@ async def test_rooms_are_loaded_and_the_reports_agree(load, server, tmp_path, br
     url = server.url + "?key=s3cret"
     crowd = ("--room", "lab-{n}", "--publishers", 2, "--subscribers", 6, "--verify", "30%")
     rules = ("--assert", "firstFrame.p95 < 20s", "--assert", "delay.p50<0.001ms", "--assert", "loss<=0")
+    rules += ("--assert", "frameRate>1")
     outcome = await load("--to", url, *crowd, *rules, "--junit", junit, "--html", page, seconds=2.5)
 
     assert outcome.status == 1 and "delay.p50<0.001ms: it was" in outcome.err
     assert_delivered(report := outcome.json, subscribers=6, verified=2)
     assert report["verified"]["beeps"] >= 2
-    assert [each["passed"] for each in report["assertions"]] == [True, False, True]
+    assert [each["passed"] for each in report["assertions"]] == [True, False, True, True]
     cases = ElementTree.parse(junit).iter("testcase")
     assert [case.get("name") for case in cases if case.find("failure") is not None] == ["delay.p50<0.001ms"]
     browser.get(page.as_uri())
     assert "FAILED delay.p50<0.001ms it was" in browser.find_element("tag name", "body").text
     assert browser.execute_script("return document.querySelector('path').getTotalLength()") > 100
+    assert browser.find_element("tag name", "tr").text.startswith("FAILED")
+    text = browser.find_element("tag name", "body").text
+    assert all(part in text for part in ("Version peerd 0.", "Date 20", "Impairments None", "--assert 'loss<=0'"))
+    assert len(browser.find_elements("class name", "threshold")) == 2
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
     assert "s3cret" not in outcome.out + outcome.err + junit.read_text() + page.read_text()
 
@@ -242,13 +247,16 @@ async def test_the_daemon_runs_a_load_for_as_long_as_its_socket(processes, serve
 
 
 @pytest.mark.parametrize(("verify", "stage"), [("100%", "verify"), ("0", "media")])
-async def test_sound_that_stops_fails_the_run(processes, host, verify, stage):
+async def test_sound_that_stops_fails_the_run(processes, host, media, verify, stage):
+    # Beside less video, the missing sound would look like congestion, and the server would stop the video too.
+    grainy = media("grainy.mp4", "-vf", "noise=alls=60:allf=t", "-preset", "ultrafast", size="256x192")
     server = await processes.peerd("serve", "--listen", f"{host.gateway}:8443")
     await until(lambda: server.out)
     options = "--subscribers", 1, "--verify", verify, "--duration", 6.5, "--json"
-    run = await host.peerd("load", *SMALL, "--to", f"ws://{host.gateway}:8443/room", *options)
+    run = await host.peerd("load", grainy, "--video-bitrate=4M", "--to", f"ws://{host.gateway}:8443/room", *options)
     await until(lambda: "Holding" in run.err)
     await asyncio.sleep(1)
-    host.rule("filter", "input", "meta l4proto udp @th,64,2 2 @th,73,7 111 drop")  # RTP with Opus's payload type.
+    # RTP with the payload type of Opus, or of its redundant form.
+    host.rule("filter", "input", "meta l4proto udp @th,64,2 2 @th,73,7 { 111, 63 } drop")
     outcome = await run.finish()
     assert outcome.status == 1 and stages(outcome.json) == {stage: 1} and "sound" in outcome.err.splitlines()[-1]

@@ -1,5 +1,7 @@
 """`peerd loopback` passes on a good path, and names the stage at which a bad one fails."""
 
+from xml.etree import ElementTree
+
 import pytest
 
 from support.processes import ISOLATED, PEERD
@@ -76,3 +78,15 @@ async def test_it_passes_over_a_round_trip_of_two_seconds(processes):
     report = (await processes.run_peerd("loopback", *options)).passed().json
     assert report["video"]["framesDecoded"] == report["video"]["framesSent"] and report["audio"]["beepsHeard"] == 3
     assert report["video"]["delayMs"]["p50"] > 2000 and abs(report["avOffsetMs"]) < 50
+
+
+async def test_rules_decide_the_verdict_and_go_into_junit(processes, tmp_path):
+    rules = ["--assert", "psnr.mean>25", "--assert", "delay.p95<0.001ms", "--assert", "fps>5"]
+    options = ["--size", "320x240", "--duration", "2", "--json", "--junit", tmp_path / "a.xml"]
+    outcome = await processes.run_peerd("loopback", *rules, *options)
+    assert (outcome.status, outcome.json["failedStage"]) == (1, "assert") and "delay.p95<0.001ms: it was" in outcome.err
+    assert [each["passed"] for each in outcome.json["assertions"]] == [True, False, True]
+    cases = list(ElementTree.parse(tmp_path / "a.xml").iter("testcase"))
+    assert [case.find("failure") is None for case in cases] == [True, True, False, True]
+    refused = await processes.run_peerd("loopback", "--assert", "join<1s")
+    assert refused.status == 2 and "connect, firstFrame" in refused.err

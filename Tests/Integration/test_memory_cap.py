@@ -287,7 +287,9 @@ async def test_an_offer_to_the_daemon_has_64_sections_and_256_kib(daemon):
 
 
 @pytest.mark.parametrize("inline", [1500, 0], ids=["in the offer", "trickled"])
-async def test_only_the_first_64_candidates_are_checked(server, enter, inline):
+async def test_only_the_first_64_candidates_are_checked(processes, enter, inline):
+    # On its shared port a server checks none.
+    server = await processes.host("serve", "--ports", "20000-20100", under=cap(CAP_MIB))
     with contextlib.ExitStack() as stack:
         ports = [stack.enter_context(socket.socket(type=socket.SOCK_DGRAM)) for _ in range(1500)]
         for port in ports:

@@ -103,7 +103,10 @@ class Call:
             earlier = latest
             await asyncio.sleep(0.4)
         await self.pause(False)
-        return latest[0] - latest[1], latest[2] - latest[3]
+        times = [each["time"] for each in self.driver.seen("picture", track=self.theirs[name])]
+        assert len(set(times)) == len(times), "peerd decoded a frame twice"
+        # Now and then Chromium has sent one frame more than it counts.
+        return latest[0] - latest[1], max(0, latest[2] - latest[3])
 
     async def pause(self, paused):
         await self.peerd("track.pause", paused=paused)

@@ -25,7 +25,7 @@ async def test_it_forwards_between_aiortc_peers(server, enter, aiortc, small_cli
         assert peer.tally.beeps
 
     order = [each.get("method") or next(iter(each["result"])) for each in ben.received]
-    assert order == ["value", "participantPublished", "sdpAnswer", "iceCandidate"]
+    assert order == ["value", "participantPublished", "sdpAnswer", "iceCandidate", "iceCandidate"]  # UDP and TCP.
     assert isinstance(ben.notified("iceCandidate")[0]["sdpMid"], str)
     assert await ben.refusal("receiveVideoFrom", sender="a_na_webcam", sdpOffer="v=0") == 302
     assert await ana.refusal("publishVideo", sdpOffer="v=0", doLoopback=False) == -1
@@ -151,8 +151,10 @@ async def test_slow_requests_give_way_and_are_cut_off(processes, enter, http):
 async def test_it_listens_on_loopback_unless_told_otherwise(processes):
     server = await processes.peerd("serve")
     assert await until(lambda: server.out) == "Open http://127.0.0.1:8443/\n"
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("10.77.0.1", 8443))
+    # That address takes media, and no request.
+    reader, writer = await asyncio.open_connection("10.77.0.1", 8443)
+    writer.write(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    assert await reader.read() == b""
     exposed = await processes.peerd("serve", "--listen", "0.0.0.0:0")
     await until(lambda: "Anyone who can reach" in exposed.err)
 

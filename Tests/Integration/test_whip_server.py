@@ -155,8 +155,10 @@ async def test_chromium_restarts_ice_when_its_path_is_cut(server, browser, http,
     await until(lambda: len(viewer.pictures) > 10)
 
     first = browser.execute_script("return peer.remoteDescription.sdp")
-    for port in set(re.findall(r"a=candidate:.* (\d+) typ", first)):
-        Host().rule("filter", "input", f"udp dport {port} drop")
+    for port in set(
+        re.findall(r"a=candidate:.* (\d+) typ", browser.execute_script("return peer.localDescription.sdp"))
+    ):
+        Host().rule("filter", "input", f"udp sport {port} drop")
     request.addfinalizer(lambda: Host().sh("nft delete table inet t"))
     await asyncio.to_thread(browser.execute_script, "return restart()")
     second = browser.execute_script("return peer.remoteDescription.sdp")

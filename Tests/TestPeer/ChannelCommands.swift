@@ -30,7 +30,7 @@ actor ChannelCommands {
       let bytes = command["binary"]?.string.flatMap { Data(base64Encoded: $0) }
       try await channel.send(bytes.map { .binary(Array($0)) } ?? .text(command.text("text")))
     case "peer.channel.receive":
-      switch await channel.receive() {
+      switch await channel.first(where: { _ in true }) {
       case .text(let text): return ["text": .string(text)]
       case .binary(let bytes): return ["binary": .string(Data(bytes).base64EncodedString())]
       case nil: break

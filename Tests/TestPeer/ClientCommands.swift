@@ -27,7 +27,7 @@ final class ClientCommands {
     client.onNotification = { emit(["event": "notification", "method": .string($0), "params": $1 ?? .null]) }
     client.onDisconnect = { emit(["event": "disconnected", "reason": "\($0)"]) }
     client.onRequest = { method, params in
-      guard method == "echo" else { throw JSONRPCError.methodNotFound(method) }
+      guard method == "echo" else { throw DispatchError.unknownMethod(method, known: ["echo"]) }
       return params ?? .null
     }
     return client

@@ -25,6 +25,7 @@ enum Main {
             case "job.": try await jobs.run(name, command)
             case "join": try await joined.run(name, command)
             case "web.": try await web.run(name, command)
+            case "tour": try await tourOfTheLibrary()
             case "heap": JSONValue(heapBytesInUse())
             default: try await clients.run(name, command)
             }

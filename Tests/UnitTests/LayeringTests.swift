@@ -1,13 +1,13 @@
 import Foundation
 import Testing
 
-/// SwiftPM lets a target import whatever happens to be built, so the table in docs/architecture.md is enforced here.
+/// SwiftPM lets a target import whatever happens to be built, so the table in docs/internals/architecture.md is enforced here.
 @Suite struct LayeringTests {
   private static let system: Set<String> = ["Glibc", "Synchronization", "FoundationEssentials"]
 
   /// Each row is: | `Target` | job | `Import`, `Import` |
   private static func documentedImports() throws -> [String: [String]] {
-    let text = try String(contentsOf: repositoryRoot.appending(path: "docs/architecture.md"), encoding: .utf8)
+    let text = try String(contentsOf: repositoryRoot.appending(path: "docs/internals/architecture.md"), encoding: .utf8)
     let rows = text.split(separator: "\n").filter { $0.hasPrefix("| `") }.map { $0.split(separator: "|") }
     return Dictionary(
       rows.map { row in (String(row[0].split(separator: "`")[1]), row[2].matches(of: /`(\w+)`/).map { String($0.1) }) }
@@ -45,7 +45,7 @@ import Testing
   @Test func theLibrarySpellsNoFlag() throws {
     let commandLine = [
       "peerd/", "peerd-gen/", "Console/", "Daemon/", "Interfaces/Generated/", "PeerJobs/Settings/", "PeerJobs/Load/",
-      "PeerJobs/Loopback/", "PeerJobs/Doctor/",
+      "PeerJobs/Loopback/", "PeerJobs/Doctor/", "PeerJobs/Verdicts/",
     ]
     for (file, lines) in try Self.sourceFiles() where !commandLine.contains(where: file.hasPrefix) {
       #expect(Self.linesWithFlags(in: lines) == [], "in \(file)")

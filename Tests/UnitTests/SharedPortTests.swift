@@ -14,8 +14,8 @@ import Testing
 
   @Test func onlyACheckWithThePasswordIsAnswered() throws {
     #expect(request.withUnsafeBytes(ConnectivityCheck.init)?.usernameFragment == "serv")
-    let answer = try #require(answer(request))
-    #expect(answer.isSuccess && answer.isNomination && answer.response[8..<20] == request[8..<20])
+    let given = try #require(answer(request))
+    #expect(given.isSuccess && given.isNomination && given.response[8..<20] == request[8..<20])
     #expect(self.answer(request, password: "another") == nil)
     for damaged in mutations(of: request, count: 2000) where damaged != request {
       #expect(self.answer(damaged) == nil)

@@ -2,6 +2,7 @@
 public enum Codec: String, Sendable, CaseIterable {
   case opus, vp8, h264
 
+  /// Audio or video.
   public var kind: MediaKind { MediaCodec(self).kind }
 
   /// A codec that has no case here appears as Opus or VP8. Only a program that asks for such a codec meets one.
@@ -11,6 +12,7 @@ public enum Codec: String, Sendable, CaseIterable {
 }
 
 extension MediaCodec {
+  /// The same codec, in the open type.
   public init(_ codec: Codec) {
     switch codec {
     case .opus: self = .opus
@@ -27,6 +29,7 @@ extension EncodedFrame {
     set { mediaCodec = MediaCodec(newValue) }
   }
 
+  /// A frame of Opus, VP8 or H.264.
   public init(codec: Codec, data: [UInt8], isKeyFrame: Bool, captureTime: Instant) {
     self.init(MediaCodec(codec), data: data, isKeyFrame: isKeyFrame, captureTime: captureTime)
   }

@@ -6,7 +6,9 @@ public protocol JSONCodable: Codable, Sendable, Equatable {
 }
 
 extension JSONCodable {
+  /// Reads the fields as they are on the wire.
   public init(from decoder: any Decoder) throws { try self.init(decoding: JSONValue(from: decoder)) }
+  /// Writes the fields as they are on the wire.
   public func encode(to encoder: any Encoder) throws { try encoded().encode(to: encoder) }
 }
 
@@ -14,16 +16,19 @@ extension JSONCodable {
 public struct FieldReader {
   private let members: JSONObject
 
+  /// Throws unless the value is an object.
   public init(_ json: JSONValue) throws(JSONShapeError) {
     guard let members = json == .null ? [:] : json.object else { throw .invalid(path: "", expected: "an object") }
     self.members = members
   }
 
+  /// Nil if the field is absent or null.
   public func optional<Value>(_ name: String, _ type: WireType<Value>) throws(JSONShapeError) -> Value? {
     guard let json = members[name], json != .null else { return nil }
     do { return try type.decode(json) } catch { throw error.under(name) }
   }
 
+  /// Throws if the field is absent or null.
   public func required<Value>(_ name: String, _ type: WireType<Value>) throws(JSONShapeError) -> Value {
     guard let value = try optional(name, type) else { throw .missing(path: name) }
     return value
@@ -34,10 +39,13 @@ public struct FieldReader {
 public struct FieldWriter {
   private var members: JSONObject = [:]
 
+  /// Starts with no fields.
   public init() {}
 
+  /// The object so far.
   public var json: JSONValue { .object(members) }
 
+  /// Adds a field, unless its value is nil.
   public mutating func add<Value>(_ name: String, _ value: Value?, _ type: WireType<Value>) {
     members[name] = value.map(type.encode)
   }
@@ -48,8 +56,10 @@ public struct FieldWriter {
 public struct Indirect<Value: Sendable & Equatable>: Sendable, Equatable {
   private var box: [Value]
 
+  /// Holds the value.
   public init(wrappedValue: Value) { box = [wrappedValue] }
 
+  /// The value that it holds.
   public var wrappedValue: Value {
     get { box[0] }
     set { box[0] = newValue }
@@ -91,6 +101,7 @@ extension JSONValue: Codable {
     }
   }
 
+  /// Writes the value to any encoder.
   public func encode(to encoder: any Encoder) throws {
     switch self {
     case .null: try Bool?.none.encode(to: encoder)

@@ -1,6 +1,7 @@
 import FoundationEssentials
 
 extension JSONValue {
+  /// The JSON that a value encodes to.
   public init(encoding value: some Encodable) throws {
     // `JSONEncoder` would shuffle the fields.
     if let value = value as? any JSONCodable {
@@ -10,6 +11,14 @@ extension JSONValue {
     }
   }
 
+  /// An object with variables in it, which a literal cannot have: `JSONValue(object: ["user": name, "count": count])`.
+  public init(object members: KeyValuePairs<String, any Encodable & Sendable>) throws {
+    var object: JSONObject = [:]
+    for (name, value) in members { object[name] = try value as? JSONValue ?? JSONValue(encoding: value) }
+    self = .object(object)
+  }
+
+  /// Decodes it. The error gives the path of what does not fit.
   public func decoded<Value: Decodable>(as _: Value.Type = Value.self) throws(JSONShapeError) -> Value {
     try decoded(as: Value.self, dates: .deferredToDate)
   }
@@ -42,11 +51,12 @@ extension JSONValue {
 }
 
 /// Well-formed JSON that is not what a message needs.
-public enum JSONShapeError: Error, Equatable, CustomStringConvertible {
+public enum JSONShapeError: DescribedError, Equatable {
   case missing(path: String)
   case wrongType(path: String)
   case invalid(path: String, expected: String)
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .missing(let path): "\(path.isEmpty ? "The value" : path.quoted) is missing"

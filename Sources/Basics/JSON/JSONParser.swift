@@ -1,8 +1,13 @@
-public struct JSONSyntaxError: Error, Equatable, CustomStringConvertible {
+/// Text that is not JSON.
+public struct JSONSyntaxError: DescribedError, Equatable {
+  /// From 1.
   public let line: Int
+  /// From 1, in characters.
   public let column: Int
+  /// What would have been right at that place.
   public let expected: String
 
+  /// What went wrong, for a person to read.
   public var description: String { "The JSON is malformed at line \(line), column \(column): expected \(expected)." }
 }
 
@@ -10,6 +15,12 @@ extension JSONValue {
   /// Reads RFC 8259 JSON, nested at most 64 deep. A byte order mark is ignored (section 8.1).
   public init(parsing text: String) throws(JSONSyntaxError) {
     var parser = JSONParser(bytes: Array(text.withoutByteOrderMark.utf8))
+    self = try parser.document()
+  }
+
+  /// Also takes comments, and line ends inside strings, as Kurento's own files have.
+  package init(parsingLeniently text: String) throws(JSONSyntaxError) {
+    var parser = JSONParser(bytes: Array(text.withoutByteOrderMark.utf8), isLenient: true)
     self = try parser.document()
   }
 
@@ -45,6 +56,7 @@ private struct JSONParser {
   let bytes: [UInt8]
   var position = 0
   var offsets: [Int]?
+  var isLenient = false
 
   mutating func document() throws(JSONSyntaxError) -> JSONValue {
     let document = try value(depth: 0)
@@ -102,7 +114,7 @@ private struct JSONParser {
 
   private mutating func restOfString() throws(JSONSyntaxError) -> String {
     var text: [UInt8] = []
-    while let byte = next, byte >= UInt8(ascii: " ") {
+    while let byte = next, byte >= UInt8(ascii: " ") || isLenient {
       position += 1
       switch byte {
       case UInt8(ascii: "\""): return String(decoding: text, as: UTF8.self)
@@ -166,9 +178,16 @@ private struct JSONParser {
     while let byte = next {
       switch Unicode.Scalar(byte) {
       case " ", "\n", "\r", "\t": position += 1
+      case "/" where isLenient: guard skipComment() else { return }
       default: return
       }
     }
+  }
+
+  private mutating func skipComment() -> Bool {
+    guard let end = take("//") ? "\n" : take("/*") ? "*/" : nil else { return false }
+    while next != nil, !take(end) { position += 1 }
+    return true
   }
 
   private mutating func takeToken(_ text: String) -> Bool {

@@ -6,6 +6,7 @@ public protocol CallTransport: Sendable {
 
 /// One call of a generated client.
 public struct RemoteCall: Sendable, Equatable {
+  /// Whether it goes by HTTP or by JSON-RPC, and how.
   public enum Kind: Sendable, Equatable {
     /// The verb is in upper case.
     case http(verb: String, path: WebPath)
@@ -15,6 +16,7 @@ public struct RemoteCall: Sendable, Equatable {
 
   /// As the description spells it.
   public var method: String
+  /// How it is sent.
   public var kind: Kind
   /// The `request` of an HTTP method, or the `params` of a JSON-RPC one.
   public var body: JSONValue?
@@ -25,15 +27,18 @@ public struct RemoteCall: Sendable, Equatable {
   /// False if the method describes no reply, so that whatever comes need not be JSON.
   public private(set) var readsReply = false
 
+  /// A call with no arguments yet.
   public init(_ method: String, _ kind: Kind) {
     self.method = method
     self.kind = kind
   }
 
+  /// Sends it, and ignores what the reply holds.
   public nonisolated(nonsending) func send(over transport: any CallTransport) async throws {
     _ = try await transport.send(self)
   }
 
+  /// Sends it, and reads the reply as that type.
   public nonisolated(nonsending) func send<Reply>(over transport: any CallTransport, reading type: WireType<Reply>)
     async throws -> Reply
   {
@@ -44,11 +49,13 @@ public struct RemoteCall: Sendable, Equatable {
   }
 }
 
-public enum CallError: Error, Sendable, Equatable, CustomStringConvertible {
+/// Why a described call could not be sent, or its reply not read.
+public enum CallError: DescribedError, Sendable, Equatable {
   case malformedReply(method: String, JSONShapeError)
   case needsHTTP(method: String)
   case unknownSection(String, method: String)
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .malformedReply(let method, let fault):
@@ -63,13 +70,14 @@ public enum CallError: Error, Sendable, Equatable, CustomStringConvertible {
 }
 
 /// Why a generated dispatcher did not call the server.
-public enum DispatchError: Error, Sendable, Equatable, CustomStringConvertible {
+public enum DispatchError: DescribedError, Sendable, Equatable {
   case unknownMethod(String, known: [String])
   case invalidParams(JSONShapeError)
 
   /// JSON-RPC's standard code.
   public var code: Int { if case .unknownMethod = self { -32601 } else { -32602 } }
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .unknownMethod(let method, let known):
@@ -80,6 +88,7 @@ public enum DispatchError: Error, Sendable, Equatable, CustomStringConvertible {
 }
 
 extension WireType {
+  /// Reads a request's params, as a generated dispatcher does.
   public func decodeParams(_ params: JSONValue?) throws(DispatchError) -> Value {
     do { return try decode(params ?? .null) } catch { throw .invalidParams(error) }
   }

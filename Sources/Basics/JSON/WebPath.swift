@@ -1,12 +1,16 @@
 /// A path below a service's URL. What is interpolated is escaped, so `"users/\(name)"` has two segments for any name.
 public struct WebPath: Sendable, Equatable, ExpressibleByStringInterpolation, CustomStringConvertible {
+  /// Escapes what is interpolated, so that each value stays one segment.
   public struct StringInterpolation: StringInterpolationProtocol {
     fileprivate var path = WebPath()
 
+    /// Starts an empty path.
     public init(literalCapacity: Int, interpolationCount: Int) {}
 
+    /// Adds text whose slashes part segments.
     public mutating func appendLiteral(_ literal: String) { path.description += WebPath(literal).description }
 
+    /// Adds a value, escaped.
     public mutating func appendInterpolation(_ value: some LosslessStringConvertible) {
       if !path.description.contains("?") { path.parameterSegments.insert(path.description.count { $0 == "/" }) }
       path.description += percentEncoded(value.description)
@@ -29,7 +33,9 @@ public struct WebPath: Sendable, Equatable, ExpressibleByStringInterpolation, Cu
     }
   }
 
+  /// A path whose slashes part segments.
   public init(stringLiteral text: String) { self.init(text) }
+  /// A path with escaped values in it.
   public init(stringInterpolation: StringInterpolation) { self = stringInterpolation.path }
 
   /// A parameter that no escaping can make a segment: with it, the path would name another resource.

@@ -2,7 +2,9 @@ import FoundationEssentials
 
 /// How the values of one IDL type are written in JSON.
 public struct WireType<Value>: Sendable {
+  /// Reads a value from its JSON.
   public let decode: @Sendable (JSONValue) throws(JSONShapeError) -> Value
+  /// Writes a value as JSON.
   public let encode: @Sendable (Value) -> JSONValue
 }
 
@@ -19,6 +21,7 @@ extension WireType {
     encode = write
   }
 
+  /// An array of that type.
   public static func array<Element>(_ element: WireType<Element>) -> Self where Value == [Element] {
     Self { json throws(JSONShapeError) in
       guard let items = json.array else { throw .invalid(path: "", expected: "an array") }
@@ -64,6 +67,7 @@ extension JSONValue {
 }
 
 extension WireType<Bool> {
+  /// True or false.
   public static var bool: Self {
     Self(
       "true or false", read: { $0.unquoted.bool ?? $0.integer.flatMap { [0: false, 1: true][$0] } },
@@ -72,28 +76,34 @@ extension WireType<Bool> {
 }
 
 extension WireType<Int32> {
+  /// A whole number of 32 bits.
   public static var int32: Self {
     Self("a whole number of 32 bits", read: { $0.exactInteger() }, write: { .integer(Int64($0)) })
   }
 }
 
 extension WireType<Int64> {
+  /// A whole number of 64 bits.
   public static var int64: Self {
     Self("a whole number of 64 bits", read: { $0.exactInteger() }, write: { .integer($0) })
   }
 }
 
 extension WireType<Double> {
+  /// Any number.
   public static var double: Self { Self("a number", read: { $0.unquoted.double }, write: { .double($0) }) }
 }
 
 extension WireType<String> {
+  /// Text.
   public static var string: Self { Self("a string", read: { $0.string }, write: { .string($0) }) }
 }
 
 extension WireType<JSONValue> {
+  /// Any JSON, as it is.
   public static var raw: Self { Self("JSON", read: { $0 }, write: { $0 }) }
 
+  /// JSON inside a string.
   public static var rawstr: Self {
     Self(
       "a string that holds JSON", read: { $0.string.flatMap { try? JSONValue(parsing: $0) } },
@@ -152,12 +162,14 @@ extension WireType<Date> {
 }
 
 extension WireType where Value: JSONCodable {
+  /// A generated struct, as an object.
   public static var structure: Self {
     Self(decode: { json throws(JSONShapeError) in try Value(decoding: json) }, encode: { $0.encoded() })
   }
 }
 
 extension WireType where Value: RawRepresentable & CaseIterable & Sendable, Value.RawValue == String {
+  /// A generated enum, as its raw value.
   public static var enumeration: Self {
     let choices = Value.allCases.map(\.rawValue.quoted).joined(separator: ", ")
     return Self(
@@ -166,6 +178,7 @@ extension WireType where Value: RawRepresentable & CaseIterable & Sendable, Valu
 }
 
 extension WireType where Value: RawRepresentable & CaseIterable & Sendable, Value.RawValue == Int {
+  /// A generated enum, as its raw value.
   public static var enumeration: Self {
     let choices = Value.allCases.map { String($0.rawValue) }.joined(separator: ", ")
     return Self(

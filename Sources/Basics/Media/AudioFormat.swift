@@ -8,6 +8,7 @@ public struct AudioFormat: Sendable, Hashable {
   /// 1 or 2.
   public var channels: Int
 
+  /// `rate` is in hertz.
   public init(rate: Int, channels: Int = 1) {
     self.rate = rate
     self.channels = channels

@@ -4,6 +4,7 @@ extension MediaCodec: CaseIterable {
   /// In order of preference.
   public static let allCases: [MediaCodec] = [.opus, .vp8, .h264, .vp9, .av1, .h265, .pcmu, .pcma]
 
+  /// Opus (RFC 7587), the usual audio codec.
   public static let opus = MediaCodec(
     Row(
       id: "opus", kind: .audio, clockRate: 48_000,
@@ -13,6 +14,7 @@ extension MediaCodec: CaseIterable {
       payloadFormat: .wholeFrames, bitstream: Opus.self, ffmpegName: "opus", fitsWebM: true,
       encoder: .libopus, decoder: .libopus, isDefault: true))
 
+  /// VP8 (RFC 7741), the usual video codec.
   public static let vp8 = MediaCodec(
     Row(
       id: "vp8", kind: .video,
@@ -20,6 +22,7 @@ extension MediaCodec: CaseIterable {
       payloadFormat: .vp8, bitstream: VP8.self, ffmpegName: "vp8", fitsWebM: true,
       encoder: .libvpx, decoder: .libvpx, isDefault: true))
 
+  /// H.264 (RFC 6184).
   public static let h264 = MediaCodec(
     Row(
       id: "h264", kind: .video,
@@ -30,6 +33,7 @@ extension MediaCodec: CaseIterable {
       payloadFormat: .nalUnits(.h264), bitstream: H264.self, ffmpegName: "h264", fitsWebM: false,
       encoder: .library, decoder: .library, isDefault: true))
 
+  /// VP9 (RFC 9628).
   public static let vp9 = MediaCodec(
     Row(
       id: "vp9", kind: .video,
@@ -37,6 +41,7 @@ extension MediaCodec: CaseIterable {
       payloadFormat: .vp9, bitstream: VP9.self, ffmpegName: "vp9", fitsWebM: true,
       encoder: .libvpx, decoder: .library))
 
+  /// AV1.
   public static let av1 = MediaCodec(
     Row(
       id: "av1", kind: .video,
@@ -44,6 +49,7 @@ extension MediaCodec: CaseIterable {
       payloadFormat: .av1, bitstream: AV1.self, ffmpegName: "av1", fitsWebM: true,
       encoder: .library, decoder: .library))
 
+  /// H.265 (RFC 7798).
   public static let h265 = MediaCodec(
     Row(
       id: "h265", kind: .video,
@@ -54,6 +60,7 @@ extension MediaCodec: CaseIterable {
       payloadFormat: .nalUnits(.h265), bitstream: H265.self, ffmpegName: "hevc", fitsWebM: false,
       encoder: nil, decoder: .library))
 
+  /// G.711 with the mu-law.
   public static let pcmu = MediaCodec(
     Row(
       id: "pcmu", kind: .audio, clockRate: 8000,
@@ -61,6 +68,7 @@ extension MediaCodec: CaseIterable {
       payloadFormat: .wholeFrames, bitstream: PCMU.self, ffmpegName: "pcm_mulaw", fitsWebM: false,
       encoder: .library, decoder: .library))
 
+  /// G.711 with the A-law.
   public static let pcma = MediaCodec(
     Row(
       id: "pcma", kind: .audio, clockRate: 8000,

@@ -1,16 +1,22 @@
+/// Audio or video.
 public enum MediaKind: String, Sendable, CaseIterable {
   case audio, video
 }
 
+/// The size of a picture.
 public struct VideoSize: Sendable, Hashable, CustomStringConvertible {
+  /// In pixels.
   public var width: Int
+  /// In pixels.
   public var height: Int
 
+  /// In pixels.
   public init(width: Int, height: Int) {
     self.width = width
     self.height = height
   }
 
+  /// As in `640x480`.
   public var description: String { "\(width)x\(height)" }
 
   /// No frame with a longer side is encoded or decoded.
@@ -24,8 +30,11 @@ public struct VideoSize: Sendable, Hashable, CustomStringConvertible {
 
 /// A frame of video in I420 (BT.601, limited range): the Y, U and V planes in turn, with no padding.
 public struct VideoFrame: Sendable {
+  /// In pixels.
   public let size: VideoSize
+  /// The Y, U and V planes, one after another.
   public package(set) var pixels: [UInt8]
+  /// When the picture was taken.
   public var captureTime: Instant
 
   /// Returns nil unless `pixels` holds exactly one frame of that size.
@@ -80,13 +89,17 @@ public struct VideoFrame: Sendable {
 
 /// Audio as interleaved stereo at 48 kHz.
 public struct AudioFrame: Sendable {
+  /// In hertz.
   public static let sampleRate = 48_000
+  /// Left and right.
   public static let channels = 2
 
+  /// Left and right in turn.
   public var samples: [Int16]
   /// When the first sample was captured.
   public var captureTime: Instant
 
+  /// `captureTime` is that of the first sample.
   public init(samples: [Int16], captureTime: Instant) {
     self.samples = samples
     self.captureTime = captureTime
@@ -94,6 +107,7 @@ public struct AudioFrame: Sendable {
 
   /// The number of samples in each channel.
   public var length: Int { samples.count / Self.channels }
+  /// How long it plays.
   public var duration: Duration { .ticks(Int64(length), rate: Self.sampleRate) }
 
   package static func silence(length: Int, captureTime: Instant) -> AudioFrame {
@@ -104,12 +118,17 @@ public struct AudioFrame: Sendable {
 /// One packet of audio, or one frame of video. H.264 and H.265 are in Annex B form, and AV1 is a temporal unit whose
 /// OBUs state their sizes.
 public struct EncodedFrame: Sendable {
+  /// The codec of `data`.
   public var mediaCodec: MediaCodec
+  /// The frame's bytes. H.264 and H.265 are in Annex B form.
   public var data: [UInt8]
+  /// Whether a decoder can start here.
   public var isKeyFrame: Bool
+  /// When its picture or its first sample was taken.
   public var captureTime: Instant
   package var packetsLostBefore = 0
 
+  /// A frame with those bytes.
   public init(_ codec: MediaCodec, data: [UInt8], isKeyFrame: Bool, captureTime: Instant) {
     mediaCodec = codec
     self.data = data
@@ -117,13 +136,16 @@ public struct EncodedFrame: Sendable {
     self.captureTime = captureTime
   }
 
+  /// Audio or video.
   public var kind: MediaKind { mediaCodec.kind }
 }
 
+/// A picture, or a stretch of audio.
 public enum DecodedFrame: Sendable {
   case audio(AudioFrame)
   case video(VideoFrame)
 
+  /// When its picture or its first sample was taken.
   public var captureTime: Instant {
     switch self {
     case .audio(let frame): frame.captureTime

@@ -51,6 +51,7 @@ public struct MediaCodec: Sendable {
     self.row = UnsafePointer(storage)
   }
 
+  /// Audio or video.
   public var kind: MediaKind { row.pointee.kind }
   /// Of RTP timestamps. For audio, it is also the sample rate.
   package var clockRate: Int { row.pointee.clockRate }
@@ -90,16 +91,20 @@ public struct MediaCodec: Sendable {
 }
 
 extension MediaCodec: RawRepresentable, CustomStringConvertible {
+  /// By its name in lower case, such as `vp8`. Nil for one that peerd does not know.
   public init?(rawValue: String) { self.init { $0.rawValue == rawValue } }
 
   /// Its name in JSON and on the command line.
   public var rawValue: String { row.pointee.id }
+  /// Its name in lower case.
   public var description: String { rawValue }
 }
 
 // What `RawRepresentable` supplies would compare strings, for each packet.
 extension MediaCodec: Hashable {
+  /// Whether they are the same codec.
   public static func == (left: MediaCodec, right: MediaCodec) -> Bool { left.row == right.row }
+  /// Whether they are different codecs.
   public static func != (left: MediaCodec, right: MediaCodec) -> Bool { left.row != right.row }
 }
 

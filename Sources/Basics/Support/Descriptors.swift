@@ -12,7 +12,7 @@ package enum Descriptors {
     case job = 64
   }
 
-  package struct Shortage: Error, CustomStringConvertible {
+  package struct Shortage: DescribedError {
     package var description: String {
       "Nearly all \(Descriptors.limit) file descriptors are in use. "
         + "Run fewer jobs, or raise the limit: LimitNOFILE in systemd, or 'ulimit -n'."

@@ -5,7 +5,7 @@ import Synchronization
 /// A call that has run for `maxWait` is stuck, and the daemon then shows its job as stuck.
 package enum FileCalls {
   /// A call that has not returned.
-  package struct Call: Error, Sendable, CustomStringConvertible {
+  package struct Call: DescribedError, Sendable {
     package let path: String
     package let job: String?
     let start: Instant

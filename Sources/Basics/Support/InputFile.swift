@@ -2,7 +2,7 @@ import Glibc
 
 /// A file that a user named, open for reading. It may turn out to be a pipe or a device, which must not hang peerd.
 package final class InputFile {
-  package enum Failure: Error, Equatable, CustomStringConvertible {
+  package enum Failure: DescribedError, Equatable {
     case system(Int32)
     case tooLarge(limit: Int)
     case stalled

@@ -2,33 +2,41 @@ import Glibc
 
 /// A point on the monotonic clock. Capture times, RTP time and recorded time all derive from it.
 public struct Instant: Sendable, Hashable, Comparable {
+  /// Since the clock's own zero.
   public var nanoseconds: Int64
 
+  /// The time that many nanoseconds after the clock's own zero.
   @inlinable public init(nanoseconds: Int64) { self.nanoseconds = nanoseconds }
 
   package static let zero = Instant(nanoseconds: 0)
 
+  /// The present time.
   public static var now: Instant {
     var time = timespec()
     clock_gettime(CLOCK_MONOTONIC, &time)
     return Instant(nanoseconds: Int64(time.tv_sec) * 1_000_000_000 + Int64(time.tv_nsec))
   }
 
+  /// Whether the first is earlier.
   @inlinable public static func < (left: Instant, right: Instant) -> Bool { left.nanoseconds < right.nanoseconds }
 
   // Wrapping arithmetic: times computed from a file or a packet may be absurd, and must not trap.
+  /// That much later.
   @inlinable public static func + (instant: Instant, span: Duration) -> Instant {
     Instant(nanoseconds: instant.nanoseconds &+ span.inNanoseconds)
   }
 
+  /// That much earlier.
   @inlinable public static func - (instant: Instant, span: Duration) -> Instant {
     Instant(nanoseconds: instant.nanoseconds &- span.inNanoseconds)
   }
 
+  /// The time between the two.
   @inlinable public static func - (later: Instant, earlier: Instant) -> Duration {
     Duration(nanoseconds: later.nanoseconds &- earlier.nanoseconds)
   }
 
+  /// Moves it on.
   @inlinable public static func += (instant: inout Instant, span: Duration) { instant = instant + span }
 
   /// The nearest whole number, of a clock that runs at `rate` hertz.

@@ -5,10 +5,7 @@ import Synchronization
 ///
 /// No call waits for the reader, except `flush`.
 package enum Log {
-  package enum Level: Int, Sendable {
-    case debug, info, warning, error
-  }
-
+  package typealias Level = PeerLog.Level
   package typealias Sink = @Sendable (Level, _ job: String?, _ message: String) -> Void
 
   /// The daemon's job that this task or thread works for.
@@ -66,7 +63,7 @@ package enum Log {
   package static func flush() { queue.flush(until: .now + maxFlushWait) }
 
   private static func write(_ level: Level, _ message: () -> String) {
-    guard state.withLock({ level.rawValue >= $0.threshold.rawValue }) else { return }
+    guard state.withLock({ level >= $0.threshold }) else { return }
     let text = Secrets.mask(message()).printable
     queue.add(size: text.utf8.count, maxBacklog: maxBacklog) { [job] in emit(level, job: job, text) }
   }
@@ -77,7 +74,7 @@ package enum Log {
       sink(level, job, text)
       return true
     }
-    let levelLabel = level.rawValue >= Level.warning.rawValue ? "\(level): " : ""
+    let levelLabel = level >= .warning ? "\(level): " : ""
     let jobLabel = job.map { "[\($0)] " } ?? ""
     let line = levelLabel + jobLabel + text + "\n"
     return writeAll((status.isEmpty ? "" : clearLine) + line + status, to: STDERR_FILENO)

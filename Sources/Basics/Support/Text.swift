@@ -29,6 +29,17 @@ extension StringProtocol {
     return String(String.UnicodeScalarView(kept.prefix(limit))).printable + (kept.count > limit ? "…" : "")
   }
 
+  /// Lines that break only between words.
+  package func wrapped(to columns: Int) -> [String] {
+    split(whereSeparator: \.isWhitespace).reduce(into: []) { lines, word in
+      if let last = lines.last, last.count + word.count < columns {
+        lines[lines.count - 1] += " " + word
+      } else {
+        lines.append(String(word))
+      }
+    }
+  }
+
   package func padded(to width: Int) -> String { self + String(repeating: " ", count: Swift.max(0, width - count)) }
 
   /// The choice that a person who typed this most likely meant, if any is close.

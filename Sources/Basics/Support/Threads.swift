@@ -12,7 +12,7 @@ package let defaultStackSize = 2 << 20
 package let smallStackSize = 256 << 10
 
 /// The system would not start a thread.
-package struct ThreadError: Error, Equatable, CustomStringConvertible {
+package struct ThreadError: DescribedError, Equatable {
   package let name: String
   package let code: Int32
 

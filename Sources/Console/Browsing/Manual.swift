@@ -105,9 +105,8 @@ struct Manual {
   }
 
   private func listFields(of shape: Shape, marksRequired: Bool) {
-    let fields = shape.fields ?? []
     screen.table(
-      fields.map { field in
+      (marksRequired ? shape.fieldsByImportance : shape.fields ?? []).map { field in
         let child = shape.child(field.name)
         return ("\(field.name)\(marksRequired && field.isRequired ? "*" : "") (\(child.name))", field.help(child))
       })
@@ -117,6 +116,7 @@ struct Manual {
 extension Field {
   func help(_ shape: Shape) -> String {
     let values = (shape.element ?? shape).cases == nil ? nil : "One of: \(shape.choices.joined(separator: ", "))."
-    return [description, values, defaultValue.map { "Default: \($0)." }].compactMap { $0 }.joined(separator: " ")
+    return [description, values, limits.summary, defaultValue.map { "Default: \($0)." }].compactMap { $0 }.joined(
+      separator: " ")
   }
 }

@@ -56,6 +56,9 @@ struct Arguments {
     case .json(.string(let text)) where !isExact && target.type != .scalar(.raw) && !target.isBinary:
       value = target.value(of: text, isQuoted: true)
     case .json(let exact): value = exact
+    // An SDP never starts with an at sign, as other text may.
+    case .text(let text, isQuoted: false) where text.hasPrefix("@") && name.lowercased().contains("sdp"):
+      value = .string(try LocalFile.text(of: String(text.dropFirst())))
     case .text(let text, let isQuoted) where !target.isBinary || text.isEmpty:
       value = target.value(of: text, isQuoted: isQuoted)
     case .text(let text, _):

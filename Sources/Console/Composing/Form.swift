@@ -8,6 +8,7 @@ struct Form {
     let shape: Shape
     var isRequired = false
     var help: String?
+    var limits = Limits()
     var isItem = false
 
     func inner(_ step: String) -> String { path.isEmpty ? step : path + "." + step }
@@ -101,10 +102,12 @@ struct Form {
   }
 
   private mutating func stepInto(_ slot: Slot) throws {
-    let fields = slot.shape.fields ?? []
-    for field in fields.filter(\.isRequired) + fields.filter({ !$0.isRequired }) {
+    for field in slot.shape.fieldsByImportance {
       let shape = slot.shape.child(field.name)
-      try ask(Slot(path: slot.inner(field.name), shape: shape, isRequired: field.isRequired, help: field.help(shape)))
+      try ask(
+        Slot(
+          path: slot.inner(field.name), shape: shape, isRequired: field.isRequired, help: field.help(shape),
+          limits: field.limits))
     }
     try askItems(of: slot, from: 0)
     while let mapped = slot.shape.mapped {
@@ -166,7 +169,9 @@ struct Form {
     }
     let holder = Shape(fields: [Field(name: "value", type: slot.shape.type)], in: slot.shape.catalog)
     let value = try Arguments([word], as: holder, variables: Variables()).json["value"] ?? .null
-    if !isWrong, value != .null || slot.isRequired, let fault = slot.shape.faults(in: value).first {
+    if !isWrong, value != .null || slot.isRequired,
+      let fault = slot.shape.faults(in: value).first ?? slot.limits.faults(in: value).first
+    {
       throw ConsoleError("\(fault.under(slot.path)). To send it anyway, put :force before it.")
     }
     isForced = isForced || isWrong

@@ -7,8 +7,10 @@ struct Shape {
   let type: ValueType
   /// Nil unless it is a struct.
   let fields: [Field]?
+  private var suggestions: [String] = []
 
-  init(_ type: ValueType, in catalog: Catalog) {
+  init(_ type: ValueType, in catalog: Catalog, suggesting suggestions: [String] = []) {
+    self.suggestions = suggestions
     self.catalog = catalog
     self.type = type
     fields = catalog.fields(of: type)
@@ -17,7 +19,7 @@ struct Shape {
   /// A struct that no catalog declares.
   init(fields: [Field], in catalog: Catalog = Catalog()) {
     self.catalog = catalog
-    type = .named("struct")
+    type = .named("")
     self.fields = fields
   }
 
@@ -36,9 +38,18 @@ struct Shape {
     return isText || cases?.first?.value.string != nil ? "" : .null
   }
 
-  /// The values of an enum or a bool.
+  /// The values of an enum or a bool, or those that the description suggests.
   var choices: [String] {
-    cases?.map { $0.value.string ?? $0.name } ?? (type == .scalar(.bool) ? ["true", "false"] : element?.choices ?? [])
+    guard suggestions.isEmpty else { return suggestions }
+    return cases?.map { $0.value.string ?? $0.name }
+      ?? (type == .scalar(.bool) ? ["true", "false"] : element?.choices ?? [])
+  }
+
+  /// The required fields, then the common ones, and then the rest.
+  var fieldsByImportance: [Field] {
+    let all = fields ?? []
+    let optional = all.filter { !$0.isRequired }
+    return all.filter(\.isRequired) + optional.filter(\.isCommon) + optional.filter { !$0.isCommon }
   }
 
   var name: String {
@@ -51,7 +62,8 @@ struct Shape {
   }
 
   func child(_ step: String) -> Shape {
-    fields?.first { $0.name == step }.map { Shape($0.type, in: catalog) } ?? element ?? mapped ?? .unknown
+    fields?.first { $0.name == step }.map { Shape($0.type, in: catalog, suggesting: $0.choices) } ?? element ?? mapped
+      ?? .unknown
   }
 
   /// Splits `a.b.0` into its steps. A field may have dots in its own name.
@@ -81,7 +93,8 @@ struct Shape {
   }
 
   func faults(in value: JSONValue) -> [JSONShapeError] {
-    fields.map { catalog.faults(in: value, asStructOf: $0) } ?? catalog.faults(in: value, as: type)
+    guard let fields, catalog.declaration(of: type) == nil else { return catalog.faults(in: value, as: type) }
+    return catalog.faults(in: value, asStructOf: fields)
   }
 }
 

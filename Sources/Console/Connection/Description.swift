@@ -17,12 +17,27 @@ struct Description {
   init() {}
 
   private init(_ path: String, open: OpenDescription) throws {
-    catalog = try Catalog(reading: [path], open: open)
+    catalog = try Self.read(path, open: open)
     let all = catalog.interfaces.reversed().flatMap(\.methods)
     methods = all.filter { $0.kind == .request || $0.kind == .clientNotification }
     notifications = all.filter { $0.kind == .serverNotification }
     guard !methods.isEmpty else {
-      throw ConsoleError("\(path.quoted) has no JSON-RPC methods. Give a description that has \"rpc\" entries.")
+      throw ConsoleError(
+        "\(path.quoted) has no JSON-RPC methods. Give a description that has some, such as \"rpc\" entries.")
+    }
+  }
+
+  private static func read(_ path: String, open: OpenDescription) throws -> Catalog {
+    let file = Result { try open(path) }
+    switch (try? file.get()).map({ DescriptionFormat(of: $0.bytes) }) ?? .native {
+    case .native: return try Catalog(reading: [path]) { $0 == path ? try file.get() : try open($0) }
+    case .openRPC(let document): return try Catalog(openRPC: document, path: path)
+    case .kurentoModule(let document): return Catalog(kurentoModule: document, path: path)
+    case .xml(let text): return try Catalog(smartDeviceLink: XMLElement(parsing: text, path: path), path: path)
+    case .unknown(let resembles):
+      throw ConsoleError(
+        "\(path.quoted) is in an unknown format\(resembles.map { ", which looks like " + $0 } ?? ""). Give peerd's IDL with its "
+          + "\"iface\" list, OpenRPC, SmartDeviceLink's XML, or a .kmd.json of Kurento's.")
     }
   }
 
@@ -34,7 +49,7 @@ struct Description {
 
   init(builtIn file: String) throws { try self.init(file, open: Self.openBuiltIn) }
 
-  /// From the result of `describe`, which may import built-in descriptions.
+  /// From the result of `describe` or `rpc.discover`, which may import built-in descriptions.
   init(described document: JSONValue) throws {
     try self.init("describe") { $0 == "describe" ? ($0, Array(document.description.utf8)) : try Self.openBuiltIn($0) }
   }

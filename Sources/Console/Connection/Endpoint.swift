@@ -5,13 +5,26 @@ import PeerNet
 package enum Endpoint: Sendable, Equatable, CustomStringConvertible {
   case socket(path: String)
   case webSocket(WebURL)
+  /// With one message on each line.
+  case tcp(host: String, port: UInt16)
+  /// Each message is posted. The text may have a login.
+  case http(String)
 
-  /// A `ws` or `wss` URL, with or without `kurento+`, or a socket's path, which has a slash or starts with `unix:`.
+  /// A `ws(s)`, `kurento+ws(s)`, `http(s)` or `tcp` URL, or a socket's path, which has a slash or starts with `unix:`.
   package init(_ text: String) throws(NetworkError) {
     if text.hasPrefix("unix:") {
       self = .socket(path: String(text.dropFirst(5).trimmingPrefix("//")))
     } else if !text.contains(":"), text.contains("/") || text.hasSuffix(".sock") {
       self = .socket(path: text)
+    } else if text.lowercased().hasPrefix("tcp://") {
+      let address = text.dropFirst("tcp://".count).prefix { $0 != "/" }
+      guard let colon = address.lastIndex(of: ":"), let port = UInt16(address[colon...].dropFirst()) else {
+        throw .malformedURL(withoutSecrets(text), example: "tcp://example.org:4000")
+      }
+      self = .tcp(host: String(address[..<colon]), port: port)
+    } else if let url = WebURL(text), url.scheme.hasPrefix("http") {
+      let upgraded = Endpoint.webSocket(try WebURL(webSocket: text, orHTTP: true))
+      self = upgraded.usualDescription == nil ? .http(text) : upgraded
     } else {
       self = .webSocket(
         try WebURL(webSocket: ServerScheme(of: text) == .kurento ? ServerScheme.transportURL(of: text) : text))
@@ -23,6 +36,8 @@ package enum Endpoint: Sendable, Equatable, CustomStringConvertible {
     switch self {
     case .socket(let path): "unix:" + LocalFile.absolute(path)
     case .webSocket(let url): url.description
+    case .tcp(let host, let port): "tcp://\(host):\(port)"
+    case .http(let text): WebURL(text)?.description ?? ""
     }
   }
 

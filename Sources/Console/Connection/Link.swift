@@ -1,6 +1,8 @@
 import Basics
+import FoundationEssentials
 import Glibc
 import PeerNet
+import PeerRPC
 import PeerRuntime
 
 /// An open connection that carries messages as text. The console has to show whatever is on the wire.
@@ -25,8 +27,39 @@ struct Link: Sendable {
     }
   }
 
-  static func open(path: String, inbox: Inbox) throws(ConsoleError) -> Link {
-    let socket = try LineSocket(path: path)
+  /// Each message is a POST, and a response's body is a message. A POST that fails otherwise ends the link.
+  static func open(postingTo url: String, trust: TLSTrust, token: String?, inbox: Inbox) throws(NetworkError) -> Link {
+    var proxy = try WebServiceProxy(serverURL: url)
+    proxy.trust = trust
+    proxy.largestResponse = maxMessageSize
+    if let token { proxy.headers["Authorization"] = "Bearer " + token }
+    // They go one after another, and closing waits for the last, which may be a notification.
+    let last = Monitor<Task<Void, Never>?>(nil)
+    return Link(inbox: inbox) { [proxy] text in
+      last.update { task in
+        task = Task { [previous = task] in
+          await previous?.value
+          inbox.post(await post(text, to: proxy))
+        }
+      }
+    } close: {
+      await last.read { $0 }?.value
+    }
+  }
+
+  private static func post(_ text: String, to proxy: WebServiceProxy) async -> Inbox.Arrival {
+    do {
+      return try await proxy.invoke(.post, content: Data(text.utf8), contentType: "application/json") {
+        .message($0.text, at: .now)
+      }
+    } catch WebServiceError.refused(let response) where (try? JSONRPCMessage(parsing: response.text)) != nil {
+      return .message(response.text, at: .now)
+    } catch {
+      return .closed(reason: "\(error)".replacing(#/\.$/#, with: ""))
+    }
+  }
+
+  static func open(_ socket: LineSocket, inbox: Inbox) -> Link {
     startEssentialThread(named: "console-read") {
       inbox.post(.closed(reason: socket.read { inbox.post(.message($0, at: .now)) }))
     }

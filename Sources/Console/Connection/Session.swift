@@ -10,6 +10,8 @@ final class Session {
   private typealias Core = JSONRPCCore<Bool>
 
   private static let maxLateReplies = 1000
+  /// A Room server closes the socket after it has answered one of these.
+  private static let farewells = ["leaveRoom", "closeSession"]
 
   var timeout: Duration
   /// Those that no `:wait` has taken yet.
@@ -21,6 +23,7 @@ final class Session {
   private var core = Core(maxAbandoned: maxLateReplies)
   /// Of the one request that is waited for at a time.
   private var reply: Reply?
+  private var expectsEnd = false
 
   init(terminal: Terminal, log: MessageLog, timeout: Duration) {
     self.terminal = terminal
@@ -36,7 +39,9 @@ final class Session {
     let inbox = Inbox(waking: terminal.waker)
     defer { if link == nil { inbox.abandon() } }
     switch endpoint {
-    case .socket(let path): link = try Link.open(path: path, inbox: inbox)
+    case .socket(let path): link = Link.open(try LineSocket(path: path), inbox: inbox)
+    case .tcp(let host, let port): link = Link.open(try LineSocket(host: host, port: port), inbox: inbox)
+    case .http(let url): link = try Link.open(postingTo: url, trust: trust, token: token, inbox: inbox)
     case .webSocket(let url):
       link = try terminal.finish(within: timeout) { try await Link.open(url, trust: trust, token: token, inbox: inbox) }
       guard link != nil else { throw NetworkError.noAnswer(url: url.description, after: timeout) }
@@ -124,7 +129,9 @@ final class Session {
       case .closed(let reason):
         link = nil
         core.connectionEnded()
-        log.add(.warning, "The connection ended: \(reason). ':connect' opens it again.")
+        log.add(
+          exchange(&expectsEnd, with: false) ? .note : .warning,
+          "The connection ended: \(reason). ':connect' opens it again.")
       }
     }
     return !arrivals.isEmpty
@@ -140,6 +147,7 @@ final class Session {
       try? send(.response(id: id, .failure(.methodNotFound(method))))
     case .reply(let reply, let request):
       self.reply = reply
+      expectsEnd = Self.farewells.contains(request.method) && (try? reply.get()) != nil
       show(reply, titled: request.method, to: request, text: text, at: time)
     case .lateReply(let reply, let request):
       show(reply, titled: request.method + " (late)", to: request, text: text, at: time)

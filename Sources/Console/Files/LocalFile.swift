@@ -39,14 +39,17 @@ final class LocalFile {
     }
   }
 
-  /// With any line ends.
-  static func lines(of path: String) throws(ConsoleError) -> [String] {
+  static func text(of path: String) throws(ConsoleError) -> String {
     let bytes = try reading(path) { try $0.contents(atMost: maxTextSize) }
-    let text: String
-    do { text = try decodeText(bytes) } catch {
+    do { return try decodeText(bytes) } catch {
       throw ConsoleError("\(path.quoted) cannot be read (\(error)). Save it as UTF-8.")
     }
-    return text.split(omittingEmptySubsequences: false) { $0 == "\n" || $0 == "\r" || $0 == "\r\n" }.map(\.trimmed)
+  }
+
+  /// With any line ends.
+  static func lines(of path: String) throws(ConsoleError) -> [String] {
+    try text(of: path).split(omittingEmptySubsequences: false) { $0 == "\n" || $0 == "\r" || $0 == "\r\n" }.map(
+      \.trimmed)
   }
 
   /// Only its owner can read it.

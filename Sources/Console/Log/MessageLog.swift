@@ -84,7 +84,7 @@ final class MessageLog {
     }
     screen.line(line, entry.kind.look.color)
     guard inFull else { return }
-    for each in entry.message?.indentedLines() ?? [] { screen.line(each) }
+    for each in entry.message?.indentedLines(spelling: \.terminalSafe) ?? [] { screen.line(each) }
   }
 
   /// An object's members as they would be typed. Bulk, such as a file, leaves room for the others.
@@ -116,14 +116,5 @@ extension JSONValue {
         text += "\\u" + scalar.value.zeroPadded(to: 4, radix: 16)
       }
     }
-  }
-
-  fileprivate func indentedLines(indent: String = "", label: String = "", comma: String = "") -> [String] {
-    let members = object?.map { (JSONValue.string($0.name).terminalSafe + ": ", $0.value) } ?? array?.map { ("", $0) }
-    guard let members, !members.isEmpty else { return [indent + label + terminalSafe + comma] }
-    let inner = members.enumerated().flatMap { index, member in
-      member.1.indentedLines(indent: indent + "  ", label: member.0, comma: index < members.count - 1 ? "," : "")
-    }
-    return [indent + label + (object == nil ? "[" : "{")] + inner + [indent + (object == nil ? "]" : "}") + comma]
   }
 }

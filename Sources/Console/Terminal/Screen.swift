@@ -114,13 +114,4 @@ extension String {
     return String(kept) + ending
   }
 
-  fileprivate func wrapped(to columns: Int) -> [String] {
-    split(whereSeparator: \.isWhitespace).reduce(into: []) { lines, word in
-      if let last = lines.last, last.count + word.count < columns {
-        lines[lines.count - 1] += " " + word
-      } else {
-        lines.append(String(word))
-      }
-    }
-  }
 }

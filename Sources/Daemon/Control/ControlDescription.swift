@@ -14,6 +14,12 @@ package enum ControlDescription {
   package static var methods: [String] { all.filter { $0.kind == .request }.map(\.name) }
   package static var notifications: [String] { all.filter { $0.kind == .serverNotification }.map(\.name) }
 
+  /// The first sentence of its description.
+  package static func summary(of method: String) -> String {
+    String(all.first { $0.name == method }?.description?.split(separator: ". ").first ?? "").replacing(
+      #/\.$/#, with: "")
+  }
+
   package static func fields(of method: String) -> [Field]? {
     all.first { $0.name == method && $0.kind == .request }.map { $0.body.flatMap(catalog.fields) ?? [] }
   }

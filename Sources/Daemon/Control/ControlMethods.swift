@@ -84,7 +84,14 @@ struct ControlMethods: ControlAPIServer {
 
   func unsubscribe() { client.subscription = nil }
   func describe() throws -> JSONValue { try JSONValue(parsing: ControlDescription.text) }
-  func reload() async throws { try await daemon.reload() }
+
+  func reload() async throws {
+    guard daemon.hasConfigFile else {
+      throw DaemonError(.failed, "The daemon has no config file to reload. Start it with 'peerd run --config FILE'.")
+    }
+    try await daemon.reload()
+  }
+
   func deleteFile(_ params: ControlAPIDeleteFileParams) async throws { try await daemon.uploads.delete(params.name) }
 
   func putFile(_ params: ControlAPIPutFileParams) async throws -> ControlAPIPutFileResult {

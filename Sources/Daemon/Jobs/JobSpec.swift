@@ -1,4 +1,5 @@
 import Basics
+import ICEAgent
 import Interfaces
 import MediaIO
 import PeerJobs
@@ -147,14 +148,18 @@ package struct JobSpec: Sendable, Equatable {
     return .object(object)
   }
 
-  var maskedJSON: JSONValue {
-    json { text, setting in
-      if ["token", "secret"].contains(where: setting.name.hasSuffix) { return Secrets.standIn }
-      guard setting.path(in: text) == nil, let address = setting.address(in: text) else {
-        return Secrets.mask(text.firstRange(of: "://") == nil ? text : withoutSecrets(text))
-      }
-      let hasNoSecrets = address == "test" || address.hasPrefix("alsa:")
-      return Secrets.mask(hasNoSecrets ? text : text.replacingSuffix(address, with: withoutSecrets(address)))
+  var maskedJSON: JSONValue { json { text, setting in setting.masked(text) } }
+}
+
+extension Setting {
+  /// A value of this setting, fit to be shown.
+  package func masked(_ text: String) -> String {
+    if ["token", "secret"].contains(where: name.hasSuffix) { return Secrets.standIn }
+    if name.hasSuffix("ice-server"), let server = ICEServer(text) { return server.uri }
+    guard path(in: text) == nil, let address = address(in: text) else {
+      return Secrets.mask(text.firstRange(of: "://") == nil ? text : withoutSecrets(text))
     }
+    let hasNoSecrets = address == "test" || address.hasPrefix("alsa:")
+    return Secrets.mask(hasNoSecrets ? text : text.replacingSuffix(address, with: withoutSecrets(address)))
   }
 }

@@ -42,11 +42,13 @@ package struct ConnectivityCheck {
 }
 
 extension CMedia.ShimTuple: Swift.Hashable {
+  /// The scope does not count.
   public static func == (one: ShimTuple, other: ShimTuple) -> Bool {
     one.remote_port == other.remote_port && one.remote_low == other.remote_low && one.remote_high == other.remote_high
       && one.local_low == other.local_low && one.local_high == other.local_high
   }
 
+  /// By the remote end, which tells most paths apart.
   public func hash(into hasher: inout Hasher) {
     hasher.combine(remote_high &+ UInt64(remote_port))
     hasher.combine(remote_low)

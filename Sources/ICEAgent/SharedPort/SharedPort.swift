@@ -11,7 +11,7 @@ import Synchronization
 /// Each media loop has a UDP socket on it, and the kernel gives a path's datagrams to one of them. A connectivity check
 /// names its session, and only one with that session's password makes a path known.
 package final class SharedPort: Sendable {
-  package struct Unavailable: Error, CustomStringConvertible {
+  package struct Unavailable: DescribedError {
     package let description: String
   }
 

@@ -33,8 +33,9 @@ struct CatalogReader {
     for document in documents {
       interface = Interface(name: document.name, fileName: document.fileName, description: try document.root.prose())
       interface.imports = document.imports.map { documents[$0].name }
-      try ignoreKeys(of: document.root, outside: ["iface", "description", "opening"])
+      try ignoreKeys(of: document.root, outside: ["iface", "description", "opening", "common", "choices"])
       for entry in document.entries { try read(entry) }
+      try readHints(of: document)
       interface.opening = try readOpening(of: document)
       interface.text = document.root.fileText
       catalog.interfaces.append(interface)
@@ -104,6 +105,19 @@ struct CatalogReader {
     case "enum": try readEnum(entry, named: name)
     case "rpc", "notification": try readRPCMethod(entry, kind: kind, named: name, at: node)
     default: try readHTTPMethod(entry, kind: kind, named: name)
+    }
+  }
+
+  /// They go by a field's name, wherever in the file it stands.
+  private mutating func readHints(of document: Document) throws(IDLError) {
+    let common = try document.root["common"]?.texts() ?? []
+    var choices: [String: [String]] = [:]
+    for (name, _, list) in document.root["choices"]?.members ?? [] { choices[name] = try list.texts() }
+    for name in interface.typeNames {
+      for (index, field) in (catalog.types[name]?.fields ?? []).enumerated() {
+        catalog.types[name]?.fields?[index].isCommon = common.contains(field.name)
+        catalog.types[name]?.fields?[index].choices = choices[field.name] ?? []
+      }
     }
   }
 

@@ -66,6 +66,9 @@ struct Documents {
   private static func parse(_ bytes: [UInt8], path: String) throws(IDLError) -> Document {
     let root = try Node(document: bytes, path: path)
     guard let list = root["iface"] else {
+      if let format = DescriptionFormat(of: root.json).name {
+        throw root.error("The file is \(format), and not peerd's IDL. Give one that has an \"iface\" list.")
+      }
       throw root.error("The file has no \"iface\" list. Write it as {\"iface\": [ … ]}.")
     }
     guard list.json.array != nil else { throw list.mismatch("a list of imports, types and methods, in [ ]") }

@@ -46,6 +46,12 @@ struct Node {
     return text
   }
 
+  func texts() throws(IDLError) -> [String] {
+    let texts = items.compactMap(\.json.string)
+    guard texts.count == json.array?.count else { throw mismatch("a list of strings") }
+    return texts
+  }
+
   func flag(_ name: String) throws(IDLError) -> Bool {
     guard let node = self[name] else { return false }
     guard let value = node.json.bool else { throw node.mismatch("true or false") }

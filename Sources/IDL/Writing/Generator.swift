@@ -31,6 +31,7 @@ package struct Generator {
       for type in types {
         main.gap()
         if type.cases == nil { writeStruct(type, to: &main) } else { writeEnum(type, to: &main) }
+        writeConversions(from: type, to: &main)
       }
       writeClient(for: interface, to: &main)
       writeServer(for: interface, to: &main)
@@ -48,6 +49,13 @@ package struct Generator {
 
   package var referenceFiles: [File] {
     catalog.interfaces.map { ($0.name + ".md", Reference(catalog: catalog, interface: $0).text) }
+  }
+
+  /// For each interface that has JSON-RPC methods.
+  package var openRPCFiles: [File] {
+    catalog.interfaces.compactMap { interface in
+      OpenRPCWriter(catalog: catalog, interface: interface).text.map { (interface.name + ".openrpc.json", $0) }
+    }
   }
 
   /// Whether a file with this text is generated, and so may be replaced.

@@ -74,6 +74,26 @@ extension Generator {
     }
   }
 
+  /// `Base(derived)`, for each struct that it extends, unless it gives one of that struct's fields another type.
+  func writeConversions(from type: TypeDeclaration, to code: inout Code) {
+    let own = Dictionary(properties(type.fields ?? []).map { ($0.field.name, $0) }) { first, _ in first }
+    for base in sequence(first: type, next: { $0.base.flatMap { catalog.types[$0] } }).dropFirst() {
+      let wanted = properties(base.fields ?? [])
+      let arguments = wanted.compactMap { name, field -> String? in
+        guard let source = own[field.name], source.field.type == field.type,
+          swiftType(of: field).hasSuffix("?") || !swiftType(of: source.field).hasSuffix("?")
+        else { return nil }
+        return "\(name.label): derived.\(source.name)"
+      }
+      guard arguments.count == wanted.count else { continue }
+      code.gap()
+      code.block("extension \(swiftType(.named(base.name)))") { code in
+        code.comment("Keeps the fields that the two have in common.")
+        code.block("\(access)init(_ derived: \(swiftType(.named(type.name))))") { $0.list("self.init", arguments) }
+      }
+    }
+  }
+
   func writeCoding(_ type: TypeDeclaration, to code: inout Code) {
     let properties = properties(type.fields ?? [])
     code.gap()

@@ -199,6 +199,20 @@ package struct SeatOptions: JSONCodable {
   }
 }
 
+extension NetworkOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: SeatOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10
+    )
+  }
+}
+
 package struct PublishOptions: JSONCodable {
   /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
   package var iceServer: [String]?
@@ -558,6 +572,49 @@ package struct PublishOptions: JSONCodable {
   }
 }
 
+extension SeatOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PublishOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10,
+      room: derived.room,
+      user: derived.user,
+      tree: derived.tree,
+      element: derived.element,
+      token: derived.token,
+      tokenFile: derived.tokenFile,
+      apiSecret: derived.apiSecret,
+      apiSecretFile: derived.apiSecretFile,
+      apiToken: derived.apiToken,
+      apiTokenFile: derived.apiTokenFile,
+      tokenHost: derived.tokenHost,
+      caFile: derived.caFile,
+      insecure: derived.insecure,
+      wait: derived.wait,
+      duration: derived.duration
+    )
+  }
+}
+
+extension NetworkOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PublishOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10
+    )
+  }
+}
+
 package struct LoadOptions: JSONCodable {
   /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
   package var iceServer: [String]?
@@ -838,6 +895,49 @@ package struct LoadOptions: JSONCodable {
   }
 }
 
+extension SeatOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: LoadOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10,
+      room: derived.room,
+      user: derived.user,
+      tree: derived.tree,
+      element: derived.element,
+      token: derived.token,
+      tokenFile: derived.tokenFile,
+      apiSecret: derived.apiSecret,
+      apiSecretFile: derived.apiSecretFile,
+      apiToken: derived.apiToken,
+      apiTokenFile: derived.apiTokenFile,
+      tokenHost: derived.tokenHost,
+      caFile: derived.caFile,
+      insecure: derived.insecure,
+      wait: derived.wait,
+      duration: derived.duration
+    )
+  }
+}
+
+extension NetworkOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: LoadOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10
+    )
+  }
+}
+
 package struct RecordOptions: JSONCodable {
   /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
   package var iceServer: [String]?
@@ -1082,6 +1182,49 @@ package struct RecordOptions: JSONCodable {
   }
 }
 
+extension SeatOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: RecordOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10,
+      room: derived.room,
+      user: derived.user,
+      tree: derived.tree,
+      element: derived.element,
+      token: derived.token,
+      tokenFile: derived.tokenFile,
+      apiSecret: derived.apiSecret,
+      apiSecretFile: derived.apiSecretFile,
+      apiToken: derived.apiToken,
+      apiTokenFile: derived.apiTokenFile,
+      tokenHost: derived.tokenHost,
+      caFile: derived.caFile,
+      insecure: derived.insecure,
+      wait: derived.wait,
+      duration: derived.duration
+    )
+  }
+}
+
+extension NetworkOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: RecordOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10
+    )
+  }
+}
+
 package struct PlayOptions: JSONCodable {
   /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
   package var iceServer: [String]?
@@ -1296,6 +1439,49 @@ package struct PlayOptions: JSONCodable {
   }
 }
 
+extension SeatOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PlayOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10,
+      room: derived.room,
+      user: derived.user,
+      tree: derived.tree,
+      element: derived.element,
+      token: derived.token,
+      tokenFile: derived.tokenFile,
+      apiSecret: derived.apiSecret,
+      apiSecretFile: derived.apiSecretFile,
+      apiToken: derived.apiToken,
+      apiTokenFile: derived.apiTokenFile,
+      tokenHost: derived.tokenHost,
+      caFile: derived.caFile,
+      insecure: derived.insecure,
+      wait: derived.wait,
+      duration: derived.duration
+    )
+  }
+}
+
+extension NetworkOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PlayOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10
+    )
+  }
+}
+
 package struct CallOptions: JSONCodable {
   /// stun:HOST:PORT, or turn: or turns: with USER:PASSWORD@HOST:PORT[?transport=tcp].
   package var iceServer: [String]?
@@ -1480,6 +1666,49 @@ package struct CallOptions: JSONCodable {
   }
 }
 
+extension SeatOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: CallOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10,
+      room: derived.room,
+      user: derived.user,
+      tree: derived.tree,
+      element: derived.element,
+      token: derived.token,
+      tokenFile: derived.tokenFile,
+      apiSecret: derived.apiSecret,
+      apiSecretFile: derived.apiSecretFile,
+      apiToken: derived.apiToken,
+      apiTokenFile: derived.apiTokenFile,
+      tokenHost: derived.tokenHost,
+      caFile: derived.caFile,
+      insecure: derived.insecure,
+      wait: derived.wait,
+      duration: derived.duration
+    )
+  }
+}
+
+extension NetworkOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: CallOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10
+    )
+  }
+}
+
 package struct CallReference: JSONCodable {
   /// What `call.join` returned.
   package var callId: Int64
@@ -1545,6 +1774,13 @@ package struct CallAudioFormat: JSONCodable {
   }
 }
 
+extension CallReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: CallAudioFormat) {
+    self.init(callId: derived.callId)
+  }
+}
+
 package struct ListenOptions: JSONCodable {
   /// What `call.join` returned.
   package var callId: Int64
@@ -1597,6 +1833,20 @@ package struct ListenOptions: JSONCodable {
   }
 }
 
+extension CallAudioFormat {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: ListenOptions) {
+    self.init(callId: derived.callId, rate: derived.rate, channels: derived.channels, format: derived.format)
+  }
+}
+
+extension CallReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: ListenOptions) {
+    self.init(callId: derived.callId)
+  }
+}
+
 package struct ReaderReference: JSONCodable {
   /// What `call.join` returned.
   package var callId: Int64
@@ -1619,6 +1869,13 @@ package struct ReaderReference: JSONCodable {
     fields.add("callId", self.callId, .int64)
     fields.add("reader", self.reader, .int64)
     return fields.json
+  }
+}
+
+extension CallReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: ReaderReference) {
+    self.init(callId: derived.callId)
   }
 }
 
@@ -1663,6 +1920,20 @@ package struct CallMedia: JSONCodable {
     fields.add("time", self.time, .double)
     fields.add("missed", self.missed, .int64)
     return fields.json
+  }
+}
+
+extension ReaderReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: CallMedia) {
+    self.init(callId: derived.callId, reader: derived.reader)
+  }
+}
+
+extension CallReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: CallMedia) {
+    self.init(callId: derived.callId)
   }
 }
 
@@ -1724,6 +1995,34 @@ package struct CallPicture: JSONCodable {
     fields.add("width", self.width, .int32)
     fields.add("height", self.height, .int32)
     return fields.json
+  }
+}
+
+extension CallMedia {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: CallPicture) {
+    self.init(
+      callId: derived.callId,
+      reader: derived.reader,
+      user: derived.user,
+      stream: derived.stream,
+      time: derived.time,
+      missed: derived.missed
+    )
+  }
+}
+
+extension ReaderReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: CallPicture) {
+    self.init(callId: derived.callId, reader: derived.reader)
+  }
+}
+
+extension CallReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: CallPicture) {
+    self.init(callId: derived.callId)
   }
 }
 
@@ -1824,6 +2123,20 @@ package struct ServeOptions: JSONCodable {
     fields.add("token", self.token, .string)
     fields.add("tokenFile", self.tokenFile, .string)
     return fields.json
+  }
+}
+
+extension NetworkOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: ServeOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10
+    )
   }
 }
 
@@ -1991,6 +2304,20 @@ package struct PeerOptions: JSONCodable {
     fields.add("audioCodec", self.audioCodec, .string)
     fields.add("audioBitrate", self.audioBitrate, .string)
     return fields.json
+  }
+}
+
+extension NetworkOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PeerOptions) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10
+    )
   }
 }
 
@@ -2167,6 +2494,53 @@ package struct PeerOffer: JSONCodable {
   }
 }
 
+extension PeerOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PeerOffer) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10,
+      connectionId: derived.connectionId,
+      source: derived.source,
+      record: derived.record,
+      dataChannels: derived.dataChannels,
+      legacyDataChannels: derived.legacyDataChannels,
+      trickle: derived.trickle,
+      loop: derived.loop,
+      noAudio: derived.noAudio,
+      noVideo: derived.noVideo,
+      audioFrom: derived.audioFrom,
+      rtspTransport: derived.rtspTransport,
+      copy: derived.`copy`,
+      size: derived.size,
+      fps: derived.fps,
+      videoCodec: derived.videoCodec,
+      videoEncoder: derived.videoEncoder,
+      videoBitrate: derived.videoBitrate,
+      audioCodec: derived.audioCodec,
+      audioBitrate: derived.audioBitrate
+    )
+  }
+}
+
+extension NetworkOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PeerOffer) {
+    self.init(
+      iceServer: derived.iceServer,
+      relayOnly: derived.relayOnly,
+      ports: derived.ports,
+      interface: derived.interface,
+      publicAddress: derived.publicAddress,
+      allowDtls10: derived.allowDtls10
+    )
+  }
+}
+
 package struct PeerCandidate: JSONCodable {
   /// A name of your choice for the connection.
   package var connectionId: String
@@ -2312,6 +2686,13 @@ package struct TrackOptions: JSONCodable {
   }
 }
 
+extension PeerReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: TrackOptions) {
+    self.init(connectionId: derived.connectionId)
+  }
+}
+
 package enum TrackKind: String, Codable, Sendable, CaseIterable {
   case audio
   case video
@@ -2339,6 +2720,13 @@ package struct TrackReference: JSONCodable {
     fields.add("connectionId", self.connectionId, .string)
     fields.add("trackId", self.trackId, .string)
     return fields.json
+  }
+}
+
+extension PeerReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: TrackReference) {
+    self.init(connectionId: derived.connectionId)
   }
 }
 
@@ -2378,6 +2766,20 @@ package struct PeerTrack: JSONCodable {
     fields.add("stream", self.stream, .string)
     fields.add("mid", self.mid, .string)
     return fields.json
+  }
+}
+
+extension TrackReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PeerTrack) {
+    self.init(connectionId: derived.connectionId, trackId: derived.trackId)
+  }
+}
+
+extension PeerReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PeerTrack) {
+    self.init(connectionId: derived.connectionId)
   }
 }
 
@@ -2450,6 +2852,13 @@ package struct ChannelOptions: JSONCodable {
   }
 }
 
+extension PeerReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: ChannelOptions) {
+    self.init(connectionId: derived.connectionId)
+  }
+}
+
 package struct PeerChannel: JSONCodable {
   /// A name of your choice for the connection.
   package var connectionId: String
@@ -2510,6 +2919,27 @@ package struct PeerChannel: JSONCodable {
   }
 }
 
+extension ChannelOptions {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PeerChannel) {
+    self.init(
+      connectionId: derived.connectionId,
+      label: derived.label,
+      ordered: derived.ordered,
+      maxRetransmits: derived.maxRetransmits,
+      maxPacketLifeTime: derived.maxPacketLifeTime,
+      subprotocol: derived.subprotocol
+    )
+  }
+}
+
+extension PeerReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: PeerChannel) {
+    self.init(connectionId: derived.connectionId)
+  }
+}
+
 package struct ChannelReference: JSONCodable {
   /// A name of your choice for the connection.
   package var connectionId: String
@@ -2531,6 +2961,13 @@ package struct ChannelReference: JSONCodable {
     fields.add("connectionId", self.connectionId, .string)
     fields.add("channelId", self.channelId, .int64)
     return fields.json
+  }
+}
+
+extension PeerReference {
+  /// Keeps the fields that the two have in common.
+  package init(_ derived: ChannelReference) {
+    self.init(connectionId: derived.connectionId)
   }
 }
 

@@ -7,6 +7,13 @@ package enum Descriptions {
     "ControlAPI.json": #"""
       {
         "description": "The daemon's control API: JSON-RPC 2.0 over a Unix socket, one message on each line.",
+        "common": ["to", "room", "user", "loop", "segment", "keep", "publishers", "subscribers"],
+        "choices": {
+          "copy": ["auto", "always", "never"],
+          "rtspTransport": ["tcp", "udp"],
+          "videoCodec": ["vp8", "h264", "vp9", "av1", "h265"],
+          "audioCodec": ["opus", "pcmu", "pcma"]
+        },
         "iface": [
           {
             "struct": "NetworkOptions",

@@ -13,7 +13,7 @@ extension CodecLibrary {
   }
 }
 
-enum FFmpegCoderError: Error, CustomStringConvertible {
+enum FFmpegCoderError: DescribedError {
   case unknownEncoder(MediaCodec, name: String?, available: [String])
   case encoderFailed(name: String, reason: String)
   case noDecoder(MediaCodec)

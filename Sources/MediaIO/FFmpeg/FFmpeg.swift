@@ -2,7 +2,7 @@ import Basics
 import CFFmpeg
 
 /// A negative status from one of FFmpeg's libraries.
-struct FFmpegError: Error, CustomStringConvertible {
+struct FFmpegError: DescribedError {
   let code: Int32
 
   var description: String {

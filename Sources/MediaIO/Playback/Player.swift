@@ -1,5 +1,6 @@
 import Basics
 
+/// Whether a source gives media.
 public enum SourceState: Sendable, Equatable {
   case playing
   case paused

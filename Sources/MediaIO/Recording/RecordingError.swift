@@ -1,10 +1,12 @@
 import Basics
 import Glibc
 
-public enum RecordingError: Error, Sendable, Equatable, CustomStringConvertible {
+/// Why a recording cannot be written.
+public enum RecordingError: DescribedError, Sendable, Equatable {
   case cannotWrite(path: String, errno: Int32)
   case muxingFailed(path: String, reason: String)
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .cannotWrite(let path, ETIMEDOUT):

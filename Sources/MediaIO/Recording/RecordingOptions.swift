@@ -2,12 +2,14 @@ import Basics
 
 /// PCM in a WAV file.
 public struct WaveFormat: Sendable, Equatable {
+  /// In hertz.
   public var sampleRate: Int
   /// 8, 16, 24 or 32.
   public var bitsPerSample: Int
   /// 1 or 2.
   public var channels: Int
 
+  /// By default, as the audio is decoded.
   public init(sampleRate: Int = 48_000, bitsPerSample: Int = 16, channels: Int = 2) {
     self.sampleRate = sampleRate
     self.bitsPerSample = bitsPerSample

@@ -18,10 +18,13 @@ public struct Sink: Sendable, Equatable, CustomStringConvertible {
     public static let s16le = Format(name: "s16le")
     /// Raw video at a constant rate.
     public static let y4m = Format(name: "y4m")
+    /// Every format.
     public static let allCases = [matroska, s16le, y4m]
 
+    /// Its name, such as `matroska`.
     public let rawValue: String
 
+    /// Nil for a name that is not a format's.
     public init?(rawValue: String) {
       guard let known = Self.allCases.first(where: { $0.rawValue == rawValue }) else { return nil }
       self = known
@@ -34,6 +37,7 @@ public struct Sink: Sendable, Equatable, CustomStringConvertible {
 
   let location: Location
 
+  /// This process's standard output.
   public static let standardOutput = Sink(location: .standardOutput)
   /// An ALSA device, such as `default` or `hw:CARD=Headset`.
   public static func speaker(_ device: String) -> Sink { Sink(location: .speaker(device)) }
@@ -86,7 +90,7 @@ public struct Sink: Sendable, Equatable, CustomStringConvertible {
   }
 }
 
-package enum SinkError: Error, Equatable, CustomStringConvertible {
+package enum SinkError: DescribedError, Equatable {
   case notAPipe(path: String)
   case isTerminal
   case readerLeft(name: String)

@@ -24,6 +24,7 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
 
   /// Moving colour bars with a clock, and a beep on each second.
   public static let test = Source(.test)
+  /// A stream on this process's standard input.
   public static let standardInput = Source(.standardInput)
 
   /// The path is only ever a name, whatever it contains.
@@ -47,6 +48,7 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
   ///
   /// No text makes it run a program.
   public init(_ text: String) { self.init(text, access: StreamAccess()) }
+  /// Reads the text as the command line does.
   public init(stringLiteral text: String) { self.init(text) }
 
   package init(_ text: String, access: StreamAccess) {
@@ -190,6 +192,7 @@ public struct Source: Sendable, Equatable, CustomStringConvertible, ExpressibleB
   }
 }
 
+/// How an RTSP session carries its media.
 public enum RTSPTransport: String, Sendable, CaseIterable {
   case tcp, udp
 }

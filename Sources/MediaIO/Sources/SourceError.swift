@@ -1,7 +1,8 @@
 import Basics
 import Glibc
 
-public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
+/// Why a source cannot be opened or read.
+public enum SourceError: DescribedError, Sendable, Equatable {
   case noSources
   case cannotOpen(path: String, errno: Int32)
   case isFolder(path: String)
@@ -39,6 +40,7 @@ public enum SourceError: Error, Sendable, Equatable, CustomStringConvertible {
     if case .cameraUnreachable(_, let reason) = self { reason.hasPrefix(Self.refusedLogin) } else { false }
   }
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .noSources: "No source is given. Name a file, or 'test' for the built-in pattern."

@@ -1,5 +1,6 @@
 import Basics
 
+/// Whether a source's tracks are sent as they are stored, or are encoded.
 public enum CopyPolicy: String, Sendable, CaseIterable {
   /// Copy a track if that is safe, and no option asks for a change.
   case auto

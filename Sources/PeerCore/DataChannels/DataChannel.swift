@@ -1,3 +1,5 @@
+import Basics
+
 /// Whether a connection negotiates data channels.
 public enum DataChannelMode: Sendable {
   case off
@@ -9,6 +11,7 @@ public enum DataChannelMode: Sendable {
 
 /// Messages to and from the other side of a connection. Letting go of a channel closes it.
 public final class DataChannel: Sendable {
+  /// Text or bytes.
   public enum Message: Sendable, Equatable {
     case text(String)
     case binary([UInt8])
@@ -21,11 +24,16 @@ public final class DataChannel: Sendable {
     case lifetime(milliseconds: UInt32)
   }
 
+  /// How a channel delivers its messages.
   public struct Options: Sendable, Equatable {
+    /// Whether messages arrive in the order in which they were sent.
     public var isOrdered: Bool
+    /// When a lost message is given up.
     public var reliability: Reliability
+    /// A name for what the messages mean, which a browser calls `protocol`.
     public var subprotocol: String
 
+    /// By default, reliable and in order.
     public init(isOrdered: Bool = true, reliability: Reliability = .reliable, subprotocol: String = "") {
       self.isOrdered = isOrdered
       self.reliability = reliability
@@ -33,7 +41,9 @@ public final class DataChannel: Sendable {
     }
   }
 
+  /// The name that its opener gave it.
   public let label: String
+  /// As its opener chose them.
   public let options: Options
   /// The most bytes that `send` takes at once: the other side's `max-message-size`, up to 256 KiB.
   public let largestMessage: Int
@@ -69,7 +79,21 @@ public final class DataChannel: Sendable {
   public func close() async { await connection.closeChannelAndWait(key) }
 }
 
-public enum DataChannelError: Error, Sendable, Equatable, CustomStringConvertible {
+extension DataChannel: AsyncSequence {
+  /// Gives what `receive` gives.
+  public struct AsyncIterator: AsyncIteratorProtocol {
+    let channel: DataChannel
+
+    /// The next message, or nil at the end.
+    public func next() async -> Message? { await channel.receive() }
+  }
+
+  /// Reads the messages until the channel closes. Each goes to one reader.
+  public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(channel: self) }
+}
+
+/// Why a channel cannot be opened, or a message sent.
+public enum DataChannelError: DescribedError, Sendable, Equatable {
   case notNegotiated
   case closed
   case messageTooLarge(bytes: Int, limit: Int)
@@ -77,6 +101,7 @@ public enum DataChannelError: Error, Sendable, Equatable, CustomStringConvertibl
   case tooManyChannels
   case tooManyWaiting
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .notNegotiated:

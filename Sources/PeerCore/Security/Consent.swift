@@ -85,7 +85,8 @@ package struct Consent {
     let gap = now - max(lastReport, lastMedia ?? lastReport)
     // A report for each track comes at nearly the same moment. An outage says nothing about the interval either.
     guard gap > .milliseconds(50) || lastMedia != nil else { return }
-    reportInterval = reportInterval.map { $0 + (min(gap, $0 * 2 + .milliseconds(100)) - $0) / 16 } ?? gap
+    // One gap can be 1.5 times the usual one (RFC 3550 §6.3.1), so the first is not taken at its word.
+    reportInterval = reportInterval.map { $0 + (min(gap, $0 * 2 + .milliseconds(100)) - $0) / 16 } ?? gap / 1.5
   }
 
   /// Reports go on when only the way out is dead, so they count only from a far end that has never answered a check.

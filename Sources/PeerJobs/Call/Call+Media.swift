@@ -11,13 +11,17 @@ extension Call {
     public let stream: String?
     /// Of the first sample.
     public let captureTime: Instant
+    /// In the format that was asked for, with the channels in turn.
     public let samples: [Int16]
   }
 
+  /// One participant's picture.
   public struct Picture: Sendable {
+    /// Whose it is.
     public let user: String
     /// Nil is the user's main stream.
     public let stream: String?
+    /// At the size that was asked for.
     public let frame: VideoFrame
   }
 

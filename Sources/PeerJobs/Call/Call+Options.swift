@@ -8,13 +8,16 @@ extension Call {
     public var to: String?
     /// The server that it listens to. Nil is the room that it publishes in.
     public var from: String?
+    /// The room, the name, and how to get in.
     public var seat: Seat
     /// Its codecs and bitrates apply.
     public var encoding = Encoding()
     /// Whether it has a video track from the start. Otherwise the first picture has it publish again.
     public var showsVideo = false
+    /// How long to stay. Nil is until the call's closure returns.
     public var duration: Duration?
 
+    /// `to` is where the call speaks, and `from` where it listens if that is another place.
     public init(to: String?, from: String? = nil, seat: Seat = Seat()) {
       self.to = to
       self.from = from

@@ -1,6 +1,6 @@
 import Basics
 
-package enum LiveCallError: Error, Equatable, CustomStringConvertible {
+package enum LiveCallError: DescribedError, Equatable {
   case badAudioFormat
   case badVideoFormat
   case partialSample

@@ -6,9 +6,11 @@ import Synchronization
 /// It ends when the call does, with the call's error if there is one. Cancelling its task ends it too. Let it go
 /// to stop the work behind it.
 public final class LiveReader<Element: Sendable>: AsyncSequence, Sendable {
+  /// Reads one item after another.
   public struct AsyncIterator: AsyncIteratorProtocol {
     fileprivate let reader: LiveReader
 
+    /// Waits for the next item. Nil at the end.
     public mutating func next() async throws -> Element? {
       let queue = reader.queue
       while true {
@@ -33,6 +35,7 @@ public final class LiveReader<Element: Sendable>: AsyncSequence, Sendable {
   /// How many elements were dropped before the one that was read last.
   public var missed: Int { queue.missed }
 
+  /// Starts reading.
   public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(reader: self) }
 }
 

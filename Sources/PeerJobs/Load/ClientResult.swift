@@ -45,6 +45,9 @@ package struct ClientResult: Sendable {
     figures[.freezes] = Double(gaps.freezes)
     figures[.longestGap] = gaps.longest.inMilliseconds
     if watched > .milliseconds(500) { figures[.bitrate] = Double(8 * state.bytes) / watched.inMilliseconds }
+    if watched > .milliseconds(500), state.hasVideo {
+      figures[.frameRate] = Double(framesReceived - 1) / watched.inSeconds
+    }
     if state.delay.count > 0 { meanDelay = state.delay.sum / Double(state.delay.count) }
     guard failure == nil else { return }
     let frames = state.hasVideo ? framesReceived : 0

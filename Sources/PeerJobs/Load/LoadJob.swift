@@ -17,11 +17,10 @@ package struct LoadJob: Sendable {
   private static let rampOption = Setting("ramp", "TIME", "Spread the joins over this long (default: 20 a second)")
   private static let durationOption = Setting("duration", "TIME", "How long to hold once all are in (default: 30)")
   private static let verify = Setting("verify", "PERCENT", "How many subscribers decode and check (default: 5%)")
-  private static let assert = Setting(
-    "assert", "RULE", repeatable: true, "Fail unless this holds, as in 'firstFrame.p95<1s'")
 
   package static let settings =
-    [to, from, publishersOption, subscribersOption, rampOption, durationOption, verify, assert] + Seat.settings
+    [to, from, publishersOption, subscribersOption, rampOption, durationOption, verify, Assertion.setting]
+    + Seat.settings
     + [.audioFrom, .rtspTransport, .copy] + Encoding.settings + Impairment.settings
 
   let source: Source
@@ -58,7 +57,7 @@ package struct LoadJob: Sendable {
     ramp = isSudden ? .zero : try settings.duration(Self.rampOption) ?? gentle
     duration = try settings.duration(Self.durationOption) ?? .seconds(30)
     verifiedShare = try settings.read(Self.verify, expecting: "a percentage, such as 5%", Self.percentage) ?? 5
-    assertions = try settings.all(Self.assert).map(Assertion.init)
+    assertions = try settings.all(Assertion.setting).map { try Assertion($0, about: Assertion.Subject.ofLoad) }
     encoding = try Encoding(settings)
     impairment = try Impairment(settings)
     // Two generators on one host must not take each other's names.
@@ -136,7 +135,7 @@ package struct LoadJob: Sendable {
   }
 }
 
-package enum LoadError: Error, CustomStringConvertible {
+package enum LoadError: DescribedError {
   case tooManyClients
   case tooFewDescriptors(clients: Int, needed: Int, limit: Int)
   case tooFewPorts(clients: Int, ports: Int)

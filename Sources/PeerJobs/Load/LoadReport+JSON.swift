@@ -34,8 +34,7 @@ extension LoadReport {
           "stage": .string(failure.stage.rawValue), "count": JSONValue(failure.count), "reasons": .array(reasons),
         ]
       })
-    report["assertions"] = .array(
-      outcomes.map { ["rule": .string($0.rule), "value": JSONValue($0.value, places: 3), "passed": .bool($0.holds)] })
+    report["assertions"] = .array(outcomes.map(\.json))
     report["timeline"] = .array(timeline.points.map(\.json))
     return .object(report)
   }
@@ -55,7 +54,7 @@ extension ClientResult {
 }
 
 extension Samples {
-  fileprivate func json(in unit: LoadMetric.Unit) -> JSONValue {
+  fileprivate func json(in unit: FigureUnit) -> JSONValue {
     var figures: JSONObject = ["unit": .string(unit.rawValue)]
     for name in Self.statistics + ["mean"] { figures[name] = JSONValue(self[name], places: 3) }
     return .object(figures)

@@ -1,18 +1,13 @@
 import Basics
+import RTP
 
 /// What a load test measured, and the verdict.
 package struct LoadReport: Sendable {
-  /// One thing that the verdict rests on.
-  package struct Check: Sendable {
-    package let name: String
-    package let finding: String
-    package let holds: Bool
-  }
-
   private static let maxReasons = 32
 
   let target: String
-  private let assertions: [Assertion]
+  let assertions: [Assertion]
+  let impairment: Impairment?
   var elapsed = Duration.zero
   var held = Duration.zero
   /// Why it did not run to its end.
@@ -32,11 +27,12 @@ package struct LoadReport: Sendable {
   init(_ job: LoadJob) {
     target = job.target
     assertions = job.assertions
+    impairment = job.impairment(ofClient: 0)
   }
 
   var clients: Int { publishers.started + subscribers.started }
   var failedClients: Int { publishers.failed + subscribers.failed }
-  var outcomes: [Assertion.Outcome] { assertions.map { $0.outcome(in: self) } }
+  var outcomes: [Assertion.Outcome] { assertions.map { $0.outcome(among: measurements(for: $0)) } }
   /// What this machine dropped is not the network's doing.
   var networkLoss: Int { max(0, packets.lost - generator.localDrops) }
   package var generatorLimits: [String] { generator.limits(lags: samples[.loopLag], framesSent: framesSent ?? 0) }
@@ -51,15 +47,16 @@ package struct LoadReport: Sendable {
   }
 
   package var checks: [Check] {
-    var checks = [Check(name: "The test is complete", finding: cutShort ?? "it did", holds: cutShort == nil)]
-    if !assertions.contains(where: \.isAboutFailures) {
+    var checks = [Check(name: "The test is complete", finding: cutShort ?? "it ran to its end", holds: cutShort == nil)]
+    // A rule about failures takes the place of this one.
+    if !assertions.contains(where: { $0.subject == .failures }) {
       let stages = failures.map { ", \($0.count) at the \($0.stage) stage" }.joined()
       checks.append(
         Check(
           name: "No client fails", finding: "\(failedClients) of \(clients) did\(stages)", holds: failedClients == 0)
       )
     }
-    return checks + outcomes.map { Check(name: $0.rule, finding: $0.finding, holds: $0.holds) }
+    return checks + outcomes.map(\.check)
   }
 
   package var passed: Bool { checks.allSatisfy(\.holds) }
@@ -90,6 +87,21 @@ package struct LoadReport: Sendable {
       + LoadMetric.allCases.compactMap { metric in
         samples[metric].map { taken in [metric.rawValue] + Samples.statistics.map { metric.unit.text(taken[$0] ?? 0) } }
       }
+  }
+
+  package var junit: String {
+    let notes =
+      overview.map { $0.joined(separator: ": ") } + generatorLimits.map { "The generator was the limit. " + $0 }
+      + failures.flatMap { failure in failure.reasons.map { "\($1) at the \(failure.stage) stage: \($0)" } }
+    return checks.junit(suite: "load", took: elapsed, notes: notes)
+  }
+
+  private func measurements(for rule: Assertion) -> Samples? {
+    switch rule.subject {
+    case .failures: Samples(Double(failedClients) * (rule.unit == .percent ? 100 / Double(max(1, clients)) : 1))
+    case .localDrops: Samples(Double(generator.localDrops))
+    default: LoadMetric(rawValue: rule.subject.name).flatMap { samples[$0] }
+    }
   }
 
   mutating func add(_ result: ClientResult) {

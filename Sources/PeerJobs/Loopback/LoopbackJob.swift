@@ -15,7 +15,8 @@ package struct LoopbackJob: Sendable {
   private static let drainMargin = Duration.milliseconds(1500)
 
   package static let settings =
-    [via] + Seat.settings + [duration, .audioFrom, .rtspTransport] + Encoding.settings + Impairment.settings
+    [via] + Seat.settings + [duration, Assertion.setting, .audioFrom, .rtspTransport] + Encoding.settings
+    + Impairment.settings
 
   private let source: Source
   private let microphone: Source?
@@ -24,6 +25,7 @@ package struct LoopbackJob: Sendable {
   private let duration: Duration
   private var encoding = Encoding()
   private var impairment: Impairment?
+  private var rules: [Assertion] = []
 
   /// A short run of the test pattern.
   init(probing server: ServerAddress) {
@@ -44,12 +46,14 @@ package struct LoopbackJob: Sendable {
     server = try settings.text(Self.via).map { [seat] in try ServerAddress($0, as: seat) }
     encoding = try Encoding(settings)
     impairment = try Impairment(settings)
+    rules = try settings.all(Assertion.setting).map { try Assertion($0, about: LoopbackMetric.allCases.map(\.subject)) }
     encoding.copy = .never  // The marks are drawn on decoded media.
   }
 
   package func run() async -> LoopbackReport {
     var report = LoopbackReport(source: source.description)
     var stage = LoopbackReport.Stage.source
+    let start = Instant.now
     do {
       let openSources = try await OpenSources([source], audioFrom: microphone, options: encoding.sourceOptions)
       try await withCleanUp(openSources.close) {
@@ -60,6 +64,7 @@ package struct LoopbackJob: Sendable {
         if let server { return try await measure(openSources, on: stream, via: server, into: &report) }
         var hosting = RoomServer.Configuration()
         hosting.listen = "127.0.0.1:0"
+        hosting.offersMediaOverTCP = false  // It would hide that UDP is blocked on this machine.
         try await hosting.whileServing {
           try await measure(openSources, on: stream, via: ServerAddress($0.url, as: seat), into: &report)
         }
@@ -73,6 +78,8 @@ package struct LoopbackJob: Sendable {
       report.failure = (LoopbackReport.Stage(blamedFor: error) ?? stage, "\(error)")
       if let refusal = error as? ReturnPath.Failure { report.isOneWay = refusal.reason is WHIPError }
     }
+    report.elapsed = .now - start
+    report.apply(rules, sentFor: duration)
     return report
   }
 

@@ -6,7 +6,7 @@ import RTP
 /// What a loopback run measured, and the verdict.
 package struct LoopbackReport: Sendable {
   package enum Stage: String, Sendable {
-    case source, signaling, ice, dtls, video, audio, sync
+    case source, signaling, ice, dtls, video, audio, sync, assert
 
     init?(blamedFor error: any Error) {
       switch error as? ConnectionError {
@@ -54,6 +54,8 @@ package struct LoopbackReport: Sendable {
   /// Whether it failed only because the server gives no stream back, as many WHIP servers do not.
   var isOneWay = false
   var isKurento = false
+  var elapsed = Duration.zero
+  package internal(set) var outcomes: [Assertion.Outcome] = []
   package private(set) var firstFrameTime: Duration?
   package private(set) var video: Video?
   package private(set) var audio: Audio?

@@ -5,7 +5,7 @@ import RoomSignaling
 
 /// A second connection that brings a published stream back, for a server that cannot return it on the first.
 struct ReturnPath {
-  struct Failure: Error, CustomStringConvertible {
+  struct Failure: DescribedError {
     let reason: any Error
 
     var description: String { "The server takes the stream, but does not give it back. \(reason)" }

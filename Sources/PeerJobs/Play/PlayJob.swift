@@ -7,7 +7,9 @@ import PeerNet
 public struct PlayJob: Sendable {
   /// The URL of a Room, Tree, Janus, Kurento or WHEP server.
   public var url: String
+  /// Where the media goes.
   public var sink: Sink
+  /// The room, the name, and how to get in.
   public var seat: Seat
   /// One user is played as they are. Several are mixed, and with none everyone is.
   public var only: [String] = []
@@ -21,12 +23,15 @@ public struct PlayJob: Sendable {
   public var kinds = Set(MediaKind.allCases)
   /// Either one has the video encoded. Video that is encoded is otherwise 1280x720, at 30 frames a second.
   public var size: VideoSize?
+  /// For video that is encoded. Nil is 30.
   public var frameRate: Double?
+  /// How long to play. Nil is until it is cancelled.
   public var duration: Duration?
   /// Whether to keep trying if the first contact with the server or the sink fails, and to wait for a named pipe's next
   /// reader.
   public var waits = false
 
+  /// Plays what is at `url` to a sink.
   public init(from url: String, to sink: Sink, seat: Seat) {
     self.url = url
     self.sink = sink

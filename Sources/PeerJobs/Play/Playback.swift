@@ -6,7 +6,9 @@ import RoomSignaling
 
 /// A play job at work.
 public actor Playback {
+  /// How a playback is going.
   public struct Status: Sendable {
+    /// How far its connection has come.
     public var state: Publication.State
     /// Those that were received and did not reach the sink, since the job began. An audio frame is 20 ms.
     public var framesDropped: [MediaKind: Int]
@@ -33,6 +35,7 @@ public actor Playback {
   /// Settles once the sink is known to be one.
   package nonisolated let opened = Promise<Void>()
 
+  /// Nothing happens until `run`.
   public init(_ job: PlayJob) {
     self.job = job
     let choice = Reception.Choice(only: job.only, except: job.except, takesFurtherStreams: !job.isSolo)

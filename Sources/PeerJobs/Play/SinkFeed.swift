@@ -101,7 +101,7 @@ final class SinkFeed: Sendable {
   }
 }
 
-private struct VideoChanged: Error, CustomStringConvertible {
+private struct VideoChanged: DescribedError {
   let user: String
   let codec: MediaCodec
 

@@ -34,7 +34,7 @@ actor Audience {
   }
 }
 
-enum OnDemandError: Error, CustomStringConvertible {
+enum OnDemandError: DescribedError {
   case foreignServer(String)
   case pipe(String)
 

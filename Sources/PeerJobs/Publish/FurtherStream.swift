@@ -10,8 +10,10 @@ public struct FurtherStream: Sendable, Equatable {
 
   /// 1 to 32 ASCII letters, digits and hyphens.
   public var name: String
+  /// What the stream shows.
   public var source: Source
 
+  /// A name has 1 to 32 letters, digits and hyphens.
   public init(name: String, source: Source) {
     self.name = name
     self.source = source

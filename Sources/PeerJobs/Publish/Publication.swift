@@ -8,6 +8,7 @@ import RoomSignaling
 
 /// A publish job at work.
 public actor Publication {
+  /// How far a job's connection has come.
   public enum State: String, Sendable {
     case opening, connecting
     /// Media is going out, and a far end has yet to report receiving it.
@@ -18,12 +19,15 @@ public actor Publication {
     case ended
   }
 
+  /// How a publication is going.
   public struct Status: Sendable {
+    /// How far its connections have come.
     public var state: State
     /// It has no signal if any of the job's streams has none.
     public var source: SourceState
     /// Within the source that is playing.
     public var position: Duration
+    /// The source's length, if it has one.
     public var length: Duration?
     /// One for each destination.
     public var connections: [MediaStatistics]
@@ -60,6 +64,7 @@ public actor Publication {
   /// Settles once the sources are open.
   package nonisolated let opened = Promise<Void>()
 
+  /// Nothing happens until `run`.
   public init(_ job: PublishJob) {
     // Two of a job's streams may name one source.
     self.init(job, sources: SourcePool(sharing: !job.furtherStreams.isEmpty))
@@ -71,6 +76,7 @@ public actor Publication {
     self.pool = pool
   }
 
+  /// How it is going now.
   public var status: Status {
     get async {
       var connections: [MediaStatistics] = []

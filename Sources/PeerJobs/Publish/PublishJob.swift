@@ -21,8 +21,11 @@ public struct PublishJob: Sendable {
   public var furtherStreams: [FurtherStream] = []
   /// The URLs of Room, Tree or WHIP servers. With none, the job hosts the room itself.
   public var destinations: [String]
+  /// The room, the name, and how to get in.
   public var seat: Seat
+  /// The codecs, size and bitrates.
   public var encoding = Encoding()
+  /// Whether to start again at the end.
   public var loops = false
   /// What is taken from the sources. Any other track is left out.
   public var kinds = Set(MediaKind.allCases)
@@ -31,6 +34,7 @@ public struct PublishJob: Sendable {
   /// Whether the sources are open only while someone watches or records. Each destination has to be a server in this
   /// process.
   public var isOnDemand = false
+  /// How long to send. Nil is until the sources end.
   public var duration: Duration?
   /// Gets each data channel that a viewer opens at peerd's server. Read it in a task, since it must not block.
   public var onDataChannel: (@Sendable (DataChannel) -> Void)?
@@ -39,6 +43,7 @@ public struct PublishJob: Sendable {
   /// Set by the publication.
   var echoCanceller: EchoCanceller?
 
+  /// Sends the sources, one after another, to each destination. With none, it hosts the room itself.
   public init(sources: [Source], to destinations: [String] = [], seat: Seat = Seat()) {
     self.sources = sources
     self.destinations = destinations

@@ -10,12 +10,15 @@ import RoomSignaling
 public struct RecordJob: Sendable {
   /// The URL of a Room, Tree, Janus, Kurento or WHEP server.
   public var url: String
+  /// Where the files go. It is made if need be.
   public var folder: String
+  /// The room, the name, and how to get in.
   public var seat: Seat
   /// The users to record. Empty means everyone.
   public var only: [String] = []
   /// Users who are never recorded.
   public var except: [String] = []
+  /// Whether to leave out the video.
   public var isAudioOnly = false
   /// The video codec to ask for first. Kurento transcodes a stream that is in another. Nil asks for VP8.
   public var preferredVideoCodec: MediaCodec?
@@ -28,6 +31,7 @@ public struct RecordJob: Sendable {
   public var mixes = false
   /// Of the grid. Nil is 1280x720, at 30 frames a second.
   public var mixSize: VideoSize?
+  /// For a mix. Nil is 30.
   public var mixFrameRate: Double?
   /// Decodes the audio into WAV files, and leaves out the video.
   public var wave: WaveFormat?
@@ -35,7 +39,9 @@ public struct RecordJob: Sendable {
   public var segment: Duration?
   /// Deletes this room's recordings when they are older, or beyond this many bytes in all.
   public var keep: Duration?
+  /// In bytes. The oldest recordings beyond this total are deleted.
   public var maxSize: Int?
+  /// How long to record. Nil is until it is cancelled.
   public var duration: Duration?
   /// Whether to keep trying if the first contact with the server fails.
   public var waits = false
@@ -44,6 +50,7 @@ public struct RecordJob: Sendable {
   /// Whether a user is known to send the card that stands in for a source with no signal.
   package var lacksSignal: (@Sendable (_ user: String) async -> Bool)?
 
+  /// Records what is at `url` into a folder.
   public init(from url: String, to folder: String, seat: Seat) {
     self.url = url
     self.folder = folder

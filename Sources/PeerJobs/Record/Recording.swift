@@ -7,6 +7,7 @@ import RoomSignaling
 
 /// A record job at work: a recorder for each stream that is published, or else one for their mix or for a source.
 public actor Recording {
+  /// Something that has happened to a recording's files.
   public enum Event: Sendable {
     case opened(path: String, user: String)
     case closed(path: String, user: String, duration: Duration, bytes: Int)
@@ -26,6 +27,7 @@ public actor Recording {
   /// Settles once the folder is there.
   package nonisolated let opened = Promise<Void>()
 
+  /// Nothing happens until `run`.
   public init(_ job: RecordJob) {
     self.job = job
     reception = Reception(

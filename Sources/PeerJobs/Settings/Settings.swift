@@ -2,7 +2,7 @@ import Basics
 import MediaIO
 
 /// A job was described wrongly.
-package enum UsageError: Error, Equatable, CustomStringConvertible {
+package enum UsageError: DescribedError, Equatable {
   case unknown(what: String, name: String, nearest: String?)
   case missingValue(setting: String, example: String)
   case badValue(setting: String, value: String, expected: String)
@@ -10,6 +10,7 @@ package enum UsageError: Error, Equatable, CustomStringConvertible {
   case required(String)
   case conflict(String, String)
   case unexpectedOperand(String)
+  case misplaced(String, fix: String)
 
   package var description: String {
     switch self {
@@ -20,6 +21,7 @@ package enum UsageError: Error, Equatable, CustomStringConvertible {
     case .repeated(let setting): "--\(setting) is given twice. Keep one."
     case .required(let what): "\(what) is missing. See --help."
     case .conflict(let first, let second): "\(first) and \(second) do not go together. Leave one out."
+    case .misplaced(let text, let fix): "\(text.quoted) cannot stand there. Write: \(fix.printable)"
     case .unexpectedOperand(let text):
       "\(withoutSecrets(text).quoted) is not expected here. Quote a value that has spaces, and see --help."
     }

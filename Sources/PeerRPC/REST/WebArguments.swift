@@ -13,10 +13,13 @@ public struct WebArguments: Sendable, ExpressibleByDictionaryLiteral {
 
   private(set) var pairs: [(name: String, value: Content)] = []
 
+  /// Keeps the literal's order.
   public init(dictionaryLiteral arguments: (String, Any?)...) { for (name, value) in arguments { append(name, value) } }
 
+  /// In the order of the names.
   public init(_ arguments: [String: Any]) { for name in arguments.keys.sorted() { append(name, arguments[name]) } }
 
+  /// Adds an argument after the others.
   public mutating func append(_ name: String, _ value: Any?) {
     // An optional can hide inside `Any`.
     guard let value = value.flatMap({ ($0 as? any AnyOptional).map(\.wrapped) ?? $0 }) else { return }

@@ -4,9 +4,13 @@ import FoundationEssentials
 import PeerNet
 import PeerRuntime
 
+/// The answer to an HTTP request.
 public struct WebResponse: Sendable {
+  /// The HTTP status, such as 200.
   public let status: Int
+  /// The response's headers.
   public let headers: HTTPHeaders
+  /// The body, decompressed.
   public let content: Data
   /// Where it came from, after redirects.
   public let url: String

@@ -1,7 +1,7 @@
 import Basics
 
 /// No description has a query, a password or a header's value.
-public enum WebServiceError: Error, Sendable, CustomStringConvertible {
+public enum WebServiceError: DescribedError, Sendable {
   /// The status is outside 200 to 299.
   case refused(WebResponse)
   case timedOut(url: String, after: Duration)
@@ -24,6 +24,7 @@ public enum WebServiceError: Error, Sendable, CustomStringConvertible {
     if case .refused(let response) = self, response.contentType == "text/plain" { response.text } else { nil }
   }
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .refused(let response):

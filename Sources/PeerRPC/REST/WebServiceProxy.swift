@@ -4,10 +4,12 @@ import PeerNet
 
 /// A client of one REST service. It is a value: copy it to change a setting for one call.
 public struct WebServiceProxy: Sendable {
+  /// An HTTP method.
   public enum Method: String, Sendable {
     case get, post, put, patch, delete
   }
 
+  /// How a form is sent.
   public enum Encoding: Sendable {
     case urlEncoded, multipart
   }
@@ -22,6 +24,7 @@ public struct WebServiceProxy: Sendable {
   public var mostRedirects = 5
   /// In bytes, after decompression.
   public var largestResponse = 16 << 20
+  /// Which certificates to accept.
   public var trust = TLSTrust.system
 
   /// Whether 301 and 302 leave a POST as it is, as 307 does.

@@ -11,6 +11,7 @@ public struct CodecConfiguration: Sendable {
   /// The engine itself codes only Opus and VP8, and encodes VP9. Without a library, it does not receive H.264 unasked.
   public var library: CodecLibrary?
 
+  /// Opus and VP8.
   public init() {}
 
   /// In the order of the table, in which the default ones come first.

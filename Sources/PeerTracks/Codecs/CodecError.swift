@@ -1,6 +1,6 @@
 import Basics
 
-package enum CodecError: Error, Equatable, CustomStringConvertible {
+package enum CodecError: DescribedError, Equatable {
   case encoderFailed(MediaCodec, reason: String)
   case decoderFailed(MediaCodec, reason: String)
   case noLibrary(MediaCodec)

@@ -2,6 +2,7 @@ import Basics
 
 /// The first release's names for what `codecs` now holds.
 extension MediaConfiguration {
+  /// The audio codec, in the closed type of the first release.
   public var audioCodec: Codec { Codec(codecs.audio) }
 
   /// The codec that video is encoded with. H.264 needs `h264`.

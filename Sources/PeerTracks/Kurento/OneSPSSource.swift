@@ -4,7 +4,7 @@ import RTP
 import Synchronization
 
 /// The H.264 of a connection to Kurento is about to change its sequence parameter set.
-package struct SPSChange: Error, CustomStringConvertible {
+package struct SPSChange: DescribedError {
   package let description =
     "The H.264 video changes its format, or has to be encoded from here on. Kurento can follow that only on a new "
     + "connection. To avoid the break, give \(option("copy", swift: "Encoding.copy")) never or \(option("video-codec", swift: "Encoding.videoCodec")) vp8."

@@ -24,7 +24,7 @@ package final class RenditionBudget: Sendable {
 
 /// A small version of a publisher's only layer, for the viewers who cannot take that. It follows the slowest of them.
 final class Rendition: Sendable {
-  enum Obstacle: Error, CustomStringConvertible {
+  enum Obstacle: DescribedError {
     case noCoder(MediaCodec)
     case overBudget
 

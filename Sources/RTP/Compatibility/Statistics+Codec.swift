@@ -1,6 +1,7 @@
 import Basics
 
 extension OutboundStatistics {
+  /// The codec, in the closed type of the first release.
   public var codec: Codec {
     get { Codec(mediaCodec) }
     set { mediaCodec = MediaCodec(newValue) }
@@ -8,6 +9,7 @@ extension OutboundStatistics {
 }
 
 extension InboundStatistics {
+  /// The codec, in the closed type of the first release.
   public var codec: Codec {
     get { Codec(mediaCodec) }
     set { mediaCodec = MediaCodec(newValue) }

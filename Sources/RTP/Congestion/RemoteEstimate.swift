@@ -35,7 +35,8 @@ struct RemoteEstimate {
       return
     }
 
-    let isUnused = Double(sending) < Double(max(new, Self.minRate)) * Self.usedShare
+    // The sender has had no time to use a rise.
+    let isUnused = Double(sending) < Double(max(min(previous, new), Self.minRate)) * Self.usedShare
     unusedSince = isUnused ? unusedSince ?? now : nil
     exceededSince = !isUnused && sending > new ? exceededSince ?? now : nil
     if let exceededSince {

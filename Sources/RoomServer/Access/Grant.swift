@@ -3,9 +3,12 @@ import PeerRuntime
 
 /// What a client may do at a server, where, as whom, and until when.
 public struct Grant: Sendable, Equatable {
+  /// What a token can allow.
   public struct Rights: OptionSet, Sendable {
+    /// A bit for each right.
     public let rawValue: Int
 
+    /// From a bit for each right.
     public init(rawValue: Int) { self.rawValue = rawValue }
 
     /// Receive streams, take snapshots and list rooms.
@@ -32,6 +35,7 @@ public struct Grant: Sendable, Equatable {
   /// A participant hears why it is removed this long before its connections and its socket close.
   static let farewellTime = Duration.milliseconds(100)
 
+  /// What it allows.
   public var rights: Rights
   /// Nil is every room.
   public var room: String?
@@ -40,6 +44,7 @@ public struct Grant: Sendable, Equatable {
   /// As time since 1970. Only a client that needs no signed token has none.
   package var expiry: Duration?
 
+  /// Without `room` it holds for every room, and without `user` for any name.
   public init(can rights: Rights, room: String? = nil, user: String? = nil) {
     self.rights = rights
     self.room = room
@@ -69,7 +74,7 @@ public struct Grant: Sendable, Equatable {
 }
 
 /// Why a client is not let in, or may not do what it asks.
-package enum AccessError: Error, Equatable, CustomStringConvertible {
+package enum AccessError: DescribedError, Equatable {
   case noToken
   case malformedToken(reason: String)
   case wrongSignature

@@ -13,10 +13,12 @@ public struct TokenSecret: Sendable {
 
   private let key: [UInt8]
 
+  /// The key is the text's UTF-8, which should have 32 bytes or more.
   public init(_ text: String) { key = Array(text.utf8) }
 
   package var isWeak: Bool { key.count < Self.minSafeBytes }
 
+  /// A token that allows what the grant says, from now until its lifetime is over.
   public func makeToken(for grant: Grant, validFor lifetime: Duration) -> String {
     var claims: JSONObject = [:]
     claims["room"] = grant.room.map(JSONValue.string)

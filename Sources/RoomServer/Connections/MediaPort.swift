@@ -15,9 +15,10 @@ final class MediaPort {
     network.ports == nil && network.servers.isEmpty && !network.isRelayOnly
   }
 
-  init(beside http: HTTPServer, network: NetworkConfiguration) throws(SharedPort.Unavailable) {
+  init(beside http: HTTPServer, network: NetworkConfiguration, overTCP: Bool) throws(SharedPort.Unavailable) {
     let bound = http.address
     shared = try SharedPort(number: bound.port, network: network)
+    guard overTCP else { return }
     http.adoptICE = shared.adopt
     for address in shared.addresses where !bound.accepts(connectionsTo: address, interfaces: [address]) {
       do {

@@ -1,7 +1,7 @@
 import Basics
 
 /// Why the hub refuses something. Each protocol gives it a code of its own.
-package enum HubError: Error, Equatable, CustomStringConvertible {
+package enum HubError: DescribedError, Equatable {
   case invalidName
   case nameTaken(user: String, room: String)
   case tooManyRooms(limit: Int)

@@ -1,7 +1,7 @@
 import Basics
 
 /// Janus refused a request, or did something that ends the call.
-public struct JanusError: Error, Sendable, Equatable, CustomStringConvertible {
+public struct JanusError: DescribedError, Sendable, Equatable {
   // The core's codes, from its apierror.h.
   static let wrongSecret = 403
   static let pluginNotAllowed = 405
@@ -18,6 +18,7 @@ public struct JanusError: Error, Sendable, Equatable, CustomStringConvertible {
 
   /// Janus's own, if it refused a request.
   public let code: Int?
+  /// What went wrong, for a person to read.
   public let description: String
 
   init(_ description: String, code: Int? = nil) {

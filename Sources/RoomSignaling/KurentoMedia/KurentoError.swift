@@ -3,7 +3,7 @@ import Interfaces
 import PeerRPC
 
 /// What can go wrong at Kurento Media Server.
-package enum KurentoError: Error, Equatable, CustomStringConvertible {
+package enum KurentoError: DescribedError, Equatable {
   case notAMediaServer(url: String, reason: String)
   case refused(operation: String, JSONRPCError)
   case malformedReply(operation: String)

@@ -2,7 +2,7 @@ import Basics
 import Interfaces
 
 /// The names and tags that make rooms of a bare media server. Other applications rely on them, and
-/// docs/kurento-media-server.md describes them.
+/// docs/reference/kurento-media-server.md describes them.
 enum RoomConvention {
   static let userKey = "user"
   static let viewerKey = "viewer"

@@ -2,7 +2,7 @@ import Basics
 
 /// After its media server restarts, Kurento Room keeps a room's dead pipeline for as long as anyone stays in the room.
 /// It tells nobody, and only fails each new offer. The cure is for everyone to be out at the same moment.
-package enum DeadPipeline: Error, CustomStringConvertible {
+package enum DeadPipeline: DescribedError {
   /// The server has failed this client's own offer.
   case found(room: String)
   /// Someone else left as a publisher would whose offer failed.

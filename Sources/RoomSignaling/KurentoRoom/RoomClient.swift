@@ -9,8 +9,11 @@ import PeerRuntime
 /// Kurento runs a repeated request again, so nothing is resent.
 @ControlActor
 public final class RoomClient {
+  /// Timeouts, access and limits.
   public struct Configuration: Sendable {
+    /// Which certificates to accept.
     public var trust = TLSTrust.system
+    /// Sent as a bearer token when connecting.
     public var token: String?
     /// Whether to try `resume` for three seconds before reporting a lost socket. Media goes on meanwhile.
     public var resumesAutomatically = false
@@ -18,10 +21,12 @@ public final class RoomClient {
     public var timeout = Duration.seconds(5)
     /// For the other requests, which can queue for 30 s behind a slow media server.
     public var mediaTimeout = Duration.seconds(35)
+    /// The time between pings.
     public var pingInterval = Duration.seconds(3)
     /// Kurento 6.6 closes the socket on a larger message.
     public var largestMessage = MessageLimit.kurento
 
+    /// The defaults.
     public init() {}
   }
 
@@ -30,13 +35,18 @@ public final class RoomClient {
   private static let maxWaitingEvents = 4096
   private nonisolated static let maxResumeTime = Duration.seconds(3)
 
+  /// The room's name.
   public nonisolated let room: String
+  /// The name that it joins under.
   public nonisolated let user: String
   /// For one reader. If it falls 4096 events behind, the oldest are dropped. It ends on leaving.
   public nonisolated let events: AsyncStream<RoomEvent>
 
   /// Everyone else. After `resume` it may be stale, since the server does not repeat what was missed.
   public var participants: [Participant] { roster.participants }
+
+  /// Whether its socket is open.
+  public var isConnected: Bool { rpc.isConnected }
 
   nonisolated let roster: LiveRoster
   /// For a client that waits for publishers. When it should leave Kurento's room and join again, it raises
@@ -134,6 +144,7 @@ public final class RoomClient {
     try await negotiate(endpoint: user) { try await api.publishVideo(sdpOffer: offer, doLoopback: loopback) }
   }
 
+  /// Ends its own stream, and stays in the room.
   public func unpublishVideo() async throws {
     forget(endpoint: user)
     try await api.unpublishVideo()
@@ -144,6 +155,7 @@ public final class RoomClient {
     try await receive(PublishedStream(user: publisher), offer: offer)
   }
 
+  /// Stops receiving that user's stream.
   public func unsubscribe(from publisher: String) async throws {
     try await unsubscribe(from: PublishedStream(user: publisher))
   }
@@ -168,6 +180,7 @@ public final class RoomClient {
     try await api.onIceCandidate(params: RoomCandidate(candidate, endpointName: endpoint))
   }
 
+  /// Sends chat to everyone in the room.
   public func sendMessage(_ text: String) async throws {
     try await api.sendMessage(userMessage: user, roomMessage: room, message: text)
   }

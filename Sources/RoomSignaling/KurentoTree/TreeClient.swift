@@ -12,10 +12,12 @@ public struct TreeBranch: Sendable {
   }
 
   let name: Name
+  /// The server's SDP answer.
   public let answer: String
   /// The server's candidates, for one reader. It throws if the server goes away, and ends when the branch is freed.
   public let candidates: AsyncThrowingStream<ICECandidate, any Error>
 
+  /// The tree that it belongs to.
   public var treeID: String { name.tree }
   /// Nil for the source.
   public var sinkID: String? { name.sink }
@@ -75,6 +77,9 @@ public final class TreeClient {
 
   deinit { Task { [rpc] in await rpc.close() } }
 
+  /// Whether its socket is open. It connects when it is first used.
+  public var isConnected: Bool { rpc.isConnected }
+
   /// Returns the tree's id, which the server chooses if none is given. A tree that exists already is left as it is.
   @discardableResult
   public func createTree(_ id: String? = nil) async throws -> String {
@@ -105,6 +110,7 @@ public final class TreeClient {
     listeners.removeValue(forKey: TreeBranch.Name(tree: tree, sink: nil))?.finish()
   }
 
+  /// Joins a tree as a viewer, with an SDP offer.
   public func addSink(to tree: String, offer: String) async throws -> TreeBranch {
     try await negotiate(tree) { [api] in
       let sink = try await api.addTreeSink(params: TreeOffer(treeId: tree, offerSdp: offer))
@@ -112,11 +118,13 @@ public final class TreeClient {
     }
   }
 
+  /// Removes a viewer from a tree.
   public func removeSink(_ id: String, from tree: String) async throws {
     try await api.removeTreeSink(treeId: tree, sinkId: id)
     forget(TreeBranch.Name(tree: tree, sink: id))
   }
 
+  /// Sends one of this side's ICE candidates.
   public func send(_ candidate: ICECandidate, for branch: TreeBranch) async throws {
     guard !candidate.candidate.isEmpty, listeners[branch.name] != nil else { return }
     try await api.addIceCandidate(params: TreeCandidate(candidate, treeId: branch.treeID, sinkId: branch.sinkID))

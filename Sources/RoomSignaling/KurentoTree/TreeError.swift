@@ -2,10 +2,12 @@ import Basics
 import Interfaces
 import PeerRPC
 
-public enum TreeError: Error, Sendable, Equatable, CustomStringConvertible {
+/// Why a Tree server has refused a request, or cannot be used.
+public enum TreeError: DescribedError, Sendable, Equatable {
   case refused(method: String, JSONRPCError)
   case malformedReply(method: String)
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .refused(let method, let error): "The server refused \(method): \(error). \(Self.advice(method, error))"

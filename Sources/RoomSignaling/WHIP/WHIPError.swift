@@ -2,7 +2,8 @@ import Basics
 import PeerNet
 import PeerRPC
 
-public enum WHIPError: Error, Sendable, Equatable, CustomStringConvertible {
+/// Why a WHIP or WHEP server has refused a request, or cannot be used.
+public enum WHIPError: DescribedError, Sendable, Equatable {
   /// `retryAfter` is the wait that the server asks for.
   case refused(url: String, status: Int, reason: String?, retryAfter: Duration?)
   case noAnswer(url: String, contentType: String?)
@@ -25,6 +26,7 @@ public enum WHIPError: Error, Sendable, Equatable, CustomStringConvertible {
       retryAfter: response.headers["Retry-After"].flatMap { UInt32($0) }.map { .seconds(min($0, 60)) })
   }
 
+  /// What went wrong, for a person to read.
   public var description: String {
     switch self {
     case .refused(let url, let status, let reason, _):

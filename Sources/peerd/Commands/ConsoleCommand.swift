@@ -6,7 +6,8 @@ import PeerJobs
 extension Command {
   private static let spec = Setting(
     "spec", "FILE|URL",
-    "The interface description, or control, room, tree, kurento or describe (default: what suits the URL)")
+    "A description in peerd's IDL, OpenRPC, SmartDeviceLink's XML or Kurento's .kmd.json. Or control, room, tree, "
+      + "kurento, describe or rpc.discover (default: what suits the URL)")
   private static let replay = Setting("run", "NAME|FILE", "Run this module and leave, with status 1 if it fails")
   private static let last = Setting("last", "Connect as the last time, with the same opening values")
   private static let replyTimeout = Setting("timeout", "SECONDS", "How long to wait for each reply (default: 10)")

@@ -7,7 +7,7 @@ import PeerRuntime
 
 extension Command {
   static let ctl = Command(
-    name: "ctl", operands: "METHOD [name=value]...",
+    name: "ctl", operands: "[METHOD] [name=value]...",
     summary: "Call one method of the daemon's control API, or with none, list them",
     settings: [Config.socket],
     examples: [
@@ -16,7 +16,8 @@ extension Command {
     ]
   ) { settings, output in
     guard let method = settings.operands.first else {
-      throw UsageError.required("A method, one of \(ControlDescription.methods.joined(separator: ", ")),")
+      let methods = ControlDescription.methods.map { ($0, ControlDescription.summary(of: $0)) }
+      return { output.result(json: ["methods": .array(methods.map { .string($0.0) })], text: Help.list(methods)) }
     }
     var call = RemoteCall(method, .request)
     call.body = try ControlDescription.params(of: method, from: Array(settings.operands.dropFirst()))

@@ -5,6 +5,7 @@ extension Command {
   static let doctor = Command(
     name: "doctor", operands: "URL", summary: "Find out why media does not reach a server",
     settings: DoctorJob.settings + [.mediaThreads],
+    mainOptions: ["room", "token", "ice-server"],
     examples: ["peerd doctor wss://example.org:8443/room --ice-server turn:USER:PASSWORD@turn.example.org"]
   ) { settings, output in
     let job = try DoctorJob(settings)

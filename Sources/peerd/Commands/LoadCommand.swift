@@ -1,15 +1,16 @@
 import Basics
+import Daemon
 import FoundationEssentials
 import Glibc
 import PeerJobs
 
 extension Command {
-  private static let junit = Setting("junit", "PATH", "Write the checks to this file, as JUnit XML")
   private static let html = Setting("html", "PATH", "Write a report with charts to this file")
 
   static let load = Command(
     name: "load", operands: "[SOURCE] --to URL", summary: "Put a crowd on a server, and judge how it copes",
-    settings: LoadJob.settings + [junit, html, .mediaThreads],
+    settings: LoadJob.settings + [ReportFile.junit, html, .mediaThreads],
+    mainOptions: ["to", "publishers", "subscribers", "duration", "assert", "html", "junit"],
     examples: [
       "peerd load --to ws://127.0.0.1:8443/room --subscribers 100 --assert 'firstFrame.p95<1s' --html load.html",
       "peerd load clip.webm --to 'http://127.0.0.1:8889/cam{n}/whip' --publishers 5 --subscribers 50 --ramp 10",
@@ -19,12 +20,16 @@ extension Command {
     guard !job.isEmpty else { throw UsageError.conflict("--publishers 0", "--subscribers 0") }
     return {
       let run = try await LoadRun(job)
-      let files = try [junit, html].map { try settings.text($0).map(ReportFile.init) }
+      let files = try [ReportFile.junit, html].map { try settings.text($0).map(ReportFile.init) }
+      let origin = [
+        ["Date", Date.now.formatted(.iso8601)], ["Version", "peerd " + Main.version],
+        ["Command", settings.commandLine(of: "load", known: LoadJob.settings)],
+      ]
       let report = await showingProgress(of: run)
       output.result(json: report.json, text: report.text)
       for limit in report.generatorLimits where output.isJSON { Log.warning("The generator was the limit. " + limit) }
       try files[0]?.write(report.junit)
-      try files[1]?.write(report.html)
+      try files[1]?.write(report.html(origin: origin))
       guard report.passed else { throw FailedChecks(report: report) }
     }
   }
@@ -56,29 +61,17 @@ private struct FailedChecks: Error, CustomStringConvertible {
   }
 }
 
-/// Opened before the test, so that a wrong path does not cost a run.
-private struct ReportFile {
-  struct Unwritable: Error, CustomStringConvertible {
-    let path: String
-    let code = errno
-
-    var description: String { "\(path.quoted) cannot be written (\(systemMessage(code))). Name another file." }
-  }
-
-  private let path: String
-  private let descriptor: Int32
-
-  init(_ path: String) throws {
-    if let slash = path.lastIndex(of: "/") {
-      try? FileManager.default.createDirectory(atPath: String(path[...slash]), withIntermediateDirectories: true)
+extension Settings {
+  /// As a shell would take it, with the secrets masked.
+  fileprivate func commandLine(of command: String, known: [Setting]) -> String {
+    let options = known.flatMap { setting in
+      all(setting).flatMap { setting.value == nil ? ["--" + setting.name] : ["--" + setting.name, setting.masked($0)] }
     }
-    self.path = path
-    descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0o666)
-    guard descriptor >= 0 else { throw Unwritable(path: path) }
-  }
-
-  func write(_ text: String) throws {
-    guard writeAll(text, to: descriptor), close(descriptor) == 0 else { throw Unwritable(path: path) }
+    let words = ["peerd", command] + operands.map { $0.contains(":") ? withoutSecrets($0) : $0 } + options
+    return words.map { word in
+      word.allSatisfy { $0.isLetter || $0.isNumber || "-_./:%=,".contains($0) }
+        ? word : "'\(word.replacing("'", with: "'\\''"))'"
+    }.joined(separator: " ")
   }
 }
 

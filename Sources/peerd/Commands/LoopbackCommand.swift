@@ -4,15 +4,19 @@ import PeerJobs
 extension Command {
   static let loopback = Command(
     name: "loopback", operands: "[SOURCE]", summary: "Send a source through the whole stack, and check what comes back",
-    settings: LoopbackJob.settings + [.mediaThreads],
+    settings: LoopbackJob.settings + [ReportFile.junit, .mediaThreads],
+    mainOptions: ["via", "duration", "assert", "junit"],
     examples: [
-      "peerd loopback", "peerd loopback clip.mp4 --json", "peerd loopback --via wss://example.org:8443/room --room lab",
+      "peerd loopback", "peerd loopback clip.mp4 --assert 'delay.p95<100ms' --junit loopback.xml",
+      "peerd loopback --via wss://example.org:8443/room --room lab",
     ]
   ) { settings, output in
     let job = try LoopbackJob(settings)
     return {
+      let junit = try settings.text(ReportFile.junit).map(ReportFile.init)
       let report = await job.run()
       output.result(json: report.json, text: report.table)
+      try junit?.write(report.junit)
       if let failure = report.failure {
         throw StageFailure(command: "Loopback", stage: failure.stage.rawValue, reason: failure.reason)
       }
@@ -37,6 +41,7 @@ extension LoopbackReport {
       "firstFrameMs": JSONValue(firstFrameTime?.inMilliseconds, places: 1), "srtpProfile": JSONValue(srtpProfile),
       "route": route?.json ?? .null,
       "video": video?.json ?? .null, "audio": audio?.json ?? .null, "avOffsetMs": JSONValue(offset, places: 1),
+      "assertions": .array(outcomes.map(\.json)),
     ]
   }
 
@@ -48,6 +53,7 @@ extension LoopbackReport {
     }
     rows += (video?.rows ?? []) + (audio?.rows ?? [])
     if let offset { rows.append(["A/V offset", "\(offset.fixed(0)) ms"]) }
+    rows += outcomes.map { ["Rule", "\($0.rule) \($0.holds ? "holds" : "FAILED"): \($0.finding)"] }
     return Output.table(rows + [["Result", failure.map { "FAILED at the \($0.stage) stage" } ?? "passed"]])
   }
 }

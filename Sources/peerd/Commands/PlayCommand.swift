@@ -7,6 +7,7 @@ extension Command {
     name: "play", operands: "--from URL --to SINK",
     summary: "Send a participant or a room's mix to a speaker, a pipe, or an RTMP, SRT or RTSP server",
     settings: PlayJob.settings + [.mediaThreads],
+    mainOptions: ["from", "to", "room", "only"],
     examples: [
       "peerd play --from ws://127.0.0.1:8443/room --room lab --to alsa:default",
       "peerd play --from ws://127.0.0.1:8443/room --room lab --only ana --to - | ffplay -",

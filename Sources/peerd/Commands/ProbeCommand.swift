@@ -8,6 +8,7 @@ extension Command {
     name: "probe", operands: "SOURCE",
     summary: "Say whether each track of a source would be copied or encoded, and why",
     settings: ProbeJob.settings,
+    mainOptions: ["copy"],
     examples: ["peerd probe clip.mp4", "peerd probe rtsp://camera.example/live --size 640x360"]
   ) { settings, output in
     let job = try ProbeJob(settings)

@@ -10,6 +10,7 @@ extension Command {
     name: "publish", operands: "SOURCE...",
     summary: "Send files, a camera, a stream or the 'test' pattern to Room, Tree and WHIP servers",
     settings: PublishJob.settings + [printMessages, .mediaThreads],
+    mainOptions: ["to", "room", "user", "loop", "audio-from", "size", "video-bitrate", "listen"],
     examples: [
       "peerd publish test", "peerd publish clip.mp4 --loop --to wss://example.org:8443/room --room lab --user cam",
       "peerd publish /dev/video0 --size 1280x720 --audio-from alsa:default", "rpicam-vid -t 0 -o - | peerd publish -",

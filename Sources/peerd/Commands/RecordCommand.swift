@@ -6,6 +6,7 @@ extension Command {
     name: "record", operands: "--from URL --out FOLDER",
     summary: "Record each publisher in a room, a tree, a WHEP stream or a camera, without re-encoding",
     settings: RecordJob.settings + [.mediaThreads],
+    mainOptions: ["from", "out", "room", "segment", "keep", "mix"],
     examples: [
       "peerd record --from ws://127.0.0.1:8443/room --room lab --out recordings --segment 10m --keep 7d",
       "peerd record --from ws://127.0.0.1:8443/room --only ana --wav --sample-rate 16000 --out speech",

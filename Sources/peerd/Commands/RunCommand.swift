@@ -9,7 +9,7 @@ extension Command {
     name: "run", operands: "", summary: "Run the daemon, with jobs from a config file and from its control socket",
     settings: [configFile] + Config.settings, examples: ["peerd run", "peerd run --config /etc/peerd/peerd.yaml"]
   ) { settings, output in
-    try settings.refuseOperands()
+    if let path = settings.operands.first { throw UsageError.misplaced(path, fix: "peerd run --config " + path) }
     let launch = try listingFaults(to: output) {
       try Daemon.Launch(configPath: settings.text(configFile), flags: settings)
     }

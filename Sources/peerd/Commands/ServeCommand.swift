@@ -7,6 +7,7 @@ extension Command {
     name: "serve", operands: "",
     summary: "Run a Room, Tree, WHIP and WHEP server, with a web page to watch, publish and chat",
     settings: RoomServer.Configuration.settings + [.mediaThreads],
+    mainOptions: ["listen", "token-file", "secret-file", "tls-cert", "tls-key", "public-address"],
     examples: ["peerd serve", "peerd serve --listen 0.0.0.0:8443"]
   ) { settings, output in
     try settings.refuseOperands()

@@ -82,6 +82,13 @@ public struct Parcel: Sendable, Equatable {
   }
 }
 
+extension Item {
+  /// Keeps the fields that the two have in common.
+  public init(_ derived: Parcel) {
+    self.init(id: derived.id, weightKg: derived.weightKg)
+  }
+}
+
 public struct StoreUrlParams: Sendable, Equatable {
   public var tags: [String]?
   public var since: Date?

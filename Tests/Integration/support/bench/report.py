@@ -54,6 +54,6 @@ class Report:
         return "\n".join([*parts, "</svg>\n"])
 
     def publish(self):
-        (ROOT / "docs/performance.svg").write_text(self.chart())
-        page = ROOT / "docs/performance.md"
+        (ROOT / "docs/internals/performance.svg").write_text(self.chart())
+        page = ROOT / "docs/internals/performance.md"
         page.write_text(re.sub(f"(?s){START}.*{END}", f"{START}\n{self.table()}{END}", page.read_text()))
