@@ -164,8 +164,14 @@ func pieces(of bytes: [UInt8]) -> [(control: UInt8, bytes: [UInt8])] {
 }
 
 @Sendable private func readDescription(_ bytes: [UInt8]) {
+  switch DescriptionFormat(of: bytes) {
+  case .openRPC(let document): _ = try? Catalog(openRPC: document, path: "a")
+  case .kurentoModule(let document): _ = Catalog(kurentoModule: document, path: "a")
+  case .xml(let text): _ = try? Catalog(smartDeviceLink: XMLElement(parsing: text, path: "a"), path: "a")
+  case .native, .unknown: break
+  }
   guard let catalog = try? Catalog(reading: ["Fuzz.json"], open: { _ in ("Fuzz.json", bytes) }) else { return }
-  _ = (Generator(catalog).swiftFiles, Generator(catalog).referenceFiles)
+  _ = (Generator(catalog).swiftFiles, Generator(catalog).referenceFiles, Generator(catalog).openRPCFiles)
 }
 
 /// Without the settings that would read other files.

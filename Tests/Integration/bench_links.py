@@ -41,9 +41,10 @@ def results(request):
     lines = [["Link", "Target", *SENDERS], ["---"] * 4]
     lines += [[*row, *(figures.get(sender, "") for sender in SENDERS)] for row, figures in rows.items()]
     print("\n\n" + (table := "".join(f"| {' | '.join(line)} |\n" for line in lines)))
+    page = ROOT / "docs/internals/congestion.md"
     if not request.config.getoption("keyword") and not request.session.testsfailed:
-        page = ROOT / "docs/internals/congestion.md"
         page.write_text(re.sub(f"(?s){START}.*{END}", f"{START}\n{table}{END}", page.read_text()))
+    if len(timelines) == len(SENDERS):
         page.with_suffix(".svg").write_text(chart(timelines, [(0, 2.5e6), (5, 6e5), (20, 2.5e6)], 40))
 
 
@@ -185,7 +186,7 @@ async def test_narrowed(sender, camera, call, note):
 @pytest.fixture
 async def watch_by_server(browser):
     async def watch(host, address):
-        await host.peerd("serve", "--listen", "0.0.0.0:8443")
+        await host.peerd("serve", "--listen", "0.0.0.0:8443", "--allow-origin", f"http://{HERE}:{chromium_sender.PORT}")
         await until(lambda: "8443" in host.sh("ss -Hltn"))
         open_page(browser, f"http://{address}:8443/?room=lobby")
         return f"ws://{address}:8443/room"

@@ -68,7 +68,7 @@ async def test_a_hint_fits_the_slip(processes, slip, hint):
 async def test_ctl_lists_its_methods_and_says_when_there_is_nothing_to_reload(processes, daemon):
     assert "\n  reload " in (await processes.run_peerd("ctl")).passed().out
     outcome = await processes.run_peerd("ctl", "reload", "--socket", daemon.socket)
-    assert outcome.status == 1 and "no config file" in outcome.err
+    assert "no config file" in outcome.passed().out
 
 
 async def test_config_check_shows_a_turn_server_without_its_login(processes, tmp_path):

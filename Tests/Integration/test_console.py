@@ -352,7 +352,8 @@ async def test_a_bad_start_says_what_to_do(processes, scripted, home):
     cases = [
         ([], 1, "absent.sock' cannot be reached"),
         (["--last"], 1, "No connection is remembered"),
-        (["http://127.0.0.1:1/"], 2, "Write it like wss://"),
+        (["ftp://127.0.0.1:1/"], 2, "Write it like wss://"),
+        (["http://127.0.0.1:1/"], 1, "127.0.0.1:1"),
         ([scripted.url, "--last"], 2, "do not go together"),
         ([scripted.url, "--timeout", "nan"], 2, "Give seconds"),
         ([scripted.url, "--spec", "rooms"], 1, "Give a file, a URL, or one of"),

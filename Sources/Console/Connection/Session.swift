@@ -24,6 +24,7 @@ final class Session {
   /// Of the one request that is waited for at a time.
   private var reply: Reply?
   private var expectsEnd = false
+  private var endReason = ""
 
   init(terminal: Terminal, log: MessageLog, timeout: Duration) {
     self.terminal = terminal
@@ -77,7 +78,7 @@ final class Session {
         throw ConsoleError(complaint, isLogged: true)
       case .over:
         if let reply = reply.take() { return reply }
-        throw ConsoleError("The connection ended before \(method.quoted) was answered. Check the server's log.")
+        throw ConsoleError("The connection ended before \(method.quoted) was answered: \(endReason).")
       }
     }
   }
@@ -128,6 +129,7 @@ final class Session {
       case .message(let text, let time): if !text.trimmed.isEmpty { receive(text, at: time) }
       case .closed(let reason):
         link = nil
+        endReason = reason
         core.connectionEnded()
         log.add(
           exchange(&expectsEnd, with: false) ? .note : .warning,

@@ -85,11 +85,12 @@ struct ControlMethods: ControlAPIServer {
   func unsubscribe() { client.subscription = nil }
   func describe() throws -> JSONValue { try JSONValue(parsing: ControlDescription.text) }
 
-  func reload() async throws {
+  func reload() async throws -> JSONValue {
     guard daemon.hasConfigFile else {
-      throw DaemonError(.failed, "The daemon has no config file to reload. Start it with 'peerd run --config FILE'.")
+      return ["note": "The daemon has no config file to reload. Start it with 'peerd run --config FILE'."]
     }
     try await daemon.reload()
+    return .null
   }
 
   func deleteFile(_ params: ControlAPIDeleteFileParams) async throws { try await daemon.uploads.delete(params.name) }

@@ -4842,10 +4842,11 @@ package struct ControlAPI: Sendable {
     try await call.send(over: self.transport)
   }
 
-  /// Reads the config file again, as SIGHUP does. If it has errors, they are returned and nothing changes.
-  package nonisolated(nonsending) func reload() async throws {
+  /// Reads the config file again, as SIGHUP does. If it has errors, they are returned and nothing changes. The result
+  /// is null, or has a `note` if the daemon has no config file.
+  package nonisolated(nonsending) func reload() async throws -> JSONValue {
     let call = RemoteCall("reload", .request)
-    try await call.send(over: self.transport)
+    return try await call.send(over: self.transport, reading: WireType<JSONValue>.raw)
   }
 }
 
@@ -4944,8 +4945,9 @@ package protocol ControlAPIServer: Sendable {
   func putFile(_ params: ControlAPIPutFileParams) async throws -> ControlAPIPutFileResult
   /// Deletes an upload.
   func deleteFile(_ params: ControlAPIDeleteFileParams) async throws
-  /// Reads the config file again, as SIGHUP does. If it has errors, they are returned and nothing changes.
-  func reload() async throws
+  /// Reads the config file again, as SIGHUP does. If it has errors, they are returned and nothing changes. The result
+  /// is null, or has a `note` if the daemon has no config file.
+  func reload() async throws -> JSONValue
 }
 
 extension ControlAPIServer {
@@ -5140,8 +5142,8 @@ extension ControlAPIServer {
       try await self.deleteFile(params)
       return .null
     case "reload":
-      try await self.reload()
-      return .null
+      let result = try await self.reload()
+      return WireType<JSONValue>.raw.encode(result)
     default:
       let known = [
         "publish",

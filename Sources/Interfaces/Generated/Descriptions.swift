@@ -717,7 +717,8 @@ package enum Descriptions {
           },
           {
             "rpc": "reload",
-            "description": "Reads the config file again, as SIGHUP does. If it has errors, they are returned and nothing changes."
+            "description": "Reads the config file again, as SIGHUP does. If it has errors, they are returned and nothing changes. The result is null, or has a `note` if the daemon has no config file.",
+            "result": "raw"
           },
           {
             "notification": "jobState",

@@ -57,7 +57,7 @@ export class Tile {
 
   // An arrow key sends its direction when it goes down, and "stop" when it comes up.
   allowSteering(send) {
-    const input = element("input", { placeholder: "Send to the publisher, or use the arrow keys", ariaLabel: "Send to the publisher", required: true });
+    const input = element("input", { placeholder: "Type, or use the arrow keys", ariaLabel: "Send to the publisher", required: true });
     const form = element("form", { className: "steer" }, input, element("button", {}, "Send"));
     let isMoving = false;
     const halt = () => {

@@ -108,7 +108,14 @@ class Tally:
 
     def audio_lag_ms(self, fps: int) -> int | None:
         """Median time by which a beep trails the picture that it belongs to."""
+        # The picture on the second may have been skipped, and its beep would then be paired with the next second's.
         whole_seconds = [time for time, number in self.frames if number is not None and number % fps == 0]
+        whole_seconds += [
+            time + 1 / fps
+            for (time, number), (_, following) in itertools.pairwise(self.frames)
+            if number is not None and number % fps == fps - 1 and following == number + 2
+        ]
+        whole_seconds.sort()
         # A reader that joins between key frames hears beeps whose pictures it never sees.
         beeps = [beep for beep in self.beeps if whole_seconds and beep > whole_seconds[0] - 0.5]
         if not beeps:

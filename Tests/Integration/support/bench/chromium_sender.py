@@ -4,8 +4,7 @@ import subprocess
 
 from aiohttp import web
 
-from support.processes import free_port
-
+PORT = 8080
 PAGE = """<script type="module">
 const query = new URLSearchParams(location.search);
 const plain = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
@@ -52,8 +51,8 @@ async def start(processes, host, address, room, clip, bitrate, folder, red=False
     app = web.Application()
     app.add_routes([web.get("/", page)])
     await (runner := web.AppRunner(app, shutdown_timeout=0.1)).setup()
-    await web.TCPSite(runner, address, port := free_port()).start()
-    origin = f"http://{address}:{port}"
+    await web.TCPSite(runner, address, PORT).start()
+    origin = f"http://{address}:{PORT}"
     flags = ["--headless=new", "--no-sandbox", "--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
     flags += [f"--user-data-dir={folder}", f"--unsafely-treat-insecure-origin-as-secure={origin}", *as_devices(clip)]
     # In a namespace for process ids, so that all of its processes end with the first.
