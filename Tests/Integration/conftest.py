@@ -2,6 +2,7 @@ import asyncio
 import functools
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -18,6 +19,9 @@ from support.hosts import HERE, Host, remove_links
 from support.processes import MEDIA_THREADS, ROOT, Processes, cannot_run, free_port, until_listening
 from support.room_socket import RoomSocket
 from support.scripted_server import ScriptedServer
+
+# A shell's background job ignores Ctrl-C, and so would the programs that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
