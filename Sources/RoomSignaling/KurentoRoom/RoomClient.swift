@@ -266,7 +266,8 @@ public final class RoomClient {
     guard configuration.resumesAutomatically, sessionID != nil else { return raise(.disconnected(error)) }
     pinger?.cancel()
     let resumed = Promise<Void>()
-    self.resumed = resumed
+    // A server that has stopped answering is not waited for, since that would only delay joining afresh.
+    if case .timedOut? = error as? RPCClientError { self.resumed = nil } else { self.resumed = resumed }
     pinger = Task {
       defer { resumed.succeed(()) }
       let untilRefused = SteadyRetries(every: .milliseconds(250)) {
