@@ -48,6 +48,11 @@ ALLOWED = {
     "sendMessage": {"all", "chat"},
     "hear the chat": {"all", "chat"},
     "createTree": {"all", "publish"},
+    "addTreeSink": {"all", "watch", "other user"},
+    "removeTreeSink": {"all", "watch", "other user"},
+    "setTreeSource": {"all", "publish"},
+    "removeTreeSource": {"all", "publish"},
+    "releaseTree": {"all", "publish"},
 }
 
 
@@ -72,6 +77,7 @@ async def test_each_right_holds_on_each_route(guarded, http, enter, aiortc, smal
     (receiver := aiortc()).receive_only()
     sending, receiving = await sender.offer(), await receiver.offer()
     speaker = await enter(f"{guarded.url}?token={token()}", "speaker")
+    gardener = await enter(f"{whip.tree_url(guarded)}?token={token()}")
 
     async def request(method, path, given, offer=None):
         headers = whip.SDP | ({"Authorization": f"Bearer {given}"} if given else {})
@@ -106,9 +112,19 @@ async def test_each_right_holds_on_each_route(guarded, http, enter, aiortc, smal
         await room.call("ping")
         yield "hear the chat", any(each["message"] == "theirs" for each in room.notified("sendMessage"))
         tree = await open_socket(whip.tree_url(guarded), given)
-        if is_created := "result" in await tree.call("createTree", treeId="lab"):
-            await tree.result("releaseTree", treeId="lab")
-        yield "createTree", is_created
+        yield "createTree", "result" in await tree.call("createTree", treeId="lab")
+        await gardener.result("createTree", treeId="lab")
+        await gardener.result("setTreeSource", treeId="lab", offerSdp=sending)
+        sink = await gardener.result("addTreeSink", treeId="lab", offerSdp=receiving)
+        for method, params in [
+            ("addTreeSink", {"offerSdp": receiving}),
+            ("removeTreeSink", {"sinkId": sink["sinkId"]}),
+            ("setTreeSource", {"offerSdp": sending}),
+            ("removeTreeSource", {}),
+            ("releaseTree", {}),
+        ]:
+            yield method, "result" in await tree.call(method, treeId="lab", **params)
+        await gardener.call("releaseTree", treeId="lab")
 
     allowed = {action: set() for action in ALLOWED}
     for number, (holder, given) in enumerate(holders().items()):
