@@ -38,6 +38,11 @@ package final class LayeredVideo: Sendable {
     var rendition: Rendition?
     var hasWarned = false
     var nextReview = Instant.zero
+
+    /// Whether the publisher is held to about this viewer's limit.
+    func isLeading(_ viewer: Viewer) -> Bool {
+      publisherLimit.map { Double(viewer.selector.limit ?? .max) >= Double($0) * LayeredVideo.leadingShare } == true
+    }
   }
 
   private static let reviewInterval = Duration.milliseconds(200)
@@ -120,10 +125,11 @@ package final class LayeredVideo: Sendable {
   func change(_ id: ObjectIdentifier, _ change: (inout Viewer) -> Void) {
     state.withLock { state in
       guard var viewer = state.viewers[id] else { return }
-      let wasLimited = viewer.selector.limit != nil
+      let wasLeading = viewer.selector.limit == nil || state.isLeading(viewer)
       change(&viewer)
       state.viewers[id] = viewer
-      if !wasLimited, viewer.selector.limit != nil { limitPublisher(&state) }
+      // The publisher's limit may have been this viewer's, and must follow before the viewer is judged by it.
+      if wasLeading, viewer.selector.limit != nil, !state.isLeading(viewer) { limitPublisher(&state) }
       review(&viewer, in: &state, at: now())
       state.viewers[id] = viewer
     }
@@ -171,7 +177,7 @@ package final class LayeredVideo: Sendable {
 
   private func review(_ viewer: inout Viewer, in state: inout State, at now: Instant) {
     let limit = viewer.selector.limit
-    let isLeading = state.publisherLimit.map { Double(limit ?? .max) >= Double($0) * Self.leadingShare } == true
+    let isLeading = state.isLeading(viewer)
     viewer.selector.update(layers: state.figures, ranked: state.ranked, isLeading: isLeading, at: now)
     var choice = viewer.selector.choice
     if choice == .rendition, !startRendition(&state) { choice = .none }

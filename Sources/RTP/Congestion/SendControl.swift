@@ -54,11 +54,12 @@ struct SendControl {
 
   var transportSequence: UInt16 { sentPackets.nextSequence }
   var limit: Int? { estimator.limit.map { Int($0) } }
-  var lastingLimit: Int? { estimator.lastingLimit.map { Int($0) } }
   var target: Int? { estimator.target.map { Int($0) } }
   var estimate: Int { Int(estimator.estimate) }
   /// The share of packets that are lost for another cause than a full queue.
   var randomLoss: Double { estimator.losses.randomLoss }
+  /// Whether the rate has been lowered to find out if it causes the loss.
+  var isInLossTrial: Bool { estimator.isInLossTrial }
 
   /// What the path is known or believed to carry.
   func pathRate(at now: Instant) -> Int { limit ?? sendingRate(at: now) ?? Self.assumedRate }
@@ -139,7 +140,8 @@ struct SendControl {
     } else if expected >= Self.minReportSpan.packets, let rate = sendingRate(at: now) {
       lastReport = (block, now)
       let loss = Double(Int(block.packetsLost) - Int(earlier.packetsLost)) / Double(expected)
-      estimator.reported(loss: loss.clamped(to: 0...1), sending: rate, wantedRate: wantedRate(at: now), at: now)
+      estimator.reported(
+        loss: loss.clamped(to: 0...1), among: expected, sending: rate, wantedRate: wantedRate(at: now), at: now)
     }
   }
 

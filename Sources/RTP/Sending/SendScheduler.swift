@@ -158,8 +158,13 @@ struct SendScheduler: ~Copyable {
     let lasting = control.lastingVideoLimit(loss: videoLoss, at: now)
 
     for sender in audio {
-      // Audio alone never tests a limit, which is then no more than what it has sent.
-      sender.protect(againstLoss: control.randomLoss, limit: video.isEmpty ? nil : control.lastingLimit, at: now)
+      if video.isEmpty {
+        // Audio alone never tests a limit, which is then no more than what it has sent.
+        sender.protect(againstLoss: control.randomLoss, limit: nil, at: now)
+      } else if !control.isInLossTrial {
+        // More copies during a trial would take what it has left of the video.
+        sender.protect(againstLoss: control.randomLoss, limit: control.limit, at: now)
+      }
       report(
         sender, PathReport(audioLimit: sender.parameters.bandwidthLimit, loss: sender.statistics.fractionLost ?? 0))
     }

@@ -52,6 +52,17 @@ import Testing
     #expect(flow.bitrate(in: 5..<19) > 900_000 && flow.call.sender.statistics.availableOutgoingBitrate == nil)
   }
 
+  /// So slow a flow has few packets, among which the share that is lost strays far by chance.
+  @Test func randomLossSetsNoLastingLimitOnASlowFlow() {
+    let limited = (1...12).filter { (seed: UInt64) in
+      let flow = Broadcast(.browser, path(loss: 0.15, delay: 50, jitter: 5, seed: seed))
+      flow.fullRate = 250_000
+      flow.run(to: 15)
+      return flow.decodedShare < 0.97 || flow.bitrate(in: 8..<14) < 220_000
+    }
+    #expect(limited.count <= 1, "Seeds \(limited)")
+  }
+
   @Test func videoStopsWithTheFeedbackAndReturnsWithIt() {
     let link = SharedLink(rate: 20_000_000, seed: 1)
     let flow = link.addMedia(fullRate: 1_000_000, delay: 10)

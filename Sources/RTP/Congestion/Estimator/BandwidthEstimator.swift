@@ -70,6 +70,7 @@ struct BandwidthEstimator {
   var estimate: Double { limit ?? highestDelivered }
   /// The limit without a trial that may yet be withdrawn.
   var lastingLimit: Double? { beforeLossTrial ?? limit }
+  var isInLossTrial: Bool { beforeLossTrial != nil }
   var isCalm: Bool { queue < Self.calmQueue && !losses.isExcessive && !competition.isCompeting }
   var isCapacityOutdated: Bool { control.isCapacityOutdated }
   var isApplicationLimited: Bool { (deliveredRate ?? 0) < (limit ?? .infinity) * (1 - losses.loss) * Self.minUsedShare }
@@ -86,7 +87,7 @@ struct BandwidthEstimator {
   mutating func received(bits: Int, sent: Instant, arrival: Instant) -> Double {
     let waited = base.queue(in: (arrival - sent).inSeconds, at: arrival)
     delivered.add(bits, at: arrival)
-    losses.received(sent: sent, hasQueue: waited > Self.minQueueForFirstLimit || queue > Self.calmQueue)
+    losses.received(bits: bits, sent: sent, hasQueue: waited > Self.minQueueForFirstLimit || queue > Self.calmQueue)
     if groups.add(bits: bits, sent: sent, arrival: arrival, queue: waited) {
       queue = groups.standingQueue
       // The trend takes a regression, and says nothing while there is no queue.
@@ -128,9 +129,9 @@ struct BandwidthEstimator {
   }
 
   /// For a far end that sends only receiver reports.
-  mutating func reported(loss: Double, sending rate: Int, wantedRate: Double?, at now: Instant) {
+  mutating func reported(loss: Double, among packets: Int, sending rate: Int, wantedRate: Double?, at now: Instant) {
     deliveredRate = Double(rate) * (1 - loss)
-    follow(losses.judge(loss, hasQueue: false), at: now)
+    follow(losses.judge(loss, among: packets, hasQueue: false), at: now)
     let elapsed = takeElapsedTime(at: now)
     guard isCalm else { return }
     highestDelivered = max(highestDelivered, deliveredRate ?? 0)
@@ -232,15 +233,22 @@ struct BandwidthEstimator {
   private mutating func follow(_ verdict: LossBasedBound.Verdict, at now: Instant) {
     let beforeTrial = beforeLossTrial.take()
     switch verdict {
-    case .overloaded(let isTrial):
-      guard let capacity = deliveredRate else { return }
-      if isTrial { beforeLossTrial = .some(limit) }
-      let backoff = competition.isCompeting ? Self.competingBackoff : Self.lossBackoff
-      decrease(to: max(capacity * backoff, (limit ?? 0) / 2), capacity: capacity, at: now)
+    case .overloaded:
+      if let deliveredRate { backOffForLoss(to: deliveredRate, at: now) }
+    case .trial(let observedRate):
+      guard let deliveredRate else { return }
+      beforeLossTrial = .some(limit)
+      // A forwarded stream pauses while its own losses are repaired, so the last second alone may show too little.
+      backOffForLoss(to: max(deliveredRate, observedRate ?? 0), at: now)
     case .inherent:
       if let beforeTrial { control.raise(to: beforeTrial) }
     case .acceptable:
       break
     }
+  }
+
+  private mutating func backOffForLoss(to capacity: Double, at now: Instant) {
+    let backoff = competition.isCompeting ? Self.competingBackoff : Self.lossBackoff
+    decrease(to: max(capacity * backoff, (limit ?? 0) / 2), capacity: capacity, at: now)
   }
 }
