@@ -20,7 +20,7 @@ STANDALONE := .build/standalone/release
 STANDALONE_OPTIONS := -c release --static-swift-stdlib --scratch-path .build/standalone
 
 .PHONY: run build test lint format generate unit-tests integration-tests test-devices soak fuzz bench-network test-tools clean
-.PHONY: bench bench-calls api-docs standalone package install test-package
+.PHONY: bench bench-calls api-docs standalone package packages install test-package
 .PHONY: sanitize test-interop interop-tools release-build strict-build test-debian13 check-ffmpeg
 .NOTPARALLEL:
 
@@ -42,6 +42,11 @@ standalone:
 package: standalone
 	@scripts/install-packages package
 	scripts/package $(STANDALONE)
+
+# Packages for Debian 13, each tried in a fresh root. It needs root. For one: make packages ARGS=arm64
+packages:
+	@scripts/install-packages container
+	for architecture in $(or $(ARGS),amd64 arm64); do scripts/package-for $$architecture || exit; done
 
 # Run 'make standalone' first, if root has no Swift on its PATH.
 install:
@@ -131,7 +136,7 @@ soak: build test-tools
 # Rewrites the table and the chart of docs/internals/performance.md.
 bench: build test-tools
 	@scripts/install-packages interop bench
-	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/bench.py $(ARGS)
+	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/performance/bench_*.py $(ARGS)
 
 bench-calls: build test-tools
 	@scripts/install-packages bench

@@ -1,4 +1,5 @@
 // swift-tools-version: 6.2
+import Glibc
 import PackageDescription
 
 /// What each target imports itself.
@@ -12,7 +13,7 @@ let imports: [String: [String]] = [
   "ICEAgent": ["PeerNet", "SDP"],
   "PeerTracks": ["PeerRuntime", "RTP"],
   "PeerCore": ["ICEAgent", "PeerTracks"],
-  "MediaIO": ["CFFmpeg", "CText", "Basics"],
+  "MediaIO": ["CFFmpeg", "CText", "RTP"],
   "RoomSignaling": ["PeerCore", "PeerRPC", "Interfaces"],
   "RoomServer": ["PeerCore", "PeerRPC", "Interfaces"],
   "PeerJobs": ["MediaIO", "RoomServer", "RoomSignaling"],
@@ -41,6 +42,15 @@ func program(_ name: String, resources: [Resource]? = nil) -> Target {
   .executableTarget(name: name, dependencies: using(imports[name, default: []]), resources: resources)
 }
 
+/// These libraries' own pkg-config files hold `-pthread`, of which SwiftPM warns in each package that depends on this one.
+/// So where they are in the system's own place, a file that names only their folders stands in.
+func headers(of library: String, in folder: String) -> String {
+  let own = Context.packageDirectory + "/Sources/headers.pc"
+  let isUsual = Context.environment["PKG_CONFIG_PATH"] == nil && access("/usr/include/\(folder)", F_OK) == 0
+  // SwiftPM takes a space to separate two names.
+  return isUsual && !own.contains(" ") ? own : library
+}
+
 let page: [Resource] = ["index.html", "style.css", "app.js", "room.js", "tile.js", "share.js", "watch.js"].map {
   .embedInCode("Page/\($0)")
 }
@@ -54,9 +64,9 @@ let package = Package(
     .executable(name: "peerd-gen", targets: ["peerd-gen"]),
   ],
   targets: [
-    .systemLibrary(name: "CMedia", pkgConfig: "libsoup-3.0"),
+    .systemLibrary(name: "CMedia", pkgConfig: headers(of: "libsoup-3.0", in: "libsoup-3.0")),
     .systemLibrary(name: "CFFmpeg"),
-    .systemLibrary(name: "CText", pkgConfig: "pangocairo"),
+    .systemLibrary(name: "CText", pkgConfig: headers(of: "pangocairo", in: "pango-1.0")),
     .systemLibrary(name: "CSystem"),
     .systemLibrary(name: "CEdit"),
     .systemLibrary(name: "CExpat"),

@@ -100,6 +100,7 @@ package final class Daemon {
     supervisor.restore(saved)
     let server = try LineServer(adopting: descriptor) { self.serve($0) }
     let watchdog = Task { try await Systemd.feedWatchdog() }
+    let trimming = Task { try await Heap.keepTrimming() }
     Systemd.notify("READY=1")
     whenReady(socketPath)
     for await _ in hangUps { try? await reload() }
@@ -112,6 +113,7 @@ package final class Daemon {
       for farewell in events.clients.map({ client in Task { await client.close() } }) { await farewell.value }
     }
     watchdog.cancel()
+    trimming.cancel()
   }
 
   /// Applies what has changed in the config file. If anything is wrong with it, nothing changes.

@@ -21,6 +21,8 @@ package struct ConnectionPlan: Sendable {
   package var makeTransport: TransportFactory?
   /// Whether that transport is ICE-lite.
   package var isLite = false
+  /// At a server, the room or the tree whose connections it is to share a loop with.
+  package var room: String?
   package var impairment: Impairment?
   package var dataChannels = DataChannelMode.off
   /// Gets each channel that the far end opens, on the connection's loop.

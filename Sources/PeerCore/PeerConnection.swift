@@ -43,15 +43,19 @@ package actor PeerConnection {
   private let pathLossSink: AsyncStream<Void>.Continuation
   private let released = Promise<Void>()
   private var isClosing = false
+  /// Until it ends.
+  private var placement: Placement?
 
   package nonisolated var unownedExecutor: UnownedSerialExecutor { loop.asUnownedSerialExecutor() }
 
   /// `onEvent` runs on the loop. It is for `Peer`; other signaling needs only the properties above.
   package init(
-    _ plan: ConnectionPlan, on loop: MediaLoop = .next(), onEvent: @escaping @Sendable (Event) -> Void = { _ in }
+    _ plan: ConnectionPlan, on loop: MediaLoop? = nil, onEvent: @escaping @Sendable (Event) -> Void = { _ in }
   ) {
     self.plan = plan
-    self.loop = loop
+    let placement = loop.map(Placement.init) ?? Placement(inRoom: plan.room)
+    self.placement = placement
+    self.loop = placement.loop
     self.onEvent = onEvent
     connection = Connection(plan, ntp: Self.ntp)
     path = ICEPath(impairment: plan.impairment)
@@ -182,6 +186,7 @@ package actor PeerConnection {
 
   private func finish(as final: ConnectionState) {
     flushing = nil
+    placement = nil
     timer.take()?.cancel()
     endChannels()
     path.close { [released] in released.succeed(()) }

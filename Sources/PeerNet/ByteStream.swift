@@ -5,25 +5,38 @@ import PeerRuntime
 /// A TCP or TLS connection, read and written with async calls. One task may read while another writes.
 @ControlActor
 package final class ByteStream {
+  private static let maxRead = 256 << 10
+  /// All streams read into this one, so that one that waits holds no memory.
+  private static let buffer = UnsafeMutableRawPointer.allocate(byteCount: maxRead, alignment: 1)
+
   private let stream: GObjectRef
+  private let isSecure: Bool
   private let socket: GObjectRef
   private var watch: NetworkChanges.Watch?
 
-  package init(_ stream: GObjectRef, over socket: GObjectRef) {
+  package init(_ stream: GObjectRef, over socket: GObjectRef, isSecure: Bool = false) {
+    self.isSecure = isSecure
     self.stream = stream
     self.socket = socket
   }
 
   /// Empty at the end of the stream.
   package func read(upTo count: Int = 16 << 10) async throws -> [UInt8] {
-    let input = g_io_stream_get_input_stream(stream.pointer())
-    let bytes = try await awaitGIO {
-      g_input_stream_read_bytes_async(input, gsize(count), G_PRIORITY_DEFAULT, $0.cancellable, $0.callback, $0.data)
-    } finish: {
-      g_input_stream_read_bytes_finish(input, $0, $1)
+    let input = OpaquePointer(g_io_stream_get_input_stream(stream.pointer()))
+    // A peer that never pauses must not keep the thread from the others.
+    await Task.yield()
+    while true {
+      try Task.checkCancellation()
+      do throws(GLibError) {
+        let length = try withGError {
+          g_pollable_input_stream_read_nonblocking(input, Self.buffer, gsize(min(count, Self.maxRead)), nil, $0)
+        }
+        return [UInt8](UnsafeRawBufferPointer(start: Self.buffer, count: length))
+      } catch {
+        guard error.isIO(G_IO_ERROR_WOULD_BLOCK) else { throw error }
+      }
+      try await SocketWaits.shared.untilReadable(g_socket_get_fd(socket.pointer()))
     }
-    defer { g_bytes_unref(bytes) }
-    return [UInt8](UnsafeRawBufferPointer(start: g_bytes_get_data(bytes, nil), count: Int(g_bytes_get_size(bytes))))
   }
 
   package func write(_ bytes: [UInt8]) async throws {
@@ -38,9 +51,10 @@ package final class ByteStream {
     }
   }
 
-  /// For a connection without TLS. Returns how much the system took without waiting, and leaves an error to `write`.
+  /// Returns how much the system took without waiting. It leaves an error to `write`, and all that needs TLS.
   func writeAtOnce(_ bytes: [UInt8]) -> Int {
-    max(0, send(g_socket_get_fd(socket.pointer()), bytes, bytes.count, Int32(MSG_DONTWAIT | MSG_NOSIGNAL)))
+    guard !isSecure else { return 0 }
+    return max(0, send(g_socket_get_fd(socket.pointer()), bytes, bytes.count, Int32(MSG_DONTWAIT | MSG_NOSIGNAL)))
   }
 
   /// Whether the other side has closed both ways, and not only its own writing.

@@ -39,7 +39,7 @@ enum Dialer {
       } finish: {
         g_tls_connection_handshake_finish(secure.pointer(), $0, $1)
       }
-      return ByteStream(secure, over: socket)
+      return ByteStream(secure, over: socket, isSecure: true)
     } catch let error as GLibError {
       if let reason = verdict.complaint {
         throw NetworkError.untrustedCertificate(host: url.authority.host, reason: reason)

@@ -190,14 +190,13 @@ package final class HTTPServer {
       soup_websocket_server_process_handshake(message.opaque, nil, nil, nil, nil) != 0
     else { return }
     // The message holds this closure, so the closure must not hold the message.
-    onSignal("wrote-informational", of: message.raw) { [object = message.raw] in
+    onSignal("wrote-informational", of: message.raw) { [object = message.raw, isSecure = certificate != nil] in
       let message = GObjectRef(sharing: object)
       guard let stream = soup_server_message_steal_connection(message.opaque) else { return }
       g_socket_set_timeout(socket.pointer(), 0)
       connection.clearDeadline()
-      accept(
-        WebSocket(ByteStream(GObjectRef(owning: stream), over: socket), isClient: false, maxMessageSize: maxMessageSize)
-      )
+      let bytes = ByteStream(GObjectRef(owning: stream), over: socket, isSecure: isSecure)
+      accept(WebSocket(bytes, isClient: false, maxMessageSize: maxMessageSize))
     }
   }
 }

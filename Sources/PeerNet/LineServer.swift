@@ -23,7 +23,6 @@ package final class LineConnection {
   package nonisolated static let maxLine = 1 << 20
   /// A reader that falls this far behind in lines is disconnected.
   private static let maxBacklog = 4 << 20
-  private static let maxRead = 256 << 10
 
   package private(set) var isClosed = false
   private let stream: ByteStream
@@ -56,7 +55,7 @@ package final class LineConnection {
       if keeps { bytes += part }
       missing -= part.count
       guard missing > 0 else { return bytes }
-      guard let more = try? await stream.read(upTo: min(missing, Self.maxRead)), !more.isEmpty else { return nil }
+      guard let more = try? await stream.read(upTo: missing), !more.isEmpty else { return nil }
       incoming.add(more[...])
     }
   }

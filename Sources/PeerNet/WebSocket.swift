@@ -83,7 +83,10 @@ package final class WebSocket {
       return end(.broken(reason: "the other side stopped reading"), code: nil)
     }
     backlog += framing.encode(message)
-    writer = writer ?? Task { await writeBacklog() }
+    guard writer == nil else { return }
+    // A peer that keeps up costs no task.
+    backlog.removeFirst(stream.writeAtOnce(backlog))
+    if !backlog.isEmpty { writer = Task { await writeBacklog() } }
   }
 
   private func writeBacklog() async {
@@ -101,7 +104,7 @@ package final class WebSocket {
     guard self.ending == nil else { return }
     if let code { send(.close(code: code)) }
     self.ending = ending
-    guard code != nil else { return stream.shutDown() }
+    guard code != nil, writer != nil else { return stream.shutDown() }
     Task { [weak stream] in
       try await Task.sleep(for: .seconds(1))
       stream?.shutDown()

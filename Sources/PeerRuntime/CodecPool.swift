@@ -13,13 +13,15 @@ package final class CodecWorker<State: AnyObject>: @unchecked Sendable {
   package init(_ state: sending State) { self.state = state }
 
   /// Returns false, and drops the job, if `limit` jobs are already waiting or running.
+  ///
+  /// A job that `isBrief` runs on the caller's thread if none is ahead of it, since waking the pool would cost more.
   @discardableResult
-  package func submit(limit: Int, _ job: @escaping Job) -> Bool {
+  package func submit(limit: Int, isBrief: Bool = false, _ job: @escaping Job) -> Bool {
     let ahead = jobs.withLock { jobs in
       defer { if jobs.count < limit { jobs.append(job) } }
       return jobs.count
     }
-    if ahead == 0 { CodecPool.run(runFirst) }
+    if ahead == 0 { isBrief ? runFirst() : CodecPool.run(runFirst) }
     return ahead < limit
   }
 

@@ -7,11 +7,10 @@ extension MediaLoop {
   private static let threadsVariable = "PEERD_MEDIA_THREADS"
 
   /// The other half of the processors is left for codecs and the kernel.
-  package static var defaultThreadCount: Int { (ProcessorLimit.count / 2).clamped(to: 1...8) }
+  package static var defaultThreadCount: Int { (ProcessorLimit.count / 2).clamped(to: threadRange) }
 
   /// Fixed by `useThreads`, or else by the first use of the pool.
   private static let threadCount = Mutex<Int?>(nil)
-  private static let nextIndex = Atomic(0)
 
   package static let pool = (0..<poolSize()).map { MediaLoop(threadName: "media-\($0)") }
 
@@ -21,9 +20,6 @@ extension MediaLoop {
     let fixed = fixThreadCount(count)
     guard fixed == count else { throw .alreadyFixed(fixed) }
   }
-
-  /// The loop for a new connection.
-  package static func next() -> MediaLoop { pool[nextIndex.wrappingAdd(1, ordering: .relaxed).oldValue % pool.count] }
 
   /// The count that `useThreads` gave comes first, and then the environment's.
   private static func poolSize() -> Int {

@@ -23,6 +23,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
   /// Set only for a loop that is turned by hand.
   private var manualTime: Instant?
   var timers = TimerHeap()
+  let meter = LoadMeter()
   package private(set) lazy var batcher = AudioAlignedBatcher(on: self)
   /// For whoever is running on the loop. Nothing stays in it from one piece of work to the next.
   package let scratch = UnsafeMutableRawBufferPointer.allocate(byteCount: 64 << 10, alignment: 16)
@@ -112,6 +113,7 @@ package final class MediaLoop: SerialExecutor, @unchecked Sendable {
     var ready = [ShimReadiness](repeating: ShimReadiness(), count: Int(SHIM_EPOLL_BATCH))
     var work: [Work] = []
     var woken: [any LoopWatcher] = []
+    meter.start()
     while true {
       let isIdle = inbox.withLock { inbox in
         inbox.isAsleep = inbox.work.isEmpty

@@ -5,6 +5,7 @@ import CMedia
 package func startSharedThreads() async {
   _ = MediaLoop.pool
   CodecPool.startFirstThread
+  _ = await SocketWaits.shared
   // The first timer starts the runtime's thread for timers.
   try? await Task.sleep(for: .milliseconds(1))
 }

@@ -19,11 +19,12 @@ package final class InProcessTrack: Sendable {
     var subscription: Subscription?
     var isClosed = false
     var counts = Counts()
-    var reportedLimit: Int?
+    var reported = PathReport()
   }
 
   package let track: RemoteTrack
   private let source: any TrackSource
+  private let placement: Placement
   private let loop: MediaLoop
   private let keepsTrueTimes: Bool
   private let requester: KeyFrameRequester
@@ -33,8 +34,10 @@ package final class InProcessTrack: Sendable {
   package init(
     _ source: any TrackSource, codec: MediaCodec, label: TrackLabel, mid: String, rid: String? = nil,
     codecs: CodecConfiguration = CodecConfiguration(),
-    keepsTrueTimes: Bool = false, on loop: MediaLoop = .next()
+    keepsTrueTimes: Bool = false, at placement: Placement = Placement()
   ) {
+    let loop = placement.loop
+    self.placement = placement
     self.source = source
     self.loop = loop
     self.keepsTrueTimes = keepsTrueTimes
@@ -50,6 +53,7 @@ package final class InProcessTrack: Sendable {
     state.withLock { state in
       guard state.subscription == nil, !state.isClosed else { return }
       state.subscription = source.subscribe(to: track.mediaCodec, on: loop) { self.receive($0) }
+      state.subscription?.report(state.reported)
     }
   }
 
@@ -67,7 +71,10 @@ package final class InProcessTrack: Sendable {
   }
 
   /// The rate that the source was last asked to stay under, in bits per second. Nil if nothing limits it.
-  package var videoLimit: Int? { state.withLock { $0.reportedLimit } }
+  package var videoLimit: Int? { state.withLock { $0.reported.videoLimit } }
+
+  /// Tells the source whether the track goes on only to recorders.
+  package func setMayWait(_ mayWait: Bool) { report { $0.mayWait = mayWait } }
 
   /// As the sending end of a connection would have it.
   package var outbound: OutboundStatistics {
@@ -127,10 +134,17 @@ package final class InProcessTrack: Sendable {
 
   private func reportOnwardLimit() {
     let limit = track.onwardLimit.withLock { $0 }
+    report { path in
+      path.videoLimit = limit
+      path.lastingVideoLimit = limit
+    }
+  }
+
+  private func report(_ change: (inout PathReport) -> Void) {
     state.withLock { state in
-      guard limit != state.reportedLimit else { return }
-      state.reportedLimit = limit
-      state.subscription?.report(PathReport(videoLimit: limit))
+      let before = state.reported
+      change(&state.reported)
+      if state.reported != before { state.subscription?.report(state.reported) }
     }
   }
 }

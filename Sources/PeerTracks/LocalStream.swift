@@ -113,6 +113,10 @@ public final class LocalStream: Sendable {
 extension LocalStream: MediaOutlet {
   package var videoLimit: Int? { video?.pipelines.compactMap(\.fanout.path.videoLimit).min() }
 
+  package var mayWait: Bool {
+    (audioPipelines.map(\.fanout) + videoPipelines.map(\.fanout)).allSatisfy { $0.isEmpty || $0.path.mayWait }
+  }
+
   package func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed {
     videoPipelines.map { $0.decodingNeed(whenOffered: codec) }.max() ?? .none
   }

@@ -39,6 +39,7 @@ private let target: @Sendable ([UInt8]) -> Void =
   case "lines": readLine
   case "janus": readJanusMessages
   case "rtsp": readCameraAnswers
+  case "camera": unpackCamera
   case "m3u": readList
   default: fatalError("Set FUZZ_TARGET to one of the targets that scripts/fuzz lists.")
   }

@@ -1,9 +1,12 @@
 """A stream at one server as the source for others."""
 
+import asyncio
+
 import pytest
 
-from support import marks, whip
-from support.processes import until
+from support import files, marks, whip
+from support.processes import free_port, until
+from support.videoroom import VideoRoom
 
 pytest_plugins = ["support.web_service"]
 
@@ -61,3 +64,32 @@ async def test_whep_goes_to_a_tree_that_lacks_its_codec(processes, service, stri
     sent = [(each["method"], each["headers"]["authorization"]) for each in service.seen]
     assert sent == [(method, "Bearer in") for method in ("POST", "PATCH", "DELETE")]
     assert (await server.report())["trees"] == {}
+
+
+@pytest.mark.real_time
+async def test_an_origin_feeds_edges_of_each_kind(processes, server, http, aiortc, media, tmp_path):
+    options = "-c:v libvpx -deadline realtime -cpu-used 8 -g 10 -b:v 150k"
+    clip, listen = media("origin.webm", *options.split(), seconds=40, fps=10), f"127.0.0.1:{free_port()}"
+    own = await processes.peerd("serve", "--listen", listen)
+    janus = await VideoRoom().start(processes, http, tmp_path / "janus")
+    mediamtx = await whip.start_mediamtx(processes, tmp_path)
+    await processes.peerd("publish", clip, "--copy", "always", "--to", server.url, "--user", "gate")
+    relay = ["publish", server.page + "lobby/gate/whep", "--copy", "always", "--wait"]
+    await processes.peerd(*relay, "--to", f"http://{listen}/lobby/gate/whip")
+    await processes.peerd(*relay, "--to", *janus.seat, "--user", "gate")
+    await processes.peerd(*relay, "--to", f"{mediamtx.url}/gate/whip")
+
+    await whip.watch(http, f"http://{listen}/lobby/gate/whep", at_peerd := aiortc())
+    await whip.watch(http, f"{mediamtx.url}/gate/whep", at_mediamtx := aiortc())
+    await until(janus.feeds)
+    await janus.watch(at_janus := aiortc(), "gate")
+    await whip.assert_plays(at_peerd, frames=15)
+
+    await own.stop()
+    await processes.peerd("serve", "--listen", listen)
+    await asyncio.sleep(1)
+    await whip.watch(http, f"http://{listen}/lobby/gate/whep", after_restart := aiortc())
+    original = files.decoded_pictures(clip)
+    for viewer in (after_restart, at_janus, at_mediamtx):
+        await whip.assert_plays(viewer, frames=15)
+        assert all(picture == original[number] for number, picture in luma_by_number(viewer).items())

@@ -308,6 +308,21 @@ async def test_a_live_pipe_is_passed_on_at_its_own_rate(processes, far_end, medi
 
 
 @pytest.mark.real_time
+async def test_raw_pictures_are_told_from_a_file_by_their_pace_alone(processes):
+    """A second of them is more than a file is read ahead."""
+    raw = "-f lavfi -i color=s=1280x720:r=15 -t 4 -pix_fmt yuv420p -f yuv4mpegpipe -"
+
+    async def is_live(pace):
+        reading, writing = os.pipe()
+        probe = await processes.peerd("probe", "-", "--json", stdin=reading)
+        await processes.start("ffmpeg", "-v", "quiet", *pace, *raw.split(), stdout=writing)
+        os.close(reading), os.close(writing)
+        return (await probe.finish()).passed().json["live"]
+
+    assert await is_live(["-re"]) and not await is_live([])
+
+
+@pytest.mark.real_time
 async def test_a_file_poured_into_a_pipe_is_paced(processes, receive, media):
     reading, writing = os.pipe()
     await processes.start("cat", media("a.mkv", "-c:a", "flac"), stdout=writing)

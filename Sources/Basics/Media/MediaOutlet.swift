@@ -51,8 +51,11 @@ package protocol MediaOutlet: Sendable {
   func send(encodedAudio packet: EncodedFrame)
   /// The most video that can be passed on, in bits per second, for a source that can slow down. Nil for no limit.
   var videoLimit: Int? { get }
+  /// Whether the media goes only to recorders, which do not mind getting it a moment late.
+  var mayWait: Bool { get }
 }
 
 extension MediaOutlet {
   package var videoLimit: Int? { nil }
+  package var mayWait: Bool { false }
 }

@@ -45,6 +45,12 @@ public struct Instant: Sendable, Hashable, Comparable {
     return seconds &* Int64(rate) &+ (rest * Int64(rate) + (rest < 0 ? -500_000_000 : 500_000_000)) / 1_000_000_000
   }
 
+  /// Those who sleep until then wake up together.
+  package func nextMultiple(of step: Duration) -> Instant {
+    let step = max(step.inNanoseconds, 1)
+    return Instant(nanoseconds: (nanoseconds / step + 1) * step)
+  }
+
   package var asTimespec: timespec {
     let time = max(nanoseconds, 1)
     return timespec(tv_sec: Int(time / 1_000_000_000), tv_nsec: Int(time % 1_000_000_000))

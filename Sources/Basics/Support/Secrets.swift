@@ -44,5 +44,6 @@ package func withoutSecrets(_ url: String) -> String {
   if path.contains("=") { segments[segments.count - 1] += "=" + Secrets.standIn }
   if parts.scheme.hasPrefix("rtmp"), segments.count > 2 { segments = segments.prefix(2) + [Secrets.standIn] }
   if parts.scheme.hasPrefix("rt") { segments = segments.map { Secrets.looksRandom($0) ? Secrets.standIn : $0 } }
-  return url.prefix(parts.scheme.count + 3) + parts.host + segments.joined(separator: "/")
+  let shownPath: String = segments.joined(separator: "/")
+  return "\(url.prefix(parts.scheme.count + 3))\(parts.host)\(shownPath)"
 }

@@ -16,14 +16,13 @@ final class SignalWatch {
     if case .publish = job { publishers.append(Publisher(job: supervised)) }
     guard case .record(var record) = job, let own = supervised.seats.first else { return job }
     record.lacksSignal = { [self] user in
-      await lacksSignal(at: JobSpec.RoomSeat(server: own.server, room: own.room, user: user))
+      lacksSignal(at: JobSpec.RoomSeat(server: own.server, room: own.room, user: user))
     }
     return .record(record)
   }
 
-  private func lacksSignal(at seat: JobSpec.RoomSeat) async -> Bool {
+  private func lacksSignal(at seat: JobSpec.RoomSeat) -> Bool {
     let publisher = publishers.lazy.compactMap(\.job).first { !$0.isOver && $0.seats.contains(seat) }
-    guard case .noSignal? = await publisher?.publication?.status.source else { return false }
-    return true
+    return publisher?.publication?.lacksSignal == true
   }
 }

@@ -37,6 +37,7 @@ package struct VideoNormalizer {
       return packet.isEmpty ? nil : Frame(data: packet, isKeyFrame: codec.bitstream.isKeyFrame(packet))
     }
     var frame = Frame(data: [], isKeyFrame: false)
+    frame.data.reserveCapacity(packet.count + NALSyntax.startCode.count)
     var hasSlices = false
     var hasParameterSets = false
     for unit in units(in: packet) {

@@ -3,7 +3,7 @@ import CFFmpeg
 
 /// A connection by one of FFmpeg's protocols. Its calls block, and its `Interrupter` ends them.
 final class ByteStream {
-  private static let chunkSize = 16 << 10
+  private static let chunkSize = 64 << 10
 
   private var context: UnsafeMutablePointer<AVIOContext>?
   private let interrupter: Interrupter
@@ -27,6 +27,9 @@ final class ByteStream {
     try FFmpeg.check(context?.pointee.error ?? 0)
   }
 
+  /// Whether a read would return without asking the system.
+  var hasUnread: Bool { !unread.isEmpty }
+
   /// The next byte, which stays unread. This and the reads throw at the end of the stream.
   func peek() throws(FFmpegError) -> UInt8 {
     while unread.isEmpty {
@@ -42,7 +45,7 @@ final class ByteStream {
     while filled < buffer.count {
       _ = try peek()
       let part = unread.prefix(buffer.count - filled)
-      UnsafeMutableRawBufferPointer(rebasing: buffer[filled...]).copyBytes(from: chunk[part])
+      chunk[part].withUnsafeBytes(UnsafeMutableRawBufferPointer(rebasing: buffer[filled...]).copyMemory)
       unread = unread.dropFirst(part.count)
       filled += part.count
     }

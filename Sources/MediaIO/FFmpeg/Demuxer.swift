@@ -20,6 +20,7 @@ final class Demuxer {
   private var context: UnsafeMutablePointer<AVFormatContext>?
   private let defaultOpener: Opener?
   private var input: CustomIO?
+  private var readElsewhere: (() throws(FFmpegError) -> Packet?)?
   private var lastReadTime = Duration.zero
 
   init(interrupter: Interrupter) {
@@ -115,8 +116,18 @@ final class Demuxer {
 
   func aspectOfPixels(in stream: Stream) -> Double { av_guess_sample_aspect_ratio(context, stream, nil).value ?? 1 }
 
+  /// The ticks in a second, for each stream of an input whose time bases are those of RTP.
+  var clockRates: [Int] { streams.map { Int($0.pointee.time_base.den) } }
+
+  /// From now on the packets of the analyzed streams come from `read`. What the analysis has read is let go.
+  func takePackets(from read: @escaping () throws(FFmpegError) -> Packet?) {
+    avformat_flush(context)
+    readElsewhere = read
+  }
+
   /// Nil at the end.
   func read() throws(FFmpegError) -> Packet? {
+    if let readElsewhere { return try readElsewhere() }
     let packet = Packet()
     let start = Instant.now
     var status: Int32
@@ -124,6 +135,7 @@ final class Demuxer {
     lastReadTime = .now - start
     if status == SHIM_AVERROR_EOF { return nil }
     try FFmpeg.check(status)
+    packet.hasSenderTime = av_packet_get_side_data(packet.pointer, AV_PKT_DATA_PRFT, nil) != nil
     return packet
   }
 }

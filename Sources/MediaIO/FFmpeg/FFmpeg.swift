@@ -70,6 +70,8 @@ extension UnsafeMutablePointer<AVFormatContext> {
 
 final class Packet {
   let pointer: UnsafeMutablePointer<AVPacket> = av_packet_alloc()
+  /// Whether its time follows from an RTCP sender report.
+  var hasSenderTime = false
 
   init() {}
 
@@ -97,8 +99,6 @@ final class Packet {
   var isKeyFrame: Bool { pointer.pointee.flags & AV_PKT_FLAG_KEY != 0 }
   /// Whether an edit list leaves it out. Later frames may still refer to it.
   var isCutOff: Bool { pointer.pointee.flags & AV_PKT_FLAG_DISCARD != 0 }
-  /// Whether its time follows from an RTCP sender report.
-  var hasSenderTime: Bool { av_packet_get_side_data(pointer, AV_PKT_DATA_PRFT, nil) != nil }
 }
 
 final class Frame {

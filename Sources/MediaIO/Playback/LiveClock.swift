@@ -71,6 +71,9 @@ package struct LiveClock {
     tracks[kind].map { now < $0.backlogEnd } ?? true
   }
 
+  /// Whether the track's last frame came about as early as any has.
+  func isOnTime(_ kind: MediaKind) -> Bool { tracks[kind].map { $0.lastDelay < Self.maxLag } ?? false }
+
   /// The source has said how its tracks' timestamps relate, which may have moved them.
   package mutating func noteCommonClock() {
     if !hasCommonClock { alignmentEnd = nil }

@@ -67,13 +67,24 @@ final class LivePlayer: Sendable {
     var pacingOffset: Duration?
     var followsGap = true
     var lastVideoStamp: Instant?
+    var pauses = ReadingPauses()
+    var isDecoding = false
+    var nextRead: Instant?
     progress.update { $0.repeater = summary.isPipe ? FrameRepeater() : nil }
-    while !interrupter.isStopped, let frame = try reader.next(context.outlet.decodingNeed) {
+    while nextRead.take().map(interrupter.sleep) ?? !interrupter.isStopped {
+      let asked = Instant.now
+      guard let frame = try reader.next(context.outlet.decodingNeed) else { return }
       if needsPacing { wait(for: frame.time, offset: &pacingOffset) }
       let now = Instant.now
       if reader.hasCommonClock { clock.noteCommonClock() }
       let length = frame.kind == .audio ? frame.duration : .zero
       let time = clock.time(of: frame.time + length, kind: frame.kind, arrivedAt: now) - length
+      // Pictures that come at once would overflow the encoder's queue.
+      if case .video(let sample) = frame { isDecoding = sample.picture != nil }
+      if summary.canBeReadLate, !isDecoding {
+        nextRead = pauses.pause(after: frame.kind, readIn: now - asked, isOnTime: clock.isOnTime(frame.kind), at: now)
+        if nextRead != nil, !context.outlet.mayWait { nextRead = nil }
+      }
       let isPaused = context.status.read { $0.isPaused }
       progress.updateQuietly {
         $0.lastFrame = now

@@ -51,7 +51,9 @@ final class ContainerReader: SourceReader {
   /// How far one track is read ahead in search of the other's next packet, in a file that interleaves them badly.
   private static let maxQueuedBytes = 8 << 20
   private static let maxQueuedPackets = 2048
-  /// The same for a live download, one of whose tracks may never come.
+  /// Half a second of raw pictures at 1080p.
+  private static let maxBytesToFindPace = 48 << 20
+  /// How far one track is read ahead in a live download, one of whose tracks may never come.
   private static let maxQueuedTime = Duration.seconds(2)
   /// How long a stream may be silent. A slow camera gets three of its frame intervals, within this range.
   private static let silenceRange = Duration.seconds(3)...Duration.seconds(30)
@@ -96,9 +98,12 @@ final class ContainerReader: SourceReader {
   /// Tells a camera that writes to a pipe from a file that is poured into one, which comes far faster than it plays.
   func findPace(ofPipeSince start: Instant) throws(SourceError) {
     summary.isPipe = true
-    var isFast: Bool { tracks.contains { $0.queuedTime > (.now - start) * 1.5 + .seconds(2) } }
-    while !hasEnded, !isFull, !isFast {
-      guard .now - start < .seconds(1) || demuxer.isAheadOfUs else {
+    func isAhead(by lead: Duration) -> Bool { tracks.contains { $0.queuedTime > (.now - start) * 1.5 + lead } }
+    while !hasEnded, !isAhead(by: .seconds(2)) {
+      let isOutOfRoom =
+        queuedBytes > Self.maxBytesToFindPace || tracks.contains { $0.packets.count > Self.maxQueuedPackets }
+      if isOutOfRoom, isAhead(by: .zero) { return }
+      guard !isOutOfRoom, .now - start < .seconds(1) || demuxer.isAheadOfUs else {
         summary.isLive = true
         summary.duration = nil
         return

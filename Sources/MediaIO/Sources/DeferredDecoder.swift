@@ -15,6 +15,8 @@ final class DeferredDecoder {
 
   func hold(_ packet: Packet, isKeyFrame: Bool) {
     if isKeyFrame {
+      // It is behind, so nobody needs it just now.
+      if !held.isEmpty { decoder.rest() }
       held.removeAll()
       heldBytes = 0
     }

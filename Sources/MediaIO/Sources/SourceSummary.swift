@@ -23,6 +23,8 @@ package struct SourceSummary: Sendable {
 
   package var tracks: [Track]
   package var duration: Duration?
+  /// Whether nothing is lost if it is read a moment late, as over TCP.
+  var canBeReadLate = false
   /// Whether the source goes on in real time, whether or not it is read.
   package var isLive = false
   /// Whether a live source delivers ahead of time, as HLS does with each segment.

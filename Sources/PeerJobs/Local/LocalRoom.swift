@@ -36,7 +36,7 @@ package final class LocalRoom: RemoteRoom {
     try await refusing(as: "publishVideo") {
       try participant.grant.check(.publish)
       return try await LocalSession.publishing(
-        plan, via: listener, under: participant.grant, ending: ending(of: participant)
+        plan, in: participant.room.name, via: listener, under: participant.grant, ending: ending(of: participant)
       ) {
         try participant.publish($0)
       }

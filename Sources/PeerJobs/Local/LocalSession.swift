@@ -42,19 +42,23 @@ final class LocalSession: MediaSession {
 
   /// `enter` puts the feed into the hub.
   static func publishing(
-    _ plan: ConnectionPlan, via listener: HostAndPort, under grant: Grant,
+    _ plan: ConnectionPlan, in room: String, via listener: HostAndPort, under grant: Grant,
     ending: @escaping () -> any Error = { ConnectionError.closedByPeer },
     enter: @ControlActor (Hub.Feed) async throws -> Void
   ) async throws -> LocalSession {
     let session = LocalSession(.publishing, via: listener, ending: ending)
     grant.limit(session.lifetime)
     return try await session.lifetime.endingOnError {
-      session.add(plan.tracks, by: plan)
+      session.add(plan.tracks, by: plan, in: room)
       let tracks = session.tracks
       let streams = try PublisherTracks().forward(tracks.map(\.track))
       session.videos = streams.compactMap(\.video)
       var feed = Hub.Feed(streams, lifetime: session.lifetime) { tracks.reduce(0) { $0 + $1.inbound.packetsReceived } }
-      feed.onViewerCount = { [input = session.viewerCountInput] in input.yield($0) }
+      feed.onViewerCount = { [input = session.viewerCountInput] viewers, recorders in
+        input.yield(viewers)
+        for track in tracks { track.setMayWait(viewers == recorders) }
+      }
+      for track in tracks { track.setMayWait(true) }
       feed.channels = plan.onDataChannel.map(OwnChannels.init)
       try await enter(feed)
       await session.start()
@@ -70,9 +74,9 @@ final class LocalSession: MediaSession {
     let session = LocalSession(.subscribing, via: listener, ending: ending)
     grant.limit(session.lifetime)
     return try await session.lifetime.endingOnError {
-      let streams = try publisher.watch(for: session.lifetime).filter(isWanted)
+      let streams = try publisher.watch(for: session.lifetime, asRecorder: plan.keepsTrueTimes).filter(isWanted)
       let room = Dictionary(plan.receivedCodecs.map { ($0.kind, plan.receivedTracksPerKind) }) { first, _ in first }
-      session.add(streams.tracks(fitting: room, forRecorder: true), by: plan)
+      session.add(streams.tracks(fitting: room, forRecorder: true), by: plan, in: publisher.room.name)
       guard !session.tracks.isEmpty else {
         throw SDPError.noCommonMedia(
           supported: streams.flatMap { $0.makeTracks() }.flatMap(\.source.codecs).map(\.name))
@@ -118,7 +122,7 @@ final class LocalSession: MediaSession {
   }
 
   /// A track that has no codec in common with the receiver is left out, as a negotiation would leave it.
-  private func add(_ offered: [Track], by plan: ConnectionPlan) {
+  private func add(_ offered: [Track], by plan: ConnectionPlan, in room: String) {
     let accepted = direction == .publishing ? MediaCodec.allCases : plan.receivedCodecs
     for track in offered {
       guard let codec = track.source.codecs.first(where: accepted.contains) else { continue }
@@ -129,7 +133,7 @@ final class LocalSession: MediaSession {
       tracks += rids.map { rid in
         InProcessTrack(
           track.source(ofLayer: rid), codec: codec, label: label, mid: mid, rid: rid, codecs: plan.configuration.codecs,
-          keepsTrueTimes: plan.keepsTrueTimes)
+          keepsTrueTimes: plan.keepsTrueTimes, at: Placement(inRoom: room))
       }
     }
   }

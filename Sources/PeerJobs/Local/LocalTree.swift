@@ -28,7 +28,7 @@ final class LocalTree: RemoteRoom {
     }
     hasPublished = true
     return try await refusing(as: "setTreeSource") {
-      try await LocalSession.publishing(plan, via: server.address, under: grant) {
+      try await LocalSession.publishing(plan, in: id, via: server.address, under: grant) {
         try await server.trees.tree(id).setSource($0)
       }
     }

@@ -26,7 +26,7 @@ struct LocalWHIP: RemoteRoom {
       try await wire.publish(plan)
     } inProcess: { server, grant in
       try route.check(grant)
-      return try await LocalSession.publishing(plan, via: server.address, under: grant) {
+      return try await LocalSession.publishing(plan, in: route.room, via: server.address, under: grant) {
         try await server.hub.publish($0, in: route.room, as: route.userName)
       }
     }

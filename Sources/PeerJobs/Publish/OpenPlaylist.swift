@@ -124,6 +124,7 @@ final class OpenPlaylist: Sendable {
 
 extension OpenPlaylist: MediaOutlet {
   var videoLimit: Int? { state.withLock { $0.outlets }.lazy.compactMap(\.videoLimit).min() }
+  var mayWait: Bool { state.withLock { $0.outlets }.allSatisfy(\.mayWait) }
 
   func decodingNeed(whenOffered codec: MediaCodec) -> DecodingNeed {
     guard state.withLock({ $0.frameWaiters.isEmpty }) else { return .always }

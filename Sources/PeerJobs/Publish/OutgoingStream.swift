@@ -2,6 +2,7 @@ import Basics
 import MediaIO
 import PeerCore
 import PeerTracks
+import Synchronization
 
 /// One stream of a job: its share of an open playlist, behind track sources that stay the same through every change.
 package actor OutgoingStream {
@@ -43,7 +44,8 @@ package actor OutgoingStream {
   private var playlist: Playlist
   private var variant: OpenPlaylist.Variant
   /// Nil while the sources of an on-demand job are closed.
-  private var share: Share?
+  private var share: Share? { didSet { played.withLock { [share] in $0 = share?.openPlaylist } } }
+  private let played: Mutex<OpenPlaylist?>
   private var wakingSince: Instant?
   private var isPaused = false
   private var isClosed = false
@@ -83,6 +85,7 @@ package actor OutgoingStream {
     self.playlist = playlist
     self.variant = variant
     self.share = share
+    played = Mutex(share?.openPlaylist)
     self.stream = stream
     duration = job.duration
     sent = stream
@@ -95,6 +98,10 @@ package actor OutgoingStream {
   }
 
   var isIdle: Bool { share == nil && wakingSince == nil }
+
+  nonisolated var lacksSignal: Bool {
+    if case .noSignal? = played.withLock({ $0 })?.status?.state { true } else { false }
+  }
 
   var status: (source: SourceState, position: Duration, length: Duration?) {
     if let wakingSince, .now - wakingSince > Self.maxWakingTime {

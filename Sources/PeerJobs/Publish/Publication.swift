@@ -5,6 +5,7 @@ import PeerTracks
 import RTP
 import RoomServer
 import RoomSignaling
+import Synchronization
 
 /// A publish job at work.
 public actor Publication {
@@ -54,7 +55,8 @@ public actor Publication {
   private var job: PublishJob
   private let pool: SourcePool
   private var state = State.opening
-  private var streams: StreamSet?
+  private var streams: StreamSet? { didSet { mainStream.withLock { [streams] in $0 = streams?.main } } }
+  private let mainStream = Mutex<OutgoingStream?>(nil)
   private var destinations: [Destination] = []
   private var controls = OutgoingStream.Controls()
   private let audience = Audience()
@@ -102,6 +104,9 @@ public actor Publication {
         length: media?.length, connections: connections, framesDropped: dropped, isIdle: isIdle)
     }
   }
+
+  /// Whether the main stream's source is absent. Unlike `status`, it is cheap enough to ask several times a second.
+  package nonisolated var lacksSignal: Bool { mainStream.withLock { $0 }?.lacksSignal == true }
 
   /// Plays other sources in the main stream, on the same connections. If they cannot be opened, this throws and the old ones play on, even
   /// in a job that `waits`.

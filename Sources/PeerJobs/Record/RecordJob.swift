@@ -2,6 +2,7 @@ import Basics
 import MediaIO
 import PeerCore
 import PeerNet
+import PeerRuntime
 import PeerTracks
 import RoomServer
 import RoomSignaling
@@ -48,7 +49,7 @@ public struct RecordJob: Sendable {
   /// Set if `url` is a source, and not a server.
   private(set) var direct: RecordedSource?
   /// Whether a user is known to send the card that stands in for a source with no signal.
-  package var lacksSignal: (@Sendable (_ user: String) async -> Bool)?
+  package var lacksSignal: (@ControlActor (_ user: String) -> Bool)?
 
   /// Records what is at `url` into a folder.
   public init(from url: String, to folder: String, seat: Seat) {

@@ -1,6 +1,7 @@
 import Basics
 import MediaIO
 import PeerCore
+import PeerRuntime
 import PeerTracks
 import RTP
 import RoomSignaling
@@ -156,11 +157,11 @@ public actor Recording {
     }
   }
 
-  private func watchSignal(of user: String, for recorders: StreamRecorders) async throws {
+  @ControlActor private func watchSignal(of user: String, for recorders: StreamRecorders) async throws {
     guard let lacksSignal = job.lacksSignal else { return }
     while true {
-      recorders.noteSignal(isLost: await lacksSignal(user))
-      try await Task.sleep(for: Self.signalInterval)
+      recorders.noteSignal(isLost: lacksSignal(user))
+      try await Task.sleep(for: Instant.now.nextMultiple(of: Self.signalInterval) - .now)
     }
   }
 

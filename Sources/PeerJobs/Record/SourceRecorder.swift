@@ -12,6 +12,7 @@ final class SourceRecorder: MediaOutlet {
   }
 
   let recorder: Recorder
+  let mayWait = true
   private let frameOrder: FrameOrder
   private let encoders: LocalEncoders
   private let video = Mutex(Video())

@@ -3,7 +3,7 @@ import PeerRuntime
 extension Setting {
   /// It belongs to the process, and so is no job's.
   package static let mediaThreads = Setting(
-    "media-threads", "N", "How many threads carry connections (default: half of the processors, up to 8)")
+    "media-threads", "N", "How many threads carry connections (default: half of the processors)")
 }
 
 extension Settings {

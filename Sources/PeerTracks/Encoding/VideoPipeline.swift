@@ -69,7 +69,7 @@ final class VideoPipeline: Pipeline {
 
   /// The packetizer moves frames that are sent again to just after the last one.
   private func queueCopies(_ frames: [EncodedFrame]) -> Bool {
-    worker.submit(limit: Self.maxWaitingToCopy) { state in
+    worker.submit(limit: Self.maxWaitingToCopy, isBrief: true) { state in
       state.encoder = nil
       for frame in frames { self.send(frame, with: state) }
     }

@@ -114,6 +114,7 @@ final class Fanout: Sendable {
       paths.worst.lastingVideoLimit = Self.sharedVideoLimit(of: all.lazy.map { $0.lastingVideoLimit })
       paths.worst.audioLimit = all.lazy.compactMap(\.audioLimit).min()
       paths.worst.loss = all.lazy.map(\.loss).max() ?? 0
+      paths.worst.mayWait = all.allSatisfy(\.mayWait)
     }
   }
 

@@ -22,7 +22,7 @@ struct Pacer {
   var nextOpening: Instant { Instant(nanoseconds: drained.nanoseconds / Self.tick * Self.tick) }
 
   /// The first wake-up after `time`.
-  static func tick(after time: Instant) -> Instant { Instant(nanoseconds: (time.nanoseconds / tick + 1) * tick) }
+  static func tick(after time: Instant) -> Instant { time.nextMultiple(of: Duration(nanoseconds: tick)) }
 
   mutating func sent(bytes: Int, at now: Instant) {
     let paced = pathRate.map { isOverloaded ? $0 : Int(Double($0) * Self.pacingFactor) }

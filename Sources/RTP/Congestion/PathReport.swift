@@ -7,6 +7,8 @@ package struct PathReport: Sendable, Equatable {
   package var audioLimit: Int?
   /// The share of packets that the far end misses.
   package var loss = 0.0
+  /// Whether the media goes only to recorders, which do not mind getting it a moment late.
+  package var mayWait = false
 
   package init(videoLimit: Int? = nil, audioLimit: Int? = nil, loss: Double = 0) {
     self.videoLimit = videoLimit

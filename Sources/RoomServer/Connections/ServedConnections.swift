@@ -35,11 +35,14 @@ final class ServedConnections {
   }
 
   /// The feed is not published yet. With `echoes`, its main stream goes back on the same connection.
-  func answerPublisher(offer: String, echoes: Bool = false, under grant: Grant, pathLoss: PathLoss) async throws -> (
-    connection: ServedConnection, feed: Hub.Feed
-  ) {
+  func answerPublisher(offer: String, in room: String, echoes: Bool = false, under grant: Grant, pathLoss: PathLoss)
+    async throws -> (
+      connection: ServedConnection, feed: Hub.Feed
+    )
+  {
     let tracks = PublisherTracks()
     var plan = ConnectionPlan(tracks: echoes ? tracks.echo : [], receiving: [], configuration: MediaConfiguration())
+    plan.room = room
     plan.receivedCodecs = MediaCodec.allCases
     plan.configuration.codecs = codecs
     plan.configuration.receivesSimulcast = true
@@ -75,6 +78,7 @@ final class ServedConnections {
       // If nothing fits, the negotiation's refusal names the codecs that there are.
       let tracks = fitting.isEmpty ? streams.flatMap { $0.makeTracks() } : fitting
       var plan = ConnectionPlan(tracks: tracks, receiving: [], configuration: MediaConfiguration())
+      plan.room = publisher.room.name
       plan.keepsTrueTimes = true
       let channels = grant.rights.contains(.chat) ? publisher.feed?.channels : nil
       if let channels { Self.passChannels(to: channels, in: &plan) }

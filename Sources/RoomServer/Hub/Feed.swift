@@ -11,8 +11,8 @@ extension Hub {
     let since = Instant.now
     /// Nil for a publisher that takes no data channels.
     package var channels: (any ChannelHost)?
-    /// Hears each change in the number of viewers, recorders among them.
-    package var onViewerCount: @Sendable (Int) -> Void = { _ in }
+    /// Hears each change in the number of viewers, and in how many of them are recorders in this process.
+    package var onViewerCount: @Sendable (_ viewers: Int, _ recorders: Int) -> Void = { _, _ in }
 
     package init(_ streams: [Stream], lifetime: Lifetime, packetCount: @escaping @Sendable () async -> Int) {
       self.streams = streams

@@ -17,8 +17,9 @@ extension Hub {
     /// Nil while it does not publish.
     package private(set) var feed: Feed?
     private var viewers: [ObjectIdentifier: Lifetime] = [:] {
-      didSet { feed?.onViewerCount(viewers.count) }
+      didSet { feed?.onViewerCount(viewers.count, recorders.count) }
     }
+    private var recorders: Set<ObjectIdentifier> = []
 
     init(name: String, room: Room, grant: Grant, lifetime: Lifetime) {
       self.grant = grant
@@ -43,11 +44,15 @@ extension Hub {
     }
 
     /// The streams, for a viewer whose `lifetime` is ended when they end.
-    package func watch(for lifetime: Lifetime) throws(HubError) -> [Stream] {
+    package func watch(for lifetime: Lifetime, asRecorder: Bool = false) throws(HubError) -> [Stream] {
       guard let feed else { throw .notPublishing(user: name) }
       let id = ObjectIdentifier(lifetime)
+      if asRecorder { recorders.insert(id) }
       viewers[id] = lifetime
-      lifetime.onEnd { self.viewers[id] = nil }
+      lifetime.onEnd {
+        self.recorders.remove(id)
+        self.viewers[id] = nil
+      }
       return feed.streams
     }
 

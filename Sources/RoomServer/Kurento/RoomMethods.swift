@@ -53,7 +53,7 @@ final class RoomMethods: RoomAPIServer, SessionMethods {
     try grant.check(.publish)
     guard endpoints[participant.name] == nil else { throw HubError.alreadyPublishing }
     let (connection, feed) = try await connections.answerPublisher(
-      offer: request.sdpOffer, echoes: request.doLoopback, under: grant, pathLoss: .ends)
+      offer: request.sdpOffer, in: participant.room.name, echoes: request.doLoopback, under: grant, pathLoss: .ends)
     return try await answer(with: connection, as: participant.name) {
       // It fails only if the participant or the connection has ended, which the room hears of by itself.
       try? participant.publish(feed)

@@ -45,7 +45,7 @@ final class TreeMethods: TreeAPIServer, SessionMethods {
   func setTreeSource(_ request: TreeOffer) async throws -> String {
     let tree = try ownTree(request.treeId)
     let (connection, feed) = try await connections.answerPublisher(
-      offer: request.offerSdp, under: grant, pathLoss: .ends)
+      offer: request.offerSdp, in: tree.id, under: grant, pathLoss: .ends)
     try await feed.lifetime.endingOnError { try await tree.setSource(feed) }
     return answer(with: connection, in: tree, sinkID: nil)
   }

@@ -90,7 +90,8 @@ final class WHIPService {
   }
 
   private func publish(_ offer: String, at route: WHIPRoute, under grant: Grant) async throws -> ServedConnection {
-    let (connection, feed) = try await connections.answerPublisher(offer: offer, under: grant, pathLoss: .awaitsRestart)
+    let (connection, feed) = try await connections.answerPublisher(
+      offer: offer, in: route.room, under: grant, pathLoss: .awaitsRestart)
     return try await feed.lifetime.endingOnError {
       try Self.refusePartial(answer: connection.answer, to: offer)
       try await hub.publish(feed, in: route.room, as: route.userName)

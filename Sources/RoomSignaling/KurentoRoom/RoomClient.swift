@@ -255,9 +255,7 @@ public final class RoomClient {
           await rpc.close()
           self?.socketEnded(RPCClientError.timedOut(method: method, after: wait))
         } catch {}  // An error in reply still shows that the server is there.
-        // Many clients in one process ping in eight groups, since each wake-up makes GLib poll all of their sockets.
-        let step = max(configuration.pingInterval.inNanoseconds / 8, 1)
-        try? await Task.sleep(for: configuration.pingInterval - .nanoseconds(Instant.now.nanoseconds % step))
+        try? await Task.sleep(for: configuration.pingInterval)
       }
     }
   }

@@ -1,5 +1,6 @@
 """WHIP and WHEP by other hands: aiortc as a client and as a server, and MediaMTX."""
 
+import json
 import re
 from types import SimpleNamespace
 
@@ -77,10 +78,10 @@ def attribute(sdp, name):
     return re.search(rf"^a={name}:(.*?)\r?$", sdp, re.MULTILINE)[1]
 
 
-async def start_mediamtx(processes, folder, port=None, also=None, source=None):
+async def start_mediamtx(processes, folder, port=None, also=None, source=None, paths=None):
     """Returns the process, with the `url` of its WebRTC server. `also` has the ports of further protocols.
 
-    It pulls `source` into the path `pulled`.
+    It pulls `source` into the path `pulled`. `paths` has the settings of further ones, by name.
     """
     if not (program := ROOT / ".build/conda/bin/mediamtx").exists():
         cannot_run("MediaMTX is not installed, which takes micromamba")
@@ -90,6 +91,7 @@ async def start_mediamtx(processes, folder, port=None, also=None, source=None):
     settings += [f"{name}Address: 127.0.0.1:{number}" for name, number in also.items()] + ["rtspTransports: [tcp]"]
     settings += [f"webrtcAddress: 127.0.0.1:{port}", f"webrtcLocalUDPAddress: :{port}", "paths:", "  all_others:"]
     settings += ["  pulled:", f"    source: {source}"] if source else []
+    settings += [f"  {name}: {json.dumps(each)}" for name, each in (paths or {}).items()]
     (folder / "mediamtx.yml").write_text("\n".join(settings) + "\n")
     process = await processes.start(program, folder / "mediamtx.yml", cwd=folder)
     await until_listening(port)

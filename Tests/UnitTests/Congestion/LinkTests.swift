@@ -58,7 +58,7 @@ import Testing
       let flow = Broadcast(.browser, path(loss: 0.15, delay: 50, jitter: 5, seed: seed))
       flow.fullRate = 250_000
       flow.run(to: 15)
-      return flow.decodedShare < 0.97 || flow.bitrate(in: 8..<14) < 220_000
+      return flow.arrivals(.video, in: 2..<14).count < 345 || flow.bitrate(in: 8..<14) < 220_000
     }
     #expect(limited.count <= 1, "Seeds \(limited)")
   }

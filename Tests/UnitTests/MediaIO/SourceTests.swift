@@ -69,7 +69,7 @@ private final class GatedEncoder: VideoEncoder, Sendable {
       makeVideoEncoder: { _, _ in encoder }, makeAudioEncoder: { _ in throw CancellationError() },
       makeDecoder: { _ in throw CancellationError() }, makeJPEG: { _ in [] }, sizeOfKeyFrame: { _ in nil })
     let stream = LocalStream(kinds: [.video], configuration: configuration)
-    let subscription = stream.sources[.video]?.subscribe(to: .h264, on: .next()) { _ in }
+    let subscription = stream.sources[.video]?.subscribe(to: .h264, on: MediaLoop.pool[0]) { _ in }
     var delays: [Duration] = []
     for millisecond in 0..<9900 {
       if millisecond % 33 == 0 {

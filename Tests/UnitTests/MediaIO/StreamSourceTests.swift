@@ -129,4 +129,25 @@ import Testing
     }
     #expect(skews.count > 60 && skews.max()! < .milliseconds(5))
   }
+
+  @Test(arguments: [
+    ("m=audio 0 RTP/AVP 8", true), ("m=audio 0 RTP/AVP 14", false), ("m=video 0 RTP/AVP 26", false),
+    ("m=audio 0 RTP/AVP 97\na=rtpmap:97 MPEG4-GENERIC/8000\na=fmtp:97 SizeLength=13; IndexLength=3", true),
+    ("m=audio 0 RTP/AVP 97\na=rtpmap:97 MPEG4-GENERIC/8000\na=fmtp:97 sizelength=6;indexlength=2", false),
+    ("m=audio 0 RTP/AVP 8\nm=audio 0 RTP/AVP 0", false),
+  ])
+  func aCameraWithAnyOtherFormatOrAChoiceIsLeftToFFmpeg(sideTrack: String, isPlain: Bool) {
+    let sdp = "m=video 0 RTP/AVP 96\na=rtpmap:96 H264/90000\n" + sideTrack
+    #expect(RTSPDescription(sdp, base: "").isPlain(in: [.audio, .video]) == isPlain)
+  }
+
+  @Test func readingPausesOnlyOnceEachTrackIsOnTime() {
+    var pauses = ReadingPauses()
+    let frames: [(MediaKind, wait: Int, isOnTime: Bool)] = [
+      (.audio, 0, false), (.video, 5, false), (.video, 0, true), (.video, 5, true), (.audio, 0, true),
+      (.video, 0, true),
+    ]
+    let ends = frames.map { pauses.pause(after: $0, readIn: .milliseconds($1), isOnTime: $2, at: at(30)) }
+    #expect(ends == [nil, nil, nil, nil, at(200), nil])
+  }
 }

@@ -105,7 +105,23 @@ import Testing
 
   private func inProcessTrack(keepsTrueTimes: Bool = false) -> InProcessTrack {
     InProcessTrack(
-      forwarder, codec: .vp8, label: TrackLabel(id: "copy"), mid: "0", keepsTrueTimes: keepsTrueTimes, on: loop)
+      forwarder, codec: .vp8, label: TrackLabel(id: "copy"), mid: "0", keepsTrueTimes: keepsTrueTimes,
+      at: Placement(on: loop))
+  }
+
+  @Test func aSourceMayWaitOnlyIfEverySubscriberDoes() {
+    let stream = LocalStream(kinds: [.video])
+    let links = (0..<2).map { _ in
+      InProcessTrack(stream.sources[.video]!, codec: .vp8, label: TrackLabel(id: ""), mid: "0", at: Placement(on: loop))
+    }
+    links[0].setMayWait(true)
+    links[0].start()
+    #expect(stream.mayWait)
+    links[1].start()
+    #expect(!stream.mayWait)
+    links[1].close()
+    #expect(stream.mayWait)
+    links[0].close()
   }
 
   @Test(arguments: [(true, [80, 120, 160, 200]), (false, [158, 159, 160, 200])])

@@ -40,9 +40,9 @@ import Testing
 
   @Test func lateNewsOfLossAtMostHalvesTheEstimate() {
     var estimator = BandwidthEstimator()
-    estimator.reported(loss: 0.5, sending: 1_000_000, wantedRate: nil, at: at(0))
+    estimator.reported(loss: 0.5, among: 100, sending: 1_000_000, wantedRate: nil, at: at(0))
     #expect(estimator.limit == 475_000)
-    estimator.reported(loss: 0.4, sending: 120_000, wantedRate: nil, at: at(1000))
+    estimator.reported(loss: 0.4, among: 100, sending: 120_000, wantedRate: nil, at: at(1000))
     #expect(estimator.limit == 237_500)
   }
 }

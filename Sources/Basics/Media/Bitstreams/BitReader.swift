@@ -10,7 +10,9 @@ package struct BitReader {
     guard position + count <= 8 * bytes.count else { return nil }
     defer { position += count }
     return (position..<position + count).reduce(0) { value, bit in
-      value << 1 | Int(bytes[bytes.startIndex + bit / 8] >> (7 - bit % 8) & 1)
+      let byte = Int(bytes[bytes.startIndex + bit / 8])
+      let shift: Int = 7 - bit % 8
+      return value << 1 | byte >> shift & 1
     }
   }
 

@@ -1,3 +1,5 @@
+import Glibc
+
 /// How H.264 and H.265 mark their NAL units. In all else that peerd reads, the two are alike.
 package enum NALSyntax: Sendable {
   case h264, h265
@@ -61,13 +63,13 @@ package enum NALSyntax: Sendable {
       guard let start, start < limit, let last = stream[start..<limit].lastIndex(where: { $0 != 0 }) else { return }
       units.append(stream[start...last])
     }
-    var index = 2
-    while index < stream.count {
-      if stream[index] == 1, stream[index - 1] == 0, stream[index - 2] == 0 {
+    var searched = 2
+    while let index = stream.indexOfOne(from: searched) {
+      if stream[index - 1] == 0, stream[index - 2] == 0 {
         closeUnit(at: index - 2)
         start = index + 1
       }
-      index += stream[index] == 0 ? 1 : 3
+      searched = index + 1
     }
     closeUnit(at: stream.count)
     return units
@@ -102,5 +104,15 @@ package enum NALSyntax: Sendable {
     default: break
     }
     return fields.readGolomb()
+  }
+}
+
+extension [UInt8] {
+  /// A start code ends in 1. The C library finds that many times faster than a loop does.
+  fileprivate func indexOfOne(from start: Int) -> Int? {
+    withUnsafeBytes { bytes in
+      guard start < count, let base = bytes.baseAddress else { return nil }
+      return memchr(base + start, 1, count - start).map { UnsafeRawPointer($0) - base }
+    }
   }
 }

@@ -13,7 +13,7 @@ extension ContainerReader {
     "hls,mpegts,mpjpeg,flv,live_flv,mov,matroska,ogg,mp3,aac,ac3,eac3,flac,wav,h264,hevc,webvtt"
 
   /// The analysis ends as soon as the codecs' parameters are known, even if a promised track sends nothing.
-  private static let quickAnalysis = ["analyzeduration": "6000000", "fpsprobesize": "0", "max_ts_probe": "0"]
+  static let quickAnalysis = ["analyzeduration": "6000000", "fpsprobesize": "0", "max_ts_probe": "0"]
 
   static func stream(at url: StreamURL, options: SourceOptions, interrupter: Interrupter) throws(SourceError)
     -> ContainerReader
@@ -23,7 +23,7 @@ extension ContainerReader {
     var settings = quickAnalysis
     switch scheme {
     case .rtsp, .rtsps:
-      return try rtsp(url, options: options, interrupter: interrupter)
+      return try camera(at: url, options: options, interrupter: interrupter)
     case .http, .https:
       if M3U.isList(url.path), let reader = try firstInList(at: url, options: options, interrupter: interrupter) {
         return reader
@@ -55,7 +55,7 @@ extension ContainerReader {
     return try analyzing(demuxer, of: url, options: options, delivery: isDownload ? .download : .realTime)
   }
 
-  private static func analyzing(_ demuxer: Demuxer, of url: StreamURL, options: SourceOptions, delivery: Delivery)
+  static func analyzing(_ demuxer: Demuxer, of url: StreamURL, options: SourceOptions, delivery: Delivery)
     throws(SourceError) -> ContainerReader
   {
     do {
@@ -89,40 +89,6 @@ extension ContainerReader {
       do { return try stream(at: entry, options: options, interrupter: interrupter) } catch { failure = error }
     }
     throw failure
-  }
-
-  private static func rtsp(_ url: StreamURL, options: SourceOptions, interrupter: Interrupter) throws(SourceError)
-    -> ContainerReader
-  {
-    let isVerified = url.scheme == .rtsps && url.access.caFile != nil
-    var demuxer = Demuxer(interrupter: interrupter)
-    var refusal: FFmpegError?
-    if !isVerified {
-      var settings = quickAnalysis
-      settings["protocol_whitelist"] = "rtsp,rtsps,rtp,udp,tcp,tls"
-      settings["buffer_size"] = "1048576"
-      settings["max_delay"] = "100000"
-      settings["rtsp_flags"] = "prefer_tcp"
-      settings["rtsp_transport"] = url.access.rtspTransport?.rawValue
-      settings["allowed_media_types"] = options.kinds.map(\.rawValue).joined(separator: "+")
-      do {
-        interrupter.allow(maxConnectTime)
-        try demuxer.open(url.forFFmpeg, options: settings)
-      } catch {
-        guard RTSPClient.mayOvercome(error) else { throw url.failure(error) }
-        refusal = error
-      }
-    }
-    var warnings: [String] = []
-    if isVerified || refusal != nil {
-      interrupter.allow(maxConnectTime)
-      let client = try RTSPClient(url, loginHasFailed: refusal?.loginStatus != nil, interrupter: interrupter)
-      demuxer = try client.play(options.kinds, analysis: quickAnalysis)
-      warnings = client.warnings
-    }
-    let reader = try analyzing(demuxer, of: url, options: options, delivery: .realTime)
-    reader.summary.warnings += warnings
-    return reader
   }
 }
 

@@ -1,16 +1,21 @@
 import Basics
 import CFFmpeg
 
-/// Sets up an RTSP session over TCP (RFC 2326), and hands its RTP to FFmpeg.
+/// Sets up an RTSP session over TCP (RFC 2326), and reads its RTP.
 ///
-/// It stands in where FFmpeg's own client falls short. That one cannot verify a certificate, knows only MD5 digests, and
-/// gives up if the camera refuses any one track.
+/// FFmpeg's own client makes six system calls for each packet. It also cannot verify a certificate, knows only MD5
+/// digests, and gives up if the camera refuses any one track.
 final class RTSPClient {
   private static let defaultSessionTimeout = 60
   /// Starts each packet that is interleaved with the responses (§10.12).
   private static let packetMark = UInt8(ascii: "$")
+  private static let markerBit: UInt8 = 0x80
+  /// A frame's packets come one by one. Waiting this long for more of them spares a wake-up for each.
+  private static let gatheringTime = Duration.milliseconds(1)
 
-  private(set) var warnings: [String] = []
+  private(set) var tracks: [RTSPTrack] = []
+  /// The status with which a track was refused.
+  private(set) var refusals: [MediaKind: Int] = [:]
   private let url: StreamURL
   private let loginHasFailed: Bool
   private let interrupter: Interrupter
@@ -20,8 +25,9 @@ final class RTSPClient {
   private var session: String?
   private var keepAliveInterval = Duration.zero
   private var lastRequest = Instant.now
-  /// By the channel of the track's RTP. Its RTCP has the next one.
-  private var tracks: [UInt8: RTSPTrack] = [:]
+  private var keepAliveMethod = "OPTIONS"
+  private var controlURL: String
+  private var isInsideFrame = false
 
   /// Whether FFmpeg may have failed for one of the reasons that this client is for.
   static func mayOvercome(_ error: FFmpegError) -> Bool {
@@ -34,6 +40,7 @@ final class RTSPClient {
   /// With `loginHasFailed`, a login that FFmpeg has tried is not tried again, since cameras count the failures.
   init(_ url: StreamURL, loginHasFailed: Bool, interrupter: Interrupter) throws(SourceError) {
     self.url = url
+    controlURL = url.withoutCredentials
     self.loginHasFailed = loginHasFailed
     self.interrupter = interrupter
     let isSecure = url.scheme == .rtsps
@@ -49,34 +56,57 @@ final class RTSPClient {
     }
   }
 
-  /// Starts the first track of each kind that the camera agrees to. The demuxer keeps this client alive.
-  func play(_ kinds: Set<MediaKind>, analysis: [String: String]) throws(SourceError) -> Demuxer {
-    let described = try require(request("DESCRIBE", url.withoutCredentials, ["Accept: application/sdp"]))
-    let base = described["content-base"] ?? described["content-location"] ?? url.withoutCredentials
-    let description = RTSPDescription(String(decoding: described.body, as: UTF8.self), base: base)
-    var refusals: [MediaKind: Int] = [:]
+  /// A camera may hold a session's place until it times out.
+  deinit {
+    if session != nil { try? send("TEARDOWN", controlURL, []) }
+  }
+
+  func describe() throws(SourceError) -> RTSPDescription {
+    let options = try request("OPTIONS", controlURL, [])
+    if [401, 403].contains(options.status) { throw failure(status: options.status) }
+    if options["public"]?.contains("GET_PARAMETER") == true { keepAliveMethod = "GET_PARAMETER" }
+    let described = try require(request("DESCRIBE", controlURL, ["Accept: application/sdp"]))
+    let base = described["content-base"] ?? described["content-location"] ?? controlURL
+    return RTSPDescription(String(decoding: described.body, as: UTF8.self), base: base)
+  }
+
+  /// Takes the first track of each kind that the camera agrees to.
+  func setUp(_ kinds: Set<MediaKind>, in description: RTSPDescription) throws(SourceError) {
+    controlURL = description.controlURL
     for track in description.tracks where kinds.contains(track.kind) {
-      guard !tracks.values.contains(where: { $0.kind == track.kind }) else { continue }
+      guard !tracks.contains(where: { $0.kind == track.kind }) else { continue }
       refusals[track.kind] = try setUp(track)
     }
     guard !tracks.isEmpty else { throw refusals.values.first.map(failure) ?? .noTracks(name: url.name) }
-    warnings = refusals.map { "The \($0) of \(url.name.quoted) is left out: the camera refuses it with status \($1)." }
-    if url.access.rtspTransport == .udp { warnings.append("\(url.name.quoted) can be received only over TCP.") }
-    _ = try require(request("PLAY", description.controlURL, ["Range: npt=0.000-"]))
+  }
 
-    let demuxer = Demuxer(interrupter: interrupter)
-    let sdp = "v=0\r\n" + tracks.values.map(\.sdp).joined()
-    let settings = ["protocol_whitelist": "none", "sdp_flags": "custom_io", "max_delay": "0"]
-    do {
-      try demuxer.open(CustomIO(reading: Array(sdp.utf8)), format: "sdp", options: analysis.merging(settings) { $1 })
-    } catch {
-      throw url.failure(error)
+  func play() throws(SourceError) {
+    let response = try require(request("PLAY", controlURL, ["Range: npt=0.000-"]))
+    for index in tracks.indices { tracks[index].startTimestamp = response.rtpTime(of: tracks[index].controlURL) }
+  }
+
+  /// Reads the next RTP or RTCP packet. Returns its length, and its track's index.
+  func readPacket(into buffer: UnsafeMutableRawBufferPointer) throws(FFmpegError) -> (length: Int, track: Int) {
+    while true {
+      if .now - lastRequest > keepAliveInterval { try send(keepAliveMethod, controlURL, []) }
+      if isInsideFrame, !connection.hasUnread { _ = interrupter.sleep(until: .now + Self.gatheringTime) }
+      guard try connection.peek() == Self.packetMark else {
+        let response = try readResponse()
+        if response.status == 401 { _ = answer(response.challenges) }  // The nonce has gone stale.
+        continue
+      }
+      let (channel, length) = try readPacketHeader()
+      guard length <= buffer.count else { throw FFmpegError(code: SHIM_AVERROR_INVALIDDATA) }
+      try connection.read(into: UnsafeMutableRawBufferPointer(rebasing: buffer[..<length]))
+      guard length >= 2 else { continue }
+      if let index = tracks.firstIndex(where: { $0.channel == channel }) {
+        guard buffer[1] & ~Self.markerBit == tracks[index].statedPayloadType else { continue }
+        buffer[1] = buffer[1] & Self.markerBit | tracks[index].payloadType
+        if tracks[index].kind == .video { isInsideFrame = buffer[1] & Self.markerBit == 0 }
+        return (length, index)
+      }
+      if let index = tracks.firstIndex(where: { $0.channel == channel &- 1 }) { return (length, index) }
     }
-    demuxer.read(
-      from: CustomIO(readingPackets: { buffer in
-        do throws(FFmpegError) { return Int32(try self.readPacket(into: buffer)) } catch { return error.code }
-      }))
-    return demuxer
   }
 
   /// Returns the status of a refusal.
@@ -87,10 +117,11 @@ final class RTSPClient {
     guard response.status == 200 else { return response.status }
     var track = track
     // FFmpeg tells the tracks apart by payload type.
-    if let other = tracks.values.first, other.payloadType == track.payloadType {
+    if let other = tracks.first, other.payloadType == track.payloadType {
       track.payloadType = other.payloadType == 96 ? 97 : 96
     }
-    tracks[response.number("interleaved", in: "transport").flatMap { UInt8(exactly: $0) } ?? wanted] = track
+    track.channel = response.number("interleaved", in: "transport").flatMap { UInt8(exactly: $0) } ?? wanted
+    tracks.append(track)
     session = response["session"].map { String($0.prefix { $0 != ";" }) } ?? session
     let timeout = response.number("timeout", in: "session") ?? Self.defaultSessionTimeout
     keepAliveInterval = .seconds(timeout.clamped(to: 2...Self.defaultSessionTimeout)) / 2
@@ -155,27 +186,5 @@ final class RTSPClient {
   private func readPacketHeader() throws(FFmpegError) -> (channel: UInt8, length: Int) {
     _ = try connection.readByte()
     return (try connection.readByte(), try Int(connection.readByte()) << 8 | Int(connection.readByte()))
-  }
-
-  /// Reads the next RTP or RTCP packet, and returns its length.
-  private func readPacket(into buffer: UnsafeMutableRawBufferPointer) throws(FFmpegError) -> Int {
-    while true {
-      if .now - lastRequest > keepAliveInterval { try send("OPTIONS", url.withoutCredentials, []) }
-      guard try connection.peek() == Self.packetMark else {
-        let response = try readResponse()
-        if response.status == 401 { _ = answer(response.challenges) }  // The nonce has gone stale.
-        continue
-      }
-      let (channel, length) = try readPacketHeader()
-      guard length <= buffer.count else { throw FFmpegError(code: SHIM_AVERROR_INVALIDDATA) }
-      try connection.read(into: UnsafeMutableRawBufferPointer(rebasing: buffer[..<length]))
-      guard length >= 2 else { continue }
-      if let track = tracks[channel] {
-        guard buffer[1] & 0x7F == track.statedPayloadType else { continue }
-        buffer[1] = buffer[1] & 0x80 | track.payloadType
-        return length
-      }
-      if tracks[channel &- 1] != nil { return length }
-    }
   }
 }

@@ -27,6 +27,12 @@ struct RTSPDescription {
     }
   }
 
+  /// Whether there is no choice of tracks of these kinds, and `RTSPUnpacker` knows their formats.
+  func isPlain(in kinds: Set<MediaKind>) -> Bool {
+    let wanted = tracks.filter { kinds.contains($0.kind) }
+    return Set(wanted.map(\.kind)).count == wanted.count && wanted.allSatisfy { $0.unpackedFormat != nil }
+  }
+
   private static func control(in lines: [String]) -> String? {
     let value = lines.first { $0.hasPrefix("a=control:") }?.trimmingPrefix("a=control:").trimmed
     return value == "*" ? nil : value
@@ -34,21 +40,44 @@ struct RTSPDescription {
 }
 
 struct RTSPTrack {
+  /// RFC 3551 §6.
+  private static let staticFormats: [UInt8: String] = [0: "pcmu", 8: "pcma"]
+
   let kind: MediaKind
   let controlURL: String
   let statedPayloadType: UInt8
   /// The one that FFmpeg is told of.
   var payloadType: UInt8
   fileprivate let lines: [String]
+  /// Of its RTP. Its RTCP has the next one.
+  var channel: UInt8 = 0
+  var startTimestamp: UInt32?
+
+  /// Nil for a format that only FFmpeg knows.
+  var unpackedFormat: RTSPUnpacker.Format? {
+    let parameters = Set(value(of: "a=fmtp:")?.lowercased().filter { $0 != " " }.split(separator: ";") ?? [])
+    let hasDecodingOrder = parameters.contains { $0.hasPrefix("sprop-max-don-diff=") && !$0.hasSuffix("=0") }
+    let name = value(of: "a=rtpmap:")?.trimmed.prefix { $0 != "/" }.lowercased()
+    switch (kind, name ?? Self.staticFormats[statedPayloadType]) {
+    case (.video, "h264") where !parameters.contains("packetization-mode=2"): return .nalUnits(.h264)
+    case (.video, "h265") where !hasDecodingOrder: return .nalUnits(.h265)
+    case (.audio, "pcmu"), (.audio, "pcma"), (.audio, "opus"): return .wholeFrames
+    case (.audio, "mpeg4-generic") where parameters.isSuperset(of: ["sizelength=13", "indexlength=3"]): return .aac
+    default: return nil
+    }
+  }
 
   /// A section with only the track's format, so that the camera cannot name any address to FFmpeg.
   var sdp: String {
     var section = "m=\(kind.rawValue) 0 RTP/AVP \(payloadType)\r\n"
     for attribute in ["a=rtpmap:", "a=fmtp:"] {
-      let start = "\(attribute)\(statedPayloadType) "
-      guard let line = lines.first(where: { $0.hasPrefix(start) }) else { continue }
-      section += "\(attribute)\(payloadType) \(line.dropFirst(start.count))\r\n"
+      if let value = value(of: attribute) { section += "\(attribute)\(payloadType) \(value)\r\n" }
     }
     return section
+  }
+
+  private func value(of attribute: String) -> Substring? {
+    let start = "\(attribute)\(statedPayloadType) "
+    return lines.first { $0.hasPrefix(start) }?.dropFirst(start.count)
   }
 }

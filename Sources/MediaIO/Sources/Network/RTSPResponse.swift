@@ -35,6 +35,17 @@ struct RTSPResponse {
     headers.filter { $0.name == "www-authenticate" }.compactMap { RTSPLogin.Challenge($0.value) }
   }
 
+  /// The timestamp at which a track starts, by the RTP-Info header (§12.33). A camera may shorten the track's URL.
+  func rtpTime(of controlURL: String) -> UInt32? {
+    for entry in self["rtp-info"]?.split(separator: ",") ?? [] {
+      let fields = entry.split(separator: ";").map(\.trimmed)
+      func value(_ name: String) -> Substring? { fields.first { $0.hasPrefix(name) }?.dropFirst(name.count) }
+      guard let url = value("url="), !url.isEmpty, controlURL.hasSuffix(url) else { continue }
+      return value("rtptime=").flatMap { UInt32($0) }
+    }
+    return nil
+  }
+
   /// The number that a header's parameter starts with, as the 60 in `Session: 12;timeout=60`.
   func number(_ name: String, in header: String) -> Int? {
     let parameter = self[header]?.split(separator: ";").map(\.trimmed).first { $0.hasPrefix(name + "=") }

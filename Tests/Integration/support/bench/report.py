@@ -5,6 +5,19 @@ import re
 from support.processes import ROOT
 
 START, END = "<!-- make bench -->", "<!-- end -->"
+# The README's words for a row of the table, and for what its ratio is of.
+HEADLINES = {
+    ("Eight cameras, offered and recorded", "MediaMTX"): (
+        "Offering and recording eight RTSP cameras",
+        "MediaMTX's CPU",
+    ),
+    ("Forwarding to 100, AES-GCM", "Janus"): ("Forwarding to 100 viewers", "Janus's CPU"),
+    ("A room of 12 who all publish and watch", "Janus"): ("A room of 12 who all publish and watch", "Janus's CPU"),
+    ("H.264 file, re-encoded: CPU", "webrtcbin"): ("Re-encoding an H.264 file", "GStreamer's CPU"),
+    ("VP8 file, copied to 20 connections", "webrtcbin"): ("Copying a VP8 file to 20 connections", "GStreamer's CPU"),
+    ("Process start to first video packet", "aiortc"): ("Start to first packet", "aiortc's time"),
+}
+VERDICTS = {True: "Met", False: "**Missed**", None: ""}
 
 
 def figure(value):
@@ -22,38 +35,42 @@ class Report:
         self.ratios.append((work, against, ratio, target))
         self.note(work, unit, figures, f"{target:.2f}", ratio <= target, f"{ratio:.2f} of {against}")
 
-    def note(self, work, unit, figures, target, is_met, ratio=""):
+    def note(self, work, unit, figures, target="", is_met=None, ratio=""):
         peers = ", ".join(f"{name} {figure(value)}" for name, value in figures.items() if name != "peerd")
-        self.rows.append(
-            [work, f"{figure(figures['peerd'])} {unit}", peers, ratio, target, "Met" if is_met else "**Missed**"]
-        )
+        self.rows.append([work, f"{figure(figures['peerd'])} {unit}", peers, ratio, target, VERDICTS[is_met]])
 
-    def remark(self, work, outcome, target, is_met):
-        self.rows.append([work, outcome, "", "", target, "Met" if is_met else "**Missed**"])
+    def remark(self, work, outcome, target="", is_met=None):
+        self.rows.append([work, outcome, "", "", target, VERDICTS[is_met]])
 
     def table(self):
         rows = [["Work", "peerd", "Peers", "Ratio", "Target", ""], ["---"] * 6, *self.rows]
         return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
     def chart(self):
-        left, scale, height = 270, 330 / max(1, *(each[2] for each in self.ratios)), 44 + 28 * len(self.ratios)
+        left, scale, height = 330, 260, 44 + 28 * len(self.ratios)
         parts = [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" style="font: 13px sans-serif">',
             f'<rect width="760" height="{height}" fill="white"/>',
-            f'<text x="{left}" y="20">peerd\'s cost (blue) against the peer\'s (grey), and the target (line)</text>',
+            f'<text x="270" y="20">peerd\'s cost (blue) against the peer\'s (grey), and the target (line)</text>',
         ]
         for index, (work, against, ratio, target) in enumerate(self.ratios):
             top = 34 + 28 * index
             parts += [
                 f'<text x="{left - 10}" y="{top + 14}" text-anchor="end">{work}</text>',
                 f'<rect x="{left}" y="{top}" width="{scale:.0f}" height="20" fill="#d9dde3"/>',
-                f'<rect x="{left}" y="{top}" width="{scale * ratio:.0f}" height="20" fill="#2563b8"/>',
+                f'<rect x="{left}" y="{top}" width="{scale * min(ratio, 1.1):.0f}" height="20" fill="#2563b8"/>',
                 f'<rect x="{left + scale * target:.0f}" y="{top - 2}" width="2" height="24"/>',
-                f'<text x="{left + 340}" y="{top + 14}">{ratio:.2f} of {against}</text>',
+                f'<text x="{left + 296}" y="{top + 14}">{ratio:.2f} of {against}</text>',
             ]
         return "\n".join([*parts, "</svg>\n"])
 
+    def headlines(self):
+        ratios = {(work, against): ratio for work, against, ratio, _ in self.ratios}
+        rows = [f"| {work} | {ratios[row]:.2f} of {cost} |\n" for row, (work, cost) in HEADLINES.items()]
+        return "| Work | Share of the peer's cost |\n| --- | --- |\n" + "".join(rows)
+
     def publish(self):
         (ROOT / "docs/internals/performance.svg").write_text(self.chart())
-        page = ROOT / "docs/internals/performance.md"
-        page.write_text(re.sub(f"(?s){START}.*{END}", f"{START}\n{self.table()}{END}", page.read_text()))
+        for name, table in {"docs/internals/performance.md": self.table(), "README.md": self.headlines()}.items():
+            page = ROOT / name
+            page.write_text(re.sub(f"(?s){START}.*{END}", f"{START}\n{table}{END}", page.read_text()))

@@ -1,4 +1,4 @@
-"""encode|copy FILE WHIP-URL..."""
+"""encode|copy|H.264|H.265 FILE WHIP-URL..."""
 
 import sys
 import threading
@@ -10,7 +10,12 @@ gi.require_versions({"Gst": "1.0", "GstSdp": "1.0", "GstWebRTC": "1.0"})
 from gi.repository import Gst, GstSdp, GstWebRTC  # noqa: E402
 
 MODE, PATH, *URLS = sys.argv[1:]
+# For 1080p with no sound, at the bitrate that peerd is given.
+LARGE = """qtdemux ! queue ! DECODER ! queue ! vp8enc deadline=1 cpu-used=8 end-usage=cbr target-bitrate=4000000
+    keyframe-max-dist=3000 threads=2 ! {video}"""
 SOURCES = {
+    "H.264": LARGE.replace("DECODER", "avdec_h264"),
+    "H.265": LARGE.replace("DECODER", "avdec_h265"),
     "encode": """qtdemux name=file
         file.audio_0 ! queue ! avdec_aac ! audioconvert ! audioresample ! audio/x-raw,channels=2 ! opusenc ! {audio}
         file.video_0 ! queue ! avdec_h264 max-threads=1
@@ -41,9 +46,10 @@ def connect(peer, url, is_ready):
 
 Gst.init(None)
 tees = {kind: f"{track} ! tee name={kind}" for kind, track in TRACKS.items()}
+kinds = [kind for kind in TRACKS if f"{{{kind}}}" in SOURCES[MODE]]
 branches = [
-    f"webrtcbin name=peer{index} bundle-policy=max-bundle"
-    f" audio. ! queue ! peer{index}.sink_0 video. ! queue ! peer{index}.sink_1"
+    f"webrtcbin name=peer{index} bundle-policy=max-bundle "
+    + " ".join(f"{kind}. ! queue ! peer{index}.sink_{number}" for number, kind in enumerate(kinds))
     for index in range(len(URLS))
 ]
 pipeline = Gst.parse_launch(" ".join(["filesrc name=source !", SOURCES[MODE].format(**tees), *branches]))
@@ -51,7 +57,7 @@ pipeline.get_by_name("source").set_property("location", PATH)
 peers = [(pipeline.get_by_name(f"peer{index}"), url, threading.Event()) for index, url in enumerate(URLS)]
 for peer, _, is_ready in peers:
     peer.connect("on-negotiation-needed", lambda _, is_ready=is_ready: is_ready.set())
-    peer.emit("get-transceiver", 1).set_property("do-nack", True)
+    peer.emit("get-transceiver", kinds.index("video")).set_property("do-nack", True)
 pipeline.set_state(Gst.State.PLAYING)
 for each in peers:
     connect(*each)

@@ -14,6 +14,7 @@ from support.daemon import start_daemon
 from support.processes import PEERD, free_port, until
 
 HERE = Path(__file__).parent
+LARGE = ["--video-codec", "vp8", "--size", "1920x1080", "--video-bitrate", "4M"]
 
 
 class Sink:
@@ -42,7 +43,13 @@ class Sink:
     async def launch(self, name, mode, clip, connections):
         urls = [f"http://127.0.0.1:{self._port}/{name}/{index}" for index in range(connections)]
         command = {
-            "peerd": [PEERD, "publish", clip, *(f"--to={url}" for url in urls)],
+            "peerd": [
+                PEERD,
+                "publish",
+                clip,
+                *(LARGE if mode.startswith("H.") else []),
+                *(f"--to={url}" for url in urls),
+            ],
             "aiortc": [sys.executable, HERE / "send_with_aiortc.py", mode, clip, *urls],
             # Only Debian's own Python has the bindings.
             "webrtcbin": ["/usr/bin/python3", "-I", HERE / "send_with_webrtcbin.py", mode, clip, *urls],

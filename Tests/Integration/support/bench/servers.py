@@ -25,8 +25,11 @@ class WHEPServer:
 
 
 class PeerdServer(WHEPServer):
+    def __init__(self, *options):
+        self._options = options
+
     async def start(self, processes, http, folder, clip):
-        self.process = await processes.host("serve")
+        self.process = await processes.host("serve", *self._options)
         await self.publish(processes, http, self.process.page.rstrip("/"), clip)
 
 
@@ -73,7 +76,7 @@ class Rates(NamedTuple):
 class Audience:
     """Subscribers in a daemon of their own, which send feedback and do not decode."""
 
-    async def start(self, processes, folder, server, profile):
+    async def start(self, processes, folder, server, profile="SRTP_AEAD_AES_128_GCM"):
         daemon = await start_daemon(processes, folder, env=os.environ | {"PEERD_SRTP_PROFILE": profile})
         self._control, self._server, self._count = daemon.control, server, 0
         return self

@@ -1,106 +1,20 @@
-"""`make bench`: peerd beside its peers, on one stream. It writes docs/internals/performance.md and its chart."""
+"""peerd as a server, beside Janus and MediaMTX."""
 
 import asyncio
 import os
-import statistics
-import time
+import re
+from pathlib import Path
 
 import pytest
 
-from support.bench.report import Report
-from support.bench.senders import Sink, psnr
 from support.bench.servers import Audience, JanusServer, MediaMTXServer, PeerdServer
-from support.bench.usage import cpu_seconds, shares_of_a_core
+from support.bench.usage import SECONDS, assert_alike, cpu_seconds, shares_of_a_core
 from support.daemon import start_daemon
 from support.processes import memory_kib
 
-SECONDS = float(os.environ.get("BENCH_SECONDS", "15"))
 PROFILES = {"AES-GCM": "SRTP_AEAD_AES_128_GCM", "AES-CM": "SRTP_AES128_CM_SHA1_80"}
 SERVERS = {"Janus": JanusServer, "MediaMTX": MediaMTXServer}
 pytestmark = pytest.mark.timeout(600)
-
-
-@pytest.fixture(scope="module")
-def report(request):
-    yield (report := Report())
-    with request.config.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
-        print("\n" + report.table())
-    if not request.session.testsfailed and not request.config.option.keyword:
-        report.publish()
-
-
-@pytest.fixture(scope="module")
-def h264(media):
-    return media("bench.mp4", "-preset", "veryfast", "-crf", "18", seconds=60, size="640x480")
-
-
-@pytest.fixture(scope="module")
-def vp8(media):
-    options = "-c:v libvpx -deadline realtime -cpu-used 8 -b:v 1M -minrate 1M -maxrate 1M -g 60 -ac 2 -b:a 64k"
-    return media("bench.webm", *options.split(), seconds=90, size="640x480")
-
-
-@pytest.fixture
-async def sink(processes, tmp_path):
-    yield (started := await Sink().start(processes, tmp_path))
-    await started.stop()
-
-
-def assert_alike(rates, within):
-    assert max(rates.values()) < min(rates.values()) * (1 + within), rates
-
-
-async def send_together(sink, names, mode, clip, connections):
-    """Each sender's share of a core and its memory, while all deliver the same."""
-    senders = {name: await sink.launch(name, mode, clip, connections) for name in names}
-    await sink.until_flowing(names, connections, step=0.5)
-    await asyncio.sleep(2)
-    before = {name: await sink.video_bytes(name) for name in names}
-    shares = await shares_of_a_core(senders, SECONDS)
-    assert_alike({name: await sink.video_bytes(name) - before[name] for name in names}, within=0.1)
-    memory = {name: memory_kib(sender.pid) / 1024 for name, sender in senders.items()}
-    await sink.close_all()
-    for name in names:
-        assert all(sink.frame_rate(path) > 29.5 for path in sink.files(name)), name
-    return shares, memory
-
-
-async def test_encoding(sink, h264, report):
-    names = ["peerd", "webrtcbin", "aiortc"]
-    shares, memory = await send_together(sink, names, "encode", h264, 1)
-    quality = {name: psnr(sink.files(name)[0], h264) for name in names}
-    report.add("H.264 file, re-encoded: CPU", "% of a core", shares, against="webrtcbin", target=0.8)
-    report.add("H.264 file, re-encoded: memory", "MiB", memory, against="webrtcbin", target=0.75)
-    report.note(
-        "H.264 file, re-encoded: PSNR",
-        "dB",
-        quality,
-        "At most 0.3 below webrtcbin",
-        quality["peerd"] >= quality["webrtcbin"] - 0.3,
-    )
-
-
-async def test_copying(sink, vp8, report):
-    shares, _ = await send_together(sink, ["peerd", "webrtcbin", "aiortc"], "copy", vp8, 20)
-    report.add("VP8 file, copied to 20 connections", "% of a core", shares, against="webrtcbin", target=1 / 3)
-
-
-async def test_start(sink, h264, report):
-    times = {"peerd": [], "webrtcbin": [], "aiortc": []}
-    for _ in range(7):
-        for name, taken in times.items():
-            started = time.monotonic()
-            sender = await sink.launch(name, "encode", h264, 1)
-            await sink.until_flowing([name], 1, step=0.003)
-            taken.append(1000 * (time.monotonic() - started))
-            await sink.close_all()
-            await sender.stop()
-    report.add(
-        "Process start to first video packet",
-        "ms",
-        {name: statistics.median(each) for name, each in times.items()},
-        target=0.5,
-    )
 
 
 async def serve_together(processes, http, folder, clip, crowds, profile="AES-GCM"):
@@ -136,7 +50,9 @@ async def test_forwarding(processes, http, tmp_path, vp8, report, count, profile
     """One peer at a time, since three servers and their subscribers can fill two cores."""
     crowds = {"peerd": (PeerdServer(), count), peer: (SERVERS[peer](), count)}
     costs, memory = await serve_together(processes, http, tmp_path, vp8, crowds, profile)
-    report.add(f"Forwarding to {count}, {profile}", "µs a packet", costs, target=0.5)
+    report.add(
+        f"Forwarding to {count}, {profile}", "µs a packet", costs, 0.25 if (count, peer) == (100, "Janus") else 0.5
+    )
     if (count, profile) == (100, "AES-GCM"):
         report.note("Memory for each subscriber", "KiB", memory, "200 KiB", memory["peerd"] <= 200)
 
@@ -152,6 +68,38 @@ async def test_growth(processes, http, tmp_path, vp8, report):
         "1.2 times",
         met,
     )
+
+
+async def test_viewers_on_a_core(processes, http, tmp_path, vp8, report):
+    """As many as one machine can also receive."""
+    count = 500
+    await (server := PeerdServer()).start(processes, http, tmp_path, vp8)
+    await (audience := await Audience().start(processes, tmp_path, server)).grow_to(count)
+    await asyncio.sleep(3)
+    before = await audience.received()
+    share = (await shares_of_a_core({"peerd": server.process}, SECONDS))["peerd"]
+    rates = await audience.rates_since(before)
+    assert rates.bits > count * 1e6 and rates.loss < 0.001, rates
+    outcome = f"{count} take {share:.0f}%, so {count * 100 / share:.0f} by extrapolation"
+    report.remark("Viewers of 1 Mbit/s on one core", outcome, "1,000", count * 100 / share >= 1000)
+
+
+async def test_contention(processes, http, tmp_path, vp8, report):
+    """A lock that is free takes no system call, so each wait for one shows as a futex call."""
+    await (server := PeerdServer("--media-threads", "4")).start(processes, http, tmp_path, vp8)
+    await (audience := await Audience().start(processes, tmp_path, server)).grow_to(200)
+    await asyncio.sleep(3)
+    tasks = [
+        task for task in Path(f"/proc/{server.process.pid}/task").iterdir() if "media" in (task / "comm").read_text()
+    ]
+    trace = ["strace", "-qq", "-e", "trace=futex", "-o", tmp_path / "calls", *(f"-p{task.name}" for task in tasks)]
+    before, tracer = await audience.received(), await processes.start(*trace)
+    await asyncio.sleep(SECONDS)
+    assert tracer.child.returncode is None, tracer.err
+    await tracer.stop()
+    packets = (await audience.rates_since(before)).packets * SECONDS
+    waits = len(re.findall(r"FUTEX_(WAIT|LOCK)", (tmp_path / "calls").read_text()))
+    report.remark("Waits for a lock, with 200 viewers on 4 loops", f"{waits} in {packets:,.0f} packets")
 
 
 async def test_scale(processes, vp8, report):
