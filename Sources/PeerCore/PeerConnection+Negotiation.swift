@@ -126,11 +126,12 @@ extension PeerConnection {
     serverFailures = servers.failures
     if isAttachedToLoop { localCandidates.restart() } else { attachToLoop() }
     let network = plan.network
-    let onActivity = { self.drive() }
-    let transport =
-      plan.makeTransport?(loop, onActivity)
-      ?? ICEWithTCPFallback(
-        on: loop, isControlling: isControlling, network: network, servers: servers, onActivity: onActivity)
+    let transport: any ICETransport =
+      if let make = plan.makeTransport {
+        make(loop) { self.drive() }
+      } else {
+        ICEWithTCPFallback(on: loop, isControlling: isControlling, network: network, servers: servers) { self.drive() }
+      }
     path.add(transport)
 
     if network.isRelayOnly, serverFailures.count == network.servers.count, let failure = serverFailures.first {

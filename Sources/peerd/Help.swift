@@ -42,9 +42,7 @@ enum Help {
   }
 
   private static var width: Int {
-    var window = winsize()
-    let isKnown = ioctl(STDOUT_FILENO, UInt(TIOCGWINSZ), &window) == 0 && window.ws_col > 0
-    let columns = isKnown ? Int(window.ws_col) : getenv("COLUMNS").flatMap { Int(String(cString: $0)) }
+    let columns = terminalWidth(of: STDOUT_FILENO) ?? environment("COLUMNS").flatMap { Int($0) }
     return min(max(columns ?? usualWidth, widths.lowerBound), widths.upperBound)
   }
 

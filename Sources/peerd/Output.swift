@@ -78,9 +78,7 @@ struct Output: Sendable {
     let updates = Task {
       defer { Log.setStatus("") }
       while true {
-        var window = winsize()
-        let hasWidth = ioctl(STDERR_FILENO, UInt(TIOCGWINSZ), &window) == 0 && window.ws_col > 1
-        Log.setStatus(String(await line().prefix(hasWidth ? Int(window.ws_col) - 1 : 79)))
+        Log.setStatus(String(await line().prefix((terminalWidth(of: STDERR_FILENO) ?? 80) - 1)))
         try await Task.sleep(for: .milliseconds(500))
       }
     }

@@ -46,6 +46,7 @@ enum NamedSecrets {
       let isShortName = shortNames.contains(name.trimmingPrefix("?").lowercased())
       return isShortName || isSecret(name: name) ? name + "=" + mask : pair
     }
-    return word[..<start] + (loginEnd == nil ? "" : mask) + address + query.joined(separator: "&")
+    let maskedQuery: String = query.joined(separator: "&")
+    return "\(word[..<start])\(loginEnd == nil ? "" : mask)\(address)\(maskedQuery)"
   }
 }

@@ -58,7 +58,7 @@ struct Transcript {
       groups.append([words.line])
       for (member, text) in step.ids { origins[text] = (index, member) }
     }
-    return ["# " + summary.printable] + inputs.map { ":input \($0) required=true" } + groups.joined()
+    return ["# " + summary.printable] + inputs.map { ":input \($0) required=true" } + groups.flatMap { $0 }
   }
 
   private mutating func add(_ step: Step) {

@@ -32,10 +32,7 @@ final class Screen {
     hasColor = isCapable && environment("NO_COLOR") == nil
   }
 
-  var columns: Int {
-    var window = winsize()
-    return ioctl(STDOUT_FILENO, UInt(TIOCGWINSZ), &window) == 0 && window.ws_col > 1 ? Int(window.ws_col) : 80
-  }
+  var columns: Int { terminalWidth(of: STDOUT_FILENO) ?? 80 }
 
   /// Whatever the text holds, it reaches the terminal as text.
   func line(_ text: String = "", _ style: Style? = nil) { line([(text, style)]) }

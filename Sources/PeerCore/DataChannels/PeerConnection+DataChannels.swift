@@ -64,9 +64,8 @@ extension PeerConnection {
   /// Reads what the readers have room for, and writes what SCTP has room for.
   func exchangeWithSCTP() {
     guard let sctp else { return }
-    repeat {
-      writeToSCTP(sctp)
-    } while channels?.wantsInput == true && readFromSCTP(sctp)
+    writeToSCTP(sctp)
+    while channels?.wantsInput == true, readFromSCTP(sctp) { writeToSCTP(sctp) }
     if self.sctp != nil { for packet in sctp.takePackets() { connection.sendData(packet) } }
   }
 

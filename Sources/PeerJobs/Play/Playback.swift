@@ -158,19 +158,21 @@ public actor Playback {
     try await reception.keepFollowing(address, waits: job.waits, news: news, receive: receive)
   }
 
+  private typealias SinkUse = @Sendable (_ whenOpen: @escaping @Sendable () -> Void) async throws -> Void
+
   /// A speaker or a server is opened again after a failure.
-  private func keepOpen(_ use: @Sendable (_ whenOpen: @escaping @Sendable () -> Void) async throws -> Void) async throws
-  {
-    func attempt(markWorking: @escaping @Sendable () -> Void) async throws {
-      defer { isOpen.update { $0 = false } }
-      try await use { [opened, isOpen] in
-        markWorking()
-        isOpen.update { $0 = true }
-        opened.succeed(())
-      }
+  private func keepOpen(_ use: SinkUse) async throws {
+    guard !job.sink.isPipe else { return try await attempt(use) {} }
+    try await recovering(waits: job.waits, clock: job.seat.clock) { try await attempt(use, markWorking: $0) }
+  }
+
+  private func attempt(_ use: SinkUse, markWorking: @escaping @Sendable () -> Void) async throws {
+    defer { isOpen.update { $0 = false } }
+    try await use { [opened, isOpen] in
+      markWorking()
+      isOpen.update { $0 = true }
+      opened.succeed(())
     }
-    guard !job.sink.isPipe else { return try await attempt {} }
-    try await recovering(waits: job.waits, clock: job.seat.clock) { try await attempt(markWorking: $0) }
   }
 }
 

@@ -63,11 +63,12 @@ public struct PublishJob: Sendable {
   private static let speakerFrom = Setting("speaker-from", "URL", "Play this server instead, such as a WHEP address")
   private static let keepEcho = Setting("keep-echo", "Do not remove the speaker's echo, as with a headset")
 
-  package static let settings =
-    [.to] + Seat.settings + [.wait, loop, onDemand, .duration, [FurtherStream].setting, .audioFrom, .rtspTransport]
-    + [speaker, speakerFrom, keepEcho] + Setting.relaying + [.copy, .simulcast, .playoutDelay, .noAudio, .noVideo]
-    + Encoding.settings
-    + RoomServer.Configuration.hostingSettings
+  package static let settings = settingGroups.flatMap { $0 }
+  private static let settingGroups: [[Setting]] = [
+    [.to], Seat.settings, [.wait, loop, onDemand, .duration, [FurtherStream].setting, .audioFrom, .rtspTransport],
+    [speaker, speakerFrom, keepEcho], Setting.relaying, [.copy, .simulcast, .playoutDelay, .noAudio, .noVideo],
+    Encoding.settings, RoomServer.Configuration.hostingSettings,
+  ]
 
   package init(_ settings: Settings) throws {
     guard !settings.operands.isEmpty else { throw UsageError.required("A source, such as a file or 'test',") }

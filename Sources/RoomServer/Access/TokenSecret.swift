@@ -83,9 +83,7 @@ public struct TokenSecret: Sendable {
   }
 
   private static func json(_ part: Substring) -> JSONValue? {
-    let padding = String(repeating: "=", count: (4 - part.utf8.count % 4) % 4)
-    let standard = String(part.map { $0 == "-" ? "+" : $0 == "_" ? "/" : $0 }) + padding
-    return Data(base64Encoded: standard).flatMap { try? JSONValue(parsing: String(decoding: $0, as: UTF8.self)) }
+    try? JSONValue(parsing: String(decoding: WireType.binary.decode(.string(String(part))), as: UTF8.self))
   }
 }
 

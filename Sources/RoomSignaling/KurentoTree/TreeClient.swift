@@ -161,7 +161,7 @@ public final class TreeClient {
   /// Sinks go first. What the server refuses to free is gone or beyond help, and what it does not answer stays in `made`.
   func free(_ names: Set<TreeBranch.Name>) async {
     for name in names { listeners.removeValue(forKey: name)?.finish() }
-    for name in names.filter({ $0.sink != nil }) + names.filter({ $0.sink == nil }) where made.contains(name) {
+    for name in names.sorted(by: { $0.sink != nil && $1.sink == nil }) where made.contains(name) {
       do {
         let isFreed: Void? = try await within(Self.farewellTimeout) { [self] in
           if let sink = name.sink {
