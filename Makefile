@@ -142,7 +142,7 @@ bench-calls: build test-tools
 	@scripts/install-packages bench
 	$(ISOLATED) $(VENV)/bin/pytest --show-capture=no Tests/Integration/bench_calls.py $(ARGS)
 
-# Rewrites the first table and the chart of docs/internals/congestion.md, and prints the one of docs/reference/network.md.
+# Rewrites the first table and the chart of docs/internals/congestion.md, and prints the one of docs/internals/loss.md.
 bench-network: build test-tools
 	$(ISOLATED) $(VENV)/bin/pytest -s Tests/Integration/bench_links.py Tests/Integration/bench_network.py $(ARGS)
 

@@ -51,7 +51,7 @@ class Report:
         parts = [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" style="font: 13px sans-serif">',
             f'<rect width="760" height="{height}" fill="white"/>',
-            f'<text x="270" y="20">peerd\'s cost (blue) against the peer\'s (grey), and the target (line)</text>',
+            '<text x="270" y="20">peerd\'s cost (blue) against the peer\'s (grey), and the target (line)</text>',
         ]
         for index, (work, against, ratio, target) in enumerate(self.ratios):
             top = 34 + 28 * index
