@@ -20,11 +20,16 @@ final class Fanout: Sendable {
     let deliver: @Sendable (PacketBatch) -> Void
   }
 
+  /// The batches that a loop has yet to deliver. It is apart from the lock, which every loop would else wait for.
+  private final class InFlight: Sendable {
+    let count = Atomic(0)
+  }
+
   /// The subscribers on one loop.
   private struct Group {
     let loop: MediaLoop
     var subscribers: [Subscriber] = []
-    var inFlight = 0
+    let inFlight = InFlight()
     var missedPackets = 0
     var isBatching = false
   }
@@ -75,13 +80,14 @@ final class Fanout: Sendable {
     guard !batch.packets.isEmpty else { return }
     state.withLock { state in
       for index in state.groups.indices where !state.groups[index].subscribers.isEmpty {
-        send(batch, to: &state.groups[index], at: index)
+        send(batch, to: &state.groups[index])
       }
     }
   }
 
-  private func send(_ batch: PacketBatch, to group: inout Group, at index: Int) {
-    guard group.inFlight < Self.maxInFlight else {
+  private func send(_ batch: PacketBatch, to group: inout Group) {
+    let undelivered = group.inFlight.count.load(ordering: .relaxed)
+    guard undelivered < Self.maxInFlight else {
       group.missedPackets += batch.packets.count
       return
     }
@@ -89,13 +95,13 @@ final class Fanout: Sendable {
     if group.missedPackets > 0 { marked.packets[0].lostBefore += group.missedPackets }
     group.missedPackets = 0
     // When subscribers leave, a batch must not overtake one that is still held back.
-    let hasHeldBatches = group.isBatching && group.inFlight > 0
+    let hasHeldBatches = group.isBatching && undelivered > 0
     group.isBatching = hasHeldBatches || batchesWithAudio && group.subscribers.count >= Self.minSubscribersToBatch
-    group.inFlight += 1
+    group.inFlight.count.add(1, ordering: .relaxed)
 
-    let deliver: @Sendable () -> Void = { [marked, subscribers = group.subscribers] in
+    let deliver: @Sendable () -> Void = { [marked, subscribers = group.subscribers, inFlight = group.inFlight] in
       for subscriber in subscribers { subscriber.deliver(marked) }
-      self.state.withLock { $0.groups[index].inFlight -= 1 }
+      inFlight.count.subtract(1, ordering: .relaxed)
     }
     let loop = group.loop
     guard group.isBatching else { return loop.post(deliver) }
