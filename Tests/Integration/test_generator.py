@@ -151,7 +151,8 @@ def example(tmp_path):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
     for step in ("init --initial-branch main", "add .", "commit --message Snapshot"):
         run(*git, *step.split(), cwd=repository)
-    run("swift", "build", "--disable-dependency-cache", cwd=(folder := repository / "Examples/PublishFile"))
+    built = run("swift", "build", "--disable-dependency-cache", cwd=(folder := repository / "Examples/PublishFile"))
+    assert "warning" not in built.stdout + built.stderr
     yield folder
     shutil.rmtree(repository)
 
