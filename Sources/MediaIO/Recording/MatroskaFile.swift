@@ -25,7 +25,7 @@ final class MatroskaFile: MediaFile {
       streams[.audio] = context?.addStream(of: audio, setup: audio.bitstream.setup(from: []))
       if audio == .opus { streams[.audio]?.pointee.codecpar.pointee.seek_preroll = Self.opusPreroll }
     }
-    // Players do not check a cluster's CRC, and it costs a fifth of recording.
+    // Players do not check a cluster's CRC, and it costs a sixth of recording.
     try check(FFmpeg.withOptions(["write_crc32": "0"]) { avformat_write_header(context, &$0) })
   }
 

@@ -9,6 +9,8 @@ package struct AccessUnitJoiner {
   private var data: [UInt8] = []
   /// Of the frame's first slice. Nil until that has come.
   private var timestamp: UInt32?
+  /// How much of `data` is known to hold no slice.
+  private var searched = 0
   private var lastMarked: UInt32?
   private var trustsMarkers = true
 
@@ -30,9 +32,11 @@ package struct AccessUnitJoiner {
     let isValid = syntax.depacketize(payload, into: &data)
     guard data.count <= FrameAssembler.maxFrame else {
       data = []
+      searched = 0
       timestamp = nil
       return false
     }
+    if timestamp == nil, !contents.leavesUnitOpen, findHiddenSlice() { timestamp = header.timestamp }
     if header.isMarked, trustsMarkers, timestamp != nil, !contents.leavesUnitOpen {
       lastMarked = timestamp
       finish(take)
@@ -40,10 +44,17 @@ package struct AccessUnitJoiner {
     return isValid
   }
 
+  /// Some cameras send a whole key frame, start codes and all, as if it were one SPS.
+  private mutating func findHiddenSlice() -> Bool {
+    defer { searched = data.count }
+    return NALSyntax.units(in: Array(data[searched...])).contains { syntax.role(of: $0).isSlice }
+  }
+
   /// What comes ahead of a frame's slices stays for that frame.
   private mutating func finish(_ take: ([UInt8], UInt32) -> Void) {
     guard let timestamp = timestamp.take() else { return }
     take(data, timestamp)
     data.removeAll(keepingCapacity: true)
+    searched = 0
   }
 }

@@ -34,6 +34,12 @@ import Testing
     #expect(frames.last?.frame == bytes("00000001 419a 00000001 4111") && frames.map(\.timestamp) == [1, 2])
   }
 
+  @Test func aKeyFrameThatIsSentAsOneSPSIsAFrameOfItsOwn() {
+    let frames = join([("7c87 42 00000001 68ce", 1, false), ("7c47 00000001 6588", 1, true), ("419a", 2, true)])
+    #expect(frames.map(\.timestamp) == [1, 2] && frames.map(\.after) == [1, 2])
+    #expect(frames.first?.frame == bytes("00000001 6742 00000001 68ce 00000001 6588"))
+  }
+
   @Test func aacFramesShareAPacketOrSpanSeveral() {
     var aac = AACPayload()
     func frames(_ hex: String, at timestamp: UInt32) -> [[UInt8]]? {
