@@ -69,6 +69,9 @@ package final class ByteStream {
     }
   }
 
+  /// The other side sees the end of the stream, after all that was written.
+  func shutDownWriting() { g_socket_shutdown(socket.pointer(), 0, 1, nil) }
+
   /// Ends reads and writes that are under way. The descriptor is closed when the stream is let go.
   package func shutDown() { g_socket_shutdown(socket.pointer(), 1, 1, nil) }
 }

@@ -33,6 +33,10 @@ package final class WebSocket {
   private var writer: Task<Void, Never>?
   private var quietIntervals = 0
   private var ending: Ending?
+  private var isHandlingInput = false
+  /// Whether it stays open for a moment after refusing input. Closing on input that is unread would reset the
+  /// connection, and lose the frame that says why.
+  private var lingers = false
 
   init(_ stream: ByteStream, isClient: Bool, maxMessageSize: Int, unread: [UInt8] = []) {
     self.stream = stream
@@ -49,6 +53,7 @@ package final class WebSocket {
       var bytes = unread
       repeat {
         quietIntervals = 0
+        isHandlingInput = true
         for message in framing.receive(bytes) where ending == nil {
           switch message {
           case .text(let text): receive(text)
@@ -58,6 +63,7 @@ package final class WebSocket {
           }
         }
         if let violation = framing.violation { throw violation }
+        isHandlingInput = false
         bytes = ending == nil ? try await stream.read() : []
       } while !bytes.isEmpty
     } catch let violation as WebSocketFraming.Violation {
@@ -96,7 +102,11 @@ package final class WebSocket {
       do { try await stream.write(bytes) } catch { end(.broken(reason: "the connection dropped"), code: nil) }
     }
     writer = nil
-    if ending != nil { stream.shutDown() }
+    if ending != nil { hangUp() }
+  }
+
+  private func hangUp() {
+    if lingers { stream.shutDownWriting() } else { stream.shutDown() }
   }
 
   /// With no code, the socket is cut without a close frame.
@@ -104,10 +114,12 @@ package final class WebSocket {
     guard self.ending == nil else { return }
     if let code { send(.close(code: code)) }
     self.ending = ending
-    guard code != nil, writer != nil else { return stream.shutDown() }
-    Task { [weak stream] in
+    guard let code else { return stream.shutDown() }
+    lingers = isHandlingInput && code != Self.normalClosure
+    if writer == nil { hangUp() }
+    Task { [weak stream, kept = lingers ? stream : nil] in
       try await Task.sleep(for: .seconds(1))
-      stream?.shutDown()
+      (kept ?? stream)?.shutDown()
     }
   }
 
