@@ -26,7 +26,7 @@ EXPECTED = {
     "it-does-not-connect": ["(?i)media", "Result +passed", "video: h264"],
 }
 # These build or install what the tests have already.
-NOT_RUN = ("make ", "pip ")
+NOT_RUN = ("make ", "python3 -m venv ")
 KEEP_RUNNING = ("peerd publish", "peerd serve", "peerd record", "peerd run", "python3")
 
 
