@@ -54,18 +54,22 @@ async def test_a_far_end_without_rtx_gets_and_gives_resends(host, strict_room, s
     assert report["audio"]["continuity"] > 0.9  # The room does not make up what it lost.
 
 
+@pytest.mark.real_time
 async def test_the_server_repairs_what_chromium_publishes(host, browser, driver):
     server = await host.peerd("serve", "--listen", "0.0.0.0:8443")
     await until(lambda: server.out)
     open_page(browser, f"http://{host.address}:8443/?room=lab&user=web")
     await share_marked_camera(browser)
+    # A first check that is lost could leave Chromium on TCP, where nothing needs repair.
+    await until(lambda: statistics(browser, "video", "outbound-rtp").get("framesSent"))
     host.lose(5)
     await driver.watch(f"ws://{host.address}:8443/room", "lab", "web")
     await until(lambda: len(driver.seen("picture")) > 150)
+    await until(lambda: statistics(browser, "video", "outbound-rtp")["retransmittedPacketsSent"] > 0)
     # Chromium skips pictures of its own accord when it is busy. A loss that was not repaired would show as a PLI.
     seen, sent = driver.tally("viewer").summary(), statistics(browser, "video", "outbound-rtp")
     assert (seen["unreadable"], seen["wentBack"]) == (0, 0)
-    assert sent["retransmittedPacketsSent"] > 0 and sent["pliCount"] <= 3
+    assert sent["pliCount"] <= 3
 
 
 async def test_chromium_reads_a_queue_from_the_servers_feedback(host, browser):

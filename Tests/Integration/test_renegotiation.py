@@ -152,7 +152,9 @@ async def test_tracks_come_and_go_while_the_others_lose_no_frame(driver, far, ro
 
     # An encoder that shrinks its picture for a while needs less, so the larger of two early figures counts.
     early, before, after = await churn(2), await churn(2), await churn(20)
-    assert after[:2] == before[:2] and after[2] - max(early[2], before[2]) < 400_000
+    assert after[0] == before[0] and after[2] - max(early[2], before[2]) < 400_000
+    # Swift's pool starts its workers as it needs them. A leak would add one in each of the twenty rounds.
+    assert after[1] <= before[1] + 2
     assert await call.frames_missing("front") == missing
     assert {each["packetsLost"] for each in await call.peerd("track.statistics")} == {None, 0}
     assert not driver.seen("trackEnded", track=call.theirs["front"])

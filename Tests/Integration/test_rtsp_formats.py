@@ -35,7 +35,8 @@ async def test_a_camera_is_recorded_whole_and_in_step(processes, media, tmp_path
     (await processes.run_peerd("record", "--from", url, "--out", tmp_path / "out", "--duration", "5")).passed()
     summary = marks.read(str(whip.assert_recorded(tmp_path / "out", frames=90)))
     assert summary["skipped"] == 0 and summary["longestGapMs"] < 150, summary
-    assert summary["beeps"] >= 3 and abs(summary["audioLagMs"]) < 120, summary
+    # Until sender reports come, a sender that is held up shifts the tracks.
+    assert summary["beeps"] >= 3 and abs(summary["audioLagMs"]) < 200, summary
 
 
 @pytest.mark.real_time
