@@ -21,18 +21,17 @@ package final class LineServer {
 @ControlActor
 package final class LineConnection {
   package nonisolated static let maxLine = 1 << 20
-  /// A reader that falls this far behind in lines is disconnected.
-  private static let maxBacklog = 4 << 20
 
   package private(set) var isClosed = false
   private let stream: ByteStream
   private var incoming = LineSplitter(maxLine: maxLine)
-  private var outgoing: [UInt8] = []
-  /// The part of `outgoing` that is lines.
-  private var backlog = 0
-  private var writer: Task<Void, Never>?
+  private let outgoing: SendBuffer
 
-  init(_ stream: ByteStream) { self.stream = stream }
+  init(_ stream: ByteStream) {
+    self.stream = stream
+    outgoing = SendBuffer(for: stream)
+    outgoing.onFailure = { [weak self] in self?.close() }
+  }
 
   package var hasHungUp: Bool { isClosed || stream.hasHungUp }
 
@@ -62,32 +61,15 @@ package final class LineConnection {
 
   /// Never waits. Whoever sends a payload calls `flush` before the next one.
   package func send(_ line: String, payload: [UInt8] = []) {
-    guard !isClosed, backlog < Self.maxBacklog else { return close() }
-    backlog += line.utf8.count + 1
-    outgoing += line.utf8
-    outgoing.append(UInt8(ascii: "\n"))
-    outgoing += payload
-    guard writer == nil else { return }
-    // A reader that keeps up costs no task.
-    outgoing.removeFirst(stream.writeAtOnce(outgoing))
-    backlog = min(backlog, outgoing.count)
-    guard !outgoing.isEmpty else { return }
-    writer = Task {
-      while case let bytes = outgoing, !bytes.isEmpty {
-        outgoing = []
-        backlog = 0
-        do { try await stream.write(bytes) } catch { close() }
-      }
-      writer = nil
-    }
+    guard !isClosed, !outgoing.isFull else { return close() }
+    outgoing.send("\(line)\n".utf8, payload: payload)
   }
 
   /// Returns once everything that was sent is with the system.
-  package func flush() async { await writer?.value }
+  package func flush() async { await outgoing.flush() }
 
   package func close() {
     isClosed = true
-    outgoing = []
     stream.shutDown()
   }
 }

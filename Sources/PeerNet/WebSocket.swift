@@ -21,27 +21,24 @@ package final class WebSocket {
 
   /// The close code of RFC 6455 §7.4.1.
   package nonisolated static let normalClosure: UInt16 = 1000
-  /// A peer that leaves this much unread is disconnected.
-  private static let maxBacklog = 4 << 20
   /// A peer that is quiet for a whole interval is pinged, and has another interval to answer.
   private static let quietInterval = Duration.seconds(20)
+  private static let dropped = Ending.broken(reason: "the connection dropped")
 
   private let stream: ByteStream
   private var framing: WebSocketFraming
   private var unread: [UInt8]
-  private var backlog: [UInt8] = []
-  private var writer: Task<Void, Never>?
+  private let outgoing: SendBuffer
   private var quietIntervals = 0
   private var ending: Ending?
   private var isHandlingInput = false
-  /// Whether it stays open for a moment after refusing input. Closing on input that is unread would reset the
-  /// connection, and lose the frame that says why.
-  private var lingers = false
 
   init(_ stream: ByteStream, isClient: Bool, maxMessageSize: Int, unread: [UInt8] = []) {
     self.stream = stream
     self.unread = unread
     framing = WebSocketFraming(isClient: isClient, maxMessageSize: maxMessageSize)
+    outgoing = SendBuffer(for: stream)
+    outgoing.onFailure = { [weak self] in self?.end(Self.dropped, code: nil) }
     if isClient { stream.endWhenMachineMoves() }
   }
 
@@ -72,10 +69,9 @@ package final class WebSocket {
     } catch {
       end(.broken(reason: (error as? GLibError)?.cause ?? "\(error)"), code: nil)
     }
-    let dropped = Ending.broken(reason: "the connection dropped")
-    end(dropped, code: nil)
-    await writer?.value
-    return ending ?? dropped
+    end(Self.dropped, code: nil)
+    await outgoing.flush()
+    return ending ?? Self.dropped
   }
 
   package func send(_ text: String) { send(.text(text)) }
@@ -85,28 +81,8 @@ package final class WebSocket {
 
   private func send(_ message: WebSocketFraming.Message) {
     guard ending == nil else { return }
-    guard backlog.count < Self.maxBacklog else {
-      return end(.broken(reason: "the other side stopped reading"), code: nil)
-    }
-    backlog += framing.encode(message)
-    guard writer == nil else { return }
-    // A peer that keeps up costs no task.
-    backlog.removeFirst(stream.writeAtOnce(backlog))
-    if !backlog.isEmpty { writer = Task { await writeBacklog() } }
-  }
-
-  private func writeBacklog() async {
-    while !backlog.isEmpty {
-      let bytes = backlog
-      backlog = []
-      do { try await stream.write(bytes) } catch { end(.broken(reason: "the connection dropped"), code: nil) }
-    }
-    writer = nil
-    if ending != nil { hangUp() }
-  }
-
-  private func hangUp() {
-    if lingers { stream.shutDownWriting() } else { stream.shutDown() }
+    guard !outgoing.isFull else { return end(.broken(reason: "the other side stopped reading"), code: nil) }
+    outgoing.send(framing.encode(message))
   }
 
   /// With no code, the socket is cut without a close frame.
@@ -115,8 +91,11 @@ package final class WebSocket {
     if let code { send(.close(code: code)) }
     self.ending = ending
     guard let code else { return stream.shutDown() }
-    lingers = isHandlingInput && code != Self.normalClosure
-    if writer == nil { hangUp() }
+    // Closing on input that is unread would reset the connection, and lose the frame that says why it was refused.
+    let lingers = isHandlingInput && code != Self.normalClosure
+    outgoing.whenDrained { [stream] in
+      if lingers { stream.shutDownWriting() } else { stream.shutDown() }
+    }
     Task { [weak stream, kept = lingers ? stream : nil] in
       try await Task.sleep(for: .seconds(1))
       (kept ?? stream)?.shutDown()
