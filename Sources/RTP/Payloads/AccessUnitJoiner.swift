@@ -5,10 +5,12 @@ import Basics
 /// Cameras are loose with markers and timestamps, so it goes by where the bitstream begins a frame. A marker spares the
 /// wait for the next frame, until one turns out to be false.
 package struct AccessUnitJoiner {
+  package typealias Take = (_ frame: [UInt8], _ timestamp: UInt32, _ isKeyFrame: Bool) -> Void
+
   private let syntax: NALSyntax
   private var data: [UInt8] = []
-  /// Of the frame's first slice. Nil until that has come.
-  private var timestamp: UInt32?
+  /// Nil until the frame's first slice has come.
+  private var start: (timestamp: UInt32, isKeyFrame: Bool)?
   /// How much of `data` is known to hold no slice.
   private var searched = 0
   private var lastMarked: UInt32?
@@ -17,13 +19,11 @@ package struct AccessUnitJoiner {
   package init(_ syntax: NALSyntax) { self.syntax = syntax }
 
   /// Returns false if the payload is malformed, or makes its frame too large.
-  package mutating func add(_ payload: Span<UInt8>, of header: RTPHeader, take: ([UInt8], _ timestamp: UInt32) -> Void)
-    -> Bool
-  {
+  package mutating func add(_ payload: Span<UInt8>, of header: RTPHeader, take: Take) -> Bool {
     let contents = NALContents(of: payload, in: syntax)
     if contents.firstSlice != nil || contents.hasPreamble && !contents.continuesUnit { finish(take) }
-    if contents.firstSlice != nil { timestamp = header.timestamp }
-    guard timestamp != nil || !contents.hasSlice else {
+    if let slice = contents.firstSlice { start = (header.timestamp, slice == .key) }
+    guard start != nil || !contents.hasSlice else {
       // The rest of a frame: one that began before the stream was joined, or whose marker came early.
       guard header.timestamp == lastMarked else { return true }
       trustsMarkers = false
@@ -33,27 +33,28 @@ package struct AccessUnitJoiner {
     guard data.count <= FrameAssembler.maxFrame else {
       data = []
       searched = 0
-      timestamp = nil
+      start = nil
       return false
     }
-    if timestamp == nil, !contents.leavesUnitOpen, findHiddenSlice() { timestamp = header.timestamp }
-    if header.isMarked, trustsMarkers, timestamp != nil, !contents.leavesUnitOpen {
-      lastMarked = timestamp
+    guard !contents.leavesUnitOpen else { return isValid }
+    if start == nil, let slice = findHiddenSlice() { start = (header.timestamp, slice == .keySlice) }
+    if header.isMarked, trustsMarkers, let start {
+      lastMarked = start.timestamp
       finish(take)
     }
     return isValid
   }
 
   /// Some cameras send a whole key frame, start codes and all, as if it were one SPS.
-  private mutating func findHiddenSlice() -> Bool {
+  private mutating func findHiddenSlice() -> NALSyntax.Role? {
     defer { searched = data.count }
-    return NALSyntax.units(in: Array(data[searched...])).contains { syntax.role(of: $0).isSlice }
+    return NALSyntax.units(in: Array(data[searched...])).map(syntax.role(of:)).first(where: \.isSlice)
   }
 
   /// What comes ahead of a frame's slices stays for that frame.
-  private mutating func finish(_ take: ([UInt8], UInt32) -> Void) {
-    guard let timestamp = timestamp.take() else { return }
-    take(data, timestamp)
+  private mutating func finish(_ take: Take) {
+    guard let start = start.take() else { return }
+    take(data, start.timestamp, start.isKeyFrame)
     data.removeAll(keepingCapacity: true)
     searched = 0
   }

@@ -7,13 +7,13 @@ import Testing
   private typealias Sent = (payload: String, timestamp: UInt32, isMarked: Bool)
 
   /// Each frame, with the index of the payload that ended it.
-  private func join(_ payloads: [Sent]) -> [(frame: [UInt8], timestamp: UInt32, after: Int)] {
+  private func join(_ payloads: [Sent]) -> [(frame: [UInt8], timestamp: UInt32, isKey: Bool, after: Int)] {
     var joiner = AccessUnitJoiner(.h264)
-    var frames: [([UInt8], UInt32, Int)] = []
+    var frames: [([UInt8], UInt32, Bool, Int)] = []
     for (index, sent) in payloads.enumerated() {
       let header = RTPHeader(isMarked: sent.isMarked, payloadType: 96, sequence: 0, timestamp: sent.timestamp, ssrc: 1)
       let payload = bytes(sent.payload)
-      _ = joiner.add(payload.span, of: header) { frames.append(($0, $1, index)) }
+      _ = joiner.add(payload.span, of: header) { frames.append(($0, $1, $2, index)) }
     }
     return frames
   }
@@ -27,6 +27,7 @@ import Testing
   @Test func framesWithNoMarkersAndOneTimestampAreToldApart() {
     let frames = join([("6588", 7, false), ("6511", 7, false), ("419a", 7, false), ("419b", 7, false)])
     #expect(frames.map(\.frame) == [bytes("00000001 6588 00000001 6511"), bytes("00000001 419a")])
+    #expect(frames.map(\.isKey) == [true, false])
   }
 
   @Test func aCameraThatMarksEachSliceLosesOnlyItsFirstFrame() {
@@ -37,6 +38,7 @@ import Testing
   @Test func aKeyFrameThatIsSentAsOneSPSIsAFrameOfItsOwn() {
     let frames = join([("7c87 42 00000001 68ce", 1, false), ("7c47 00000001 6588", 1, true), ("419a", 2, true)])
     #expect(frames.map(\.timestamp) == [1, 2] && frames.map(\.after) == [1, 2])
+    #expect(frames.map(\.isKey) == [true, false])
     #expect(frames.first?.frame == bytes("00000001 6742 00000001 68ce 00000001 6588"))
   }
 

@@ -36,14 +36,22 @@ extension ContainerReader {
     guard url.access.rtspTransport != .udp else { return nil }
     interrupter.allow(maxConnectTime)
     let client = try RTSPClient(url, loginHasFailed: false, interrupter: interrupter)
+    func leaveToFFmpeg(because cause: String) -> ContainerReader? {
+      Log.debug("\(url.name.quoted) is left to FFmpeg's RTSP client. \(cause)")
+      return nil
+    }
     do {
       let description = try client.describe()
-      guard description.isPlain(in: options.kinds) else { return nil }
+      guard description.isPlain(in: options.kinds) else {
+        return leaveToFFmpeg(because: "It has a rare format, or a choice of tracks.")
+      }
       try client.setUp(options.kinds, in: description)
-      guard !client.refusals.values.contains(unsupportedTransport) else { return nil }
+      guard !client.refusals.values.contains(unsupportedTransport) else {
+        return leaveToFFmpeg(because: "It refuses TCP.")
+      }
       return try playing(client, at: url, options: options, interrupter: interrupter)
     } catch {
-      guard error.isRefusedLogin || interrupter.shouldGiveUp else { return nil }
+      guard error.isRefusedLogin || interrupter.shouldGiveUp else { return leaveToFFmpeg(because: "\(error)") }
       throw error
     }
   }

@@ -1,4 +1,5 @@
 import Basics
+import RTP
 
 /// The tracks in a camera's SDP, and where each is controlled (RFC 2326 §C.1.1). FFmpeg reads what they mean.
 struct RTSPDescription {
@@ -30,7 +31,7 @@ struct RTSPDescription {
   /// Whether there is no choice of tracks of these kinds, and `RTSPUnpacker` knows their formats.
   func isPlain(in kinds: Set<MediaKind>) -> Bool {
     let wanted = tracks.filter { kinds.contains($0.kind) }
-    return Set(wanted.map(\.kind)).count == wanted.count && wanted.allSatisfy { $0.unpackedFormat != nil }
+    return Set(wanted.map(\.kind)).count == wanted.count && wanted.allSatisfy { $0.makeJoiner() != nil }
   }
 
   private static func control(in lines: [String]) -> String? {
@@ -54,15 +55,16 @@ struct RTSPTrack {
   var startTimestamp: UInt32?
 
   /// Nil for a format that only FFmpeg knows.
-  var unpackedFormat: RTSPUnpacker.Format? {
+  func makeJoiner() -> RTSPUnpacker.Joiner? {
     let parameters = Set(value(of: "a=fmtp:")?.lowercased().filter { $0 != " " }.split(separator: ";") ?? [])
     let hasDecodingOrder = parameters.contains { $0.hasPrefix("sprop-max-don-diff=") && !$0.hasSuffix("=0") }
     let name = value(of: "a=rtpmap:")?.trimmed.prefix { $0 != "/" }.lowercased()
     switch (kind, name ?? Self.staticFormats[statedPayloadType]) {
-    case (.video, "h264") where !parameters.contains("packetization-mode=2"): return .nalUnits(.h264)
-    case (.video, "h265") where !hasDecodingOrder: return .nalUnits(.h265)
+    case (.video, "h264") where !parameters.contains("packetization-mode=2"): return .nalUnits(AccessUnitJoiner(.h264))
+    case (.video, "h265") where !hasDecodingOrder: return .nalUnits(AccessUnitJoiner(.h265))
     case (.audio, "pcmu"), (.audio, "pcma"), (.audio, "opus"): return .wholeFrames
-    case (.audio, "mpeg4-generic") where parameters.isSuperset(of: ["sizelength=13", "indexlength=3"]): return .aac
+    case (.audio, "mpeg4-generic") where parameters.isSuperset(of: ["sizelength=13", "indexlength=3"]):
+      return .aac(AACPayload())
     default: return nil
     }
   }

@@ -22,8 +22,8 @@ final class RTSPSession {
     throws(FFmpegError) -> Demuxer
   {
     let session = RTSPSession(client)
-    let formats = client.tracks.compactMap(\.unpackedFormat)
-    let unpacks = formats.count == client.tracks.count
+    let joiners = client.tracks.compactMap { $0.makeJoiner() }
+    let unpacks = joiners.count == client.tracks.count
     let demuxer = Demuxer(interrupter: interrupter)
     let sdp = "v=0\r\n" + client.tracks.map(\.sdp).joined()
     let settings = ["protocol_whitelist": "none", "sdp_flags": "custom_io", "max_delay": "0"]
@@ -32,11 +32,11 @@ final class RTSPSession {
     session.analyzedBytes = unpacks ? 0 : nil
     try demuxer.analyze()
     let rates = demuxer.clockRates
-    guard session.analyzedBytes.take() != nil, rates.count == formats.count, rates.allSatisfy({ $0 > 0 }) else {
+    guard session.analyzedBytes.take() != nil, rates.count == joiners.count, rates.allSatisfy({ $0 > 0 }) else {
       session.analyzed = Queue()
       return demuxer
     }
-    let tracks = formats.indices.map { (formats[$0], rates[$0], client.tracks[$0].startTimestamp) }
+    let tracks = joiners.indices.map { (joiners[$0], rates[$0], client.tracks[$0].startTimestamp) }
     let unpacker = RTSPUnpacker(tracks: tracks, name: name)
     demuxer.takePackets { () throws(FFmpegError) in try session.nextFrame(from: unpacker) }
     return demuxer

@@ -6,16 +6,10 @@ import RTP
 ///
 /// FFmpeg can do that too. It takes several times as long, and holds each picture back until the next one begins.
 final class RTSPUnpacker {
-  enum Format {
-    case nalUnits(NALSyntax)
-    case aac
-    /// G.711 and Opus.
-    case wholeFrames
-  }
-
-  private enum Joiner {
-    case nalUnits(AccessUnitJoiner, MediaCodec)
+  enum Joiner {
+    case nalUnits(AccessUnitJoiner)
     case aac(AACPayload)
+    /// G.711 and Opus.
     case wholeFrames
   }
 
@@ -26,16 +20,10 @@ final class RTSPUnpacker {
   private var warnings: DropWarnings
 
   /// A track's index is that of its stream, and its rate that of the stream's time base.
-  init(tracks: [(format: Format, rate: Int, start: UInt32?)], name: String) {
+  init(tracks: [(joiner: Joiner, rate: Int, start: UInt32?)], name: String) {
     warnings = DropWarnings(outcome: "of \(name.quoted) is left out")
     timeline = CameraTimeline(tracks: tracks.map { ($0.rate, $0.start) })
-    joiners = tracks.map { track in
-      switch track.format {
-      case .nalUnits(let syntax): .nalUnits(AccessUnitJoiner(syntax), syntax == .h264 ? .h264 : .h265)
-      case .aac: .aac(AACPayload())
-      case .wholeFrames: .wholeFrames
-      }
-    }
+    joiners = tracks.map(\.joiner)
   }
 
   /// Whether the camera has said goodbye on every track.
@@ -50,12 +38,10 @@ final class RTSPUnpacker {
     let payload = packet.extracting(header.payload)
     // Taken out, so that its buffer has one owner and is not copied.
     switch exchange(&joiners[track], with: .wholeFrames) {
-    case .nalUnits(var joiner, let codec):
-      let isWhole = joiner.add(payload, of: header) { frame, timestamp in
-        emit(frame, at: timestamp, on: track, isKeyFrame: codec.bitstream.isKeyFrame(frame))
-      }
+    case .nalUnits(var joiner):
+      let isWhole = joiner.add(payload, of: header) { emit($0, at: $1, on: track, isKeyFrame: $2) }
       if !isWhole { warn(of: .video) }
-      joiners[track] = .nalUnits(joiner, codec)
+      joiners[track] = .nalUnits(joiner)
     case .aac(var joiner):
       let frames = joiner.frames(in: payload, timestamp: header.timestamp)
       for (index, frame) in (frames ?? []).enumerated() {
