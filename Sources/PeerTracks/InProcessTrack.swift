@@ -25,7 +25,6 @@ package final class InProcessTrack: Sendable {
   package let track: RemoteTrack
   private let source: any TrackSource
   private let placement: Placement
-  private let loop: MediaLoop
   private let keepsTrueTimes: Bool
   private let requester: KeyFrameRequester
   private let state = Mutex(State())
@@ -39,7 +38,6 @@ package final class InProcessTrack: Sendable {
     let loop = placement.loop
     self.placement = placement
     self.source = source
-    self.loop = loop
     self.keepsTrueTimes = keepsTrueTimes
     let requester = KeyFrameRequester(on: loop) { source.requestKeyFrame(in: codec) }
     self.requester = requester
@@ -52,7 +50,7 @@ package final class InProcessTrack: Sendable {
   package func start() {
     state.withLock { state in
       guard state.subscription == nil, !state.isClosed else { return }
-      state.subscription = source.subscribe(to: track.mediaCodec, on: loop) { self.receive($0) }
+      state.subscription = source.subscribe(to: track.mediaCodec, on: placement.loop) { self.receive($0) }
       state.subscription?.report(state.reported)
     }
   }
@@ -64,7 +62,7 @@ package final class InProcessTrack: Sendable {
       return state.subscription.take()
     }
     subscription?.cancel()
-    loop.post {
+    placement.loop.post {
       self.requester.close()
       self.track.end()
     }

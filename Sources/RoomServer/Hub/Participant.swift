@@ -16,10 +16,9 @@ extension Hub {
 
     /// Nil while it does not publish.
     package private(set) var feed: Feed?
-    private var viewers: [ObjectIdentifier: Lifetime] = [:] {
-      didSet { feed?.onViewerCount(viewers.count, recorders.count) }
+    private var viewers: [ObjectIdentifier: (lifetime: Lifetime, isRecorder: Bool)] = [:] {
+      didSet { feed?.onViewerCount(viewers.count, viewers.values.count(where: \.isRecorder)) }
     }
-    private var recorders: Set<ObjectIdentifier> = []
 
     init(name: String, room: Room, grant: Grant, lifetime: Lifetime) {
       self.grant = grant
@@ -47,12 +46,8 @@ extension Hub {
     package func watch(for lifetime: Lifetime, asRecorder: Bool = false) throws(HubError) -> [Stream] {
       guard let feed else { throw .notPublishing(user: name) }
       let id = ObjectIdentifier(lifetime)
-      if asRecorder { recorders.insert(id) }
-      viewers[id] = lifetime
-      lifetime.onEnd {
-        self.recorders.remove(id)
-        self.viewers[id] = nil
-      }
+      viewers[id] = (lifetime, asRecorder)
+      lifetime.onEnd { self.viewers[id] = nil }
       return feed.streams
     }
 
@@ -85,7 +80,7 @@ extension Hub {
       guard feed.take() != nil else { return }
       // Viewers hear the reason before they are ended. One who leaves is announced only as having left.
       if !lifetime.hasEnded { room.announce(.unpublished(user: name), except: self) }
-      for viewer in viewers.values { viewer.end() }
+      for viewer in viewers.values { viewer.lifetime.end() }
     }
   }
 }

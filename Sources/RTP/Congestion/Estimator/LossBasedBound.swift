@@ -24,6 +24,11 @@ struct LossBasedBound {
 
     var packets: Int { received + lost }
     var loss: Double { Double(lost) / Double(max(packets, 1)) }
+
+    func rate(until lastSent: Instant?) -> Double? {
+      guard let firstSent, let lastSent, lastSent > firstSent else { return nil }
+      return Double(bits) / (lastSent - firstSent).inSeconds
+    }
   }
 
   /// The draft's threshold for a decrease.
@@ -82,12 +87,11 @@ struct LossBasedBound {
     let isHeavy = seen.loss > max(Self.maxInherent, Self.threshold(above: expected, among: seen.packets))
     guard seen.packets >= (isHeavy ? Self.observedPacketsAtHeavyLoss : Self.observedPackets) else { return nil }
     observation = Observation()
-    let verdict = judge(seen.loss, among: seen.packets, hasQueue: 2 * seen.lostWithQueue > seen.lost)
-    guard case .trial = verdict, let first = seen.firstSent, let lastSent, lastSent > first else { return verdict }
-    return .trial(deliveredRate: Double(seen.bits) / (lastSent - first).inSeconds)
+    let hasQueue = 2 * seen.lostWithQueue > seen.lost
+    return judge(seen.loss, among: seen.packets, hasQueue: hasQueue, deliveredRate: seen.rate(until: lastSent))
   }
 
-  mutating func judge(_ share: Double, among packets: Int, hasQueue: Bool) -> Verdict {
+  mutating func judge(_ share: Double, among packets: Int, hasQueue: Bool, deliveredRate: Double? = nil) -> Verdict {
     loss = share
     randomLoss = hasQueue ? 0 : share
     let mayBeInherent = !hasQueue && share < Self.maxInherent
@@ -103,7 +107,7 @@ struct LossBasedBound {
     }
     guard mayBeInherent else { return .overloaded }
     lossBeforeTrial = share
-    return .trial(deliveredRate: nil)
+    return .trial(deliveredRate: deliveredRate)
   }
 
   /// The most loss that a path which loses `expected` by itself may show, with no other cause.
