@@ -11,20 +11,17 @@ import shutil
 import signal
 import socket
 import time
-from pathlib import Path
 
 import av
 import pytest
 
 from support import marks
 from support.daemon import ControlError, start_daemon
-from support.processes import MEDIA_THREADS, PEERD, free_port, until
+from support.processes import MEDIA_THREADS, PEERD, free_port, thread_names, until
 
 
 def threads(process, pattern):
-    return sum(
-        fnmatch.fnmatch(path.read_text().strip(), pattern) for path in Path(f"/proc/{process.pid}/task").glob("*/comm")
-    )
+    return len(fnmatch.filter(thread_names(process.pid), pattern))
 
 
 def numbers(peer):

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import datetime
-import os
 import re
 import sys
 
@@ -18,7 +17,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from support.driver import Refused, connect
 from support.marks import assert_in_order, frame_number
-from support.processes import descriptors, until
+from support.processes import descriptors, thread_names, until
 
 
 def use_rsa(peer, bits=2048):
@@ -214,7 +213,7 @@ async def churn_twice(driver, batches):
         return await driver("peer.list") == []
 
     async def usage():
-        return descriptors(driver.pid), len(os.listdir(f"/proc/{driver.pid}/task")), await driver("heap")
+        return descriptors(driver.pid), len(thread_names(driver.pid)), await driver("heap")
 
     async def churn(name):
         for batch in range(batches):

@@ -2,14 +2,13 @@
 
 import asyncio
 import base64
-import os
 import re
 
 import numpy as np
 import pytest
 
 from support.marks import number_in
-from support.processes import descriptors, until
+from support.processes import descriptors, thread_names, until
 from support.track_peers import AiortcTracks, BrowserTracks
 
 # Each video counts from a number of its own, so a frame on the wrong track shows.
@@ -145,16 +144,14 @@ async def test_tracks_come_and_go_while_the_others_lose_no_frame(driver, far, ro
             await until(lambda: driver.seen("picture", track=call.theirs["side"]))
         await call.until_decoded("side")
         assert not await call.peerd("track.needsOffer") and len(await call.peerd("track.statistics")) == 6
-        return descriptors(driver.pid), len(os.listdir(f"/proc/{driver.pid}/task")), await smallest_heap()
+        return descriptors(driver.pid), thread_names(driver.pid), await smallest_heap()
 
     async def smallest_heap():
         return min([await asyncio.sleep(0.03, await driver("heap")) for _ in range(5)])
 
     # An encoder that shrinks its picture for a while needs less, so the larger of two early figures counts.
     early, before, after = await churn(2), await churn(2), await churn(20)
-    assert after[0] == before[0] and after[2] - max(early[2], before[2]) < 400_000
-    # Swift's pool starts its workers as it needs them. A leak would add one in each of the twenty rounds.
-    assert after[1] <= before[1] + 2
+    assert after[:2] == before[:2] and after[2] - max(early[2], before[2]) < 400_000
     assert await call.frames_missing("front") == missing
     assert {each["packetsLost"] for each in await call.peerd("track.statistics")} == {None, 0}
     assert not driver.seen("trackEnded", track=call.theirs["front"])

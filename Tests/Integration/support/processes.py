@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import inspect
+import itertools
 import json
 import os
 import signal
@@ -18,6 +19,8 @@ BUILD = ROOT / ".build" / os.environ.get("PEERD_BUILD", "release")
 PEERD = BUILD / "peerd"
 ISOLATED = ROOT / "scripts/isolated"
 MEDIA_THREADS = int(os.environ.get("PEERD_MEDIA_THREADS", "3"))
+# Below those that the system hands out. One of its own could be given to another socket before a server has bound it.
+PORTS = itertools.cycle(range(21_000, 32_000, 2))
 
 
 def cannot_run(reason):
@@ -27,9 +30,8 @@ def cannot_run(reason):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Free for TCP and UDP, as is the one after it, since the namespace is this process's own."""
+    return next(PORTS)
 
 
 async def until(condition, seconds=15, step=0.02):
@@ -137,6 +139,15 @@ class Processes:
 
 def descriptors(pid):
     return len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def thread_names(pid):
+    """Without Swift's pool, whose workers come and go by themselves."""
+    names = []
+    for path in Path(f"/proc/{pid}/task").glob("*/comm"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            names.append(path.read_text().strip())
+    return sorted(name for name in names if "qos" not in name)
 
 
 def memory_kib(pid, field="VmRSS"):
