@@ -60,11 +60,11 @@ async def test_the_server_repairs_what_chromium_publishes(host, browser, driver)
     await until(lambda: server.out)
     open_page(browser, f"http://{host.address}:8443/?room=lab&user=web")
     await share_marked_camera(browser)
-    # A first check that is lost could leave Chromium on TCP, where nothing needs repair.
     await until(lambda: statistics(browser, "video", "outbound-rtp").get("framesSent"))
     host.lose(5)
     await driver.watch(f"ws://{host.address}:8443/room", "lab", "web")
     await until(lambda: len(driver.seen("picture")) > 150)
+    # Most packets are sound, which may have had all the losses so far.
     await until(lambda: statistics(browser, "video", "outbound-rtp")["retransmittedPacketsSent"] > 0)
     # Chromium skips pictures of its own accord when it is busy. A loss that was not repaired would show as a PLI.
     seen, sent = driver.tally("viewer").summary(), statistics(browser, "video", "outbound-rtp")

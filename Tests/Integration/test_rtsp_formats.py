@@ -35,7 +35,7 @@ async def test_a_camera_is_recorded_whole_and_in_step(processes, media, tmp_path
     (await processes.run_peerd("record", "--from", url, "--out", tmp_path / "out", "--duration", "5")).passed()
     summary = marks.read(str(whip.assert_recorded(tmp_path / "out", frames=90)))
     assert summary["skipped"] == 0 and summary["longestGapMs"] < 150, summary
-    # Until sender reports come, a sender that is held up shifts the tracks.
+    # MediaMTX dates each track by when its packets came. On a busy machine FFmpeg too reads them 100 ms apart.
     assert summary["beeps"] >= 3 and abs(summary["audioLagMs"]) < 200, summary
 
 
