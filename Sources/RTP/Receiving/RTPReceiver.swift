@@ -145,6 +145,11 @@ final class RTPReceiver {
     if clock.isConfirmed { timeline.isConfirmed = true }
   }
 
+  /// Lets video follow the sound while there are no credible reports.
+  func keepInStep(with timeline: inout SenderTimeline) {
+    if kind == .audio { timeline.soundLead = clock.lead } else { clock.soundLead = timeline.soundLead }
+  }
+
   /// What the extensions of a packet with that timestamp said. It holds until a later one says otherwise.
   func note(_ timing: HeaderExtensions.Timing, timestamp: UInt32) {
     if let delay = timing.playoutDelay { playoutDelay = delay }

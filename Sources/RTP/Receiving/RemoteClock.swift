@@ -5,6 +5,8 @@ struct SenderTimeline {
   private var offset: Duration?
   /// Whether the reports on any track have been borne out.
   var isConfirmed = false
+  /// See `ArrivalClock`.
+  var soundLead = Duration.zero
 
   mutating func localTime(ofNTP time: UInt64, receivedAt now: Instant) -> Instant {
     let stated = NTPClock.span(ofNTP: time)
@@ -40,6 +42,9 @@ struct RemoteClock {
   /// Reports that are closer together say nothing about the rate.
   private static let minReportSpacing = Duration.milliseconds(200)
 
+  /// That of the connection's sound, if this track is video.
+  var soundLead: Duration?
+
   private let rate: Int
   private let isTrusted: Bool
   private var byArrival: ArrivalClock?
@@ -55,6 +60,9 @@ struct RemoteClock {
     self.rate = rate
     self.isTrusted = isTrusted
   }
+
+  /// How far ahead it is, while it goes by arrival.
+  var lead: Duration { byReport == nil ? byArrival?.lead ?? .zero : .zero }
 
   /// Browsers report on sound only every 5 s. So with `isVouchedFor` by another track, the first needs no second.
   mutating func senderReported(timestamp: UInt32, at time: Instant, isVouchedFor: Bool) {
@@ -86,7 +94,7 @@ struct RemoteClock {
     if !fits(packet, arrivals.reference, maxAge: Self.maxAge) {
       arrivals = ArrivalClock(timestamp: timestamp, at: now, rate: rate)
     }
-    arrivals.packetArrived(timestamp: timestamp, at: now)
+    arrivals.packetArrived(timestamp: timestamp, at: now, soundLead: soundLead)
     byArrival = arrivals
 
     if let report = byReport {
@@ -124,34 +132,5 @@ struct RemoteClock {
     guard age >= .zero - Self.maxJump, age <= maxAge else { return false }
     guard age > Self.maxJump, let lastPacket else { return true }
     return age - (lastPacket.arrival - clock.time(of: lastPacket.timestamp)) <= Self.maxJump
-  }
-}
-
-/// Takes the packets that came soonest for ones with no delay. That aligns tracks that share a path, and follows drift.
-private struct ArrivalClock {
-  private static let window = Duration.milliseconds(250)
-  private static let maxStepBack = Duration.milliseconds(10)
-  /// Enough to follow a clock that is a thousandth slow.
-  private static let driftStep = Duration.microseconds(250)
-
-  private(set) var reference: ClockReference
-  private var windowEnd: Instant
-  private var leastAge: Duration?
-
-  init(timestamp: UInt32, at now: Instant, rate: Int) {
-    reference = ClockReference(timestamp: timestamp, time: now, rate: rate)
-    windowEnd = now + Self.window
-  }
-
-  mutating func packetArrived(timestamp: UInt32, at now: Instant) {
-    let captured = reference.time(of: timestamp)
-    let least = min(leastAge ?? now - captured, now - captured)
-    leastAge = least
-    guard now >= windowEnd else { return }
-    // An early packet proves the clock wrong. Late ones may only be queued, so the clock follows them slowly.
-    let step = least.clamped(to: .zero - Self.maxStepBack...max(Self.driftStep, least / 64))
-    reference = ClockReference(timestamp: timestamp, time: captured + step, rate: reference.rate)
-    windowEnd = now + Self.window
-    leastAge = nil
   }
 }

@@ -139,6 +139,7 @@ package final class RTPSession {
     let (stamp, timing) = stream.parameters.extensions.read(from: packet, header: header)
     if incoming.receiver.accepts(header) { incoming.receiver.note(timing, timestamp: header.timestamp) }
     incoming.receive(header, payload: packet.extracting(header.payload), at: now)
+    incoming.receiver.keepInStep(with: &timeline)
     receiveControl.arrived(stamp, from: header.ssrc, at: now)
     guard stream.kind == .video else { return }
     let newlyLost = incoming.receiver.packetsLost - lostBefore

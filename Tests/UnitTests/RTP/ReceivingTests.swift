@@ -165,10 +165,27 @@ private let vp8Delta = "10 110200"
     #expect(listener.frames[.video]?.map(\.captureTime) == [0, 120, 40, 80, 140, 60, 100].map(at))
   }
 
-  @Test func withoutCredibleReportsASlowStartDoesNotLeaveATrackLate() {
-    let errors = errors(
-      delay: { kind, time in kind == .video ? max(0, 120 - time) : 0 }, error: { _, time in 5000 + time })
-    #expect(errors[.video]?.first == 120 && worst(errors, after: 200) <= 1)
+  private func errors(holdingBack held: Set<MediaKind>, for wait: Int) -> [MediaKind: [Int]] {
+    errors(delay: { kind, time in held.contains(kind) ? max(0, wait - time) : 0 }, error: { _, time in 5000 + time })
+  }
+
+  /// A busy Kurento has held the first frames back for 280 ms.
+  @Test(arguments: [120, 280, 600]) func withoutCredibleReportsVideoThatStartsLateIsInStepWithinASecond(wait: Int) {
+    let errors = errors(holdingBack: [.video], for: wait)
+    #expect(errors[.video]?.first == wait && worst(errors, after: 50) <= 1)
+  }
+
+  @Test(arguments: [120, 280, 600]) func withoutCredibleReportsTracksThatBothStartLateStayInStep(wait: Int) throws {
+    let errors = errors(holdingBack: [.audio, .video], for: wait)
+    let differences = zip(try #require(errors[.audio]), try #require(errors[.video])).map { abs($0 - $1) }
+    #expect(differences.count == 1000 && differences.allSatisfy { $0 <= 20 })
+  }
+
+  @Test func withoutCredibleReportsSoundThatStartsLateComesIntoStepByLessThanAPacketAtATime() throws {
+    let errors = errors(holdingBack: [.audio], for: 120)
+    let sound = try #require(errors[.audio])
+    #expect(sound.first == 120 && worst(errors, after: 200) <= 1)
+    #expect(zip(sound, sound.dropFirst()).allSatisfy { $0 - $1 < 20 })
   }
 
   @Test(arguments: [-0.0005, 0.0005]) func withoutCredibleReportsDriftIsFollowed(drift: Double) {
