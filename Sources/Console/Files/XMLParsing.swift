@@ -13,7 +13,8 @@ extension XMLElement {
     XML_SetCharacterDataHandler(parser) { TreeBuilder.of($0).add(UnsafeRawBufferPointer(start: $1, count: Int($2))) }
     guard XML_Parse(parser, text, Int32(text.utf8.count), 1) == XML_STATUS_OK, let root = tree.root else {
       let cause = XML_ErrorString(XML_GetErrorCode(parser)).map { String(cString: $0) } ?? "it is empty"
-      let place = "\(path.printable):\(XML_GetCurrentLineNumber(parser)):\(XML_GetCurrentColumnNumber(parser) + 1)"
+      let (line, column) = (XML_GetCurrentLineNumber64(parser), XML_GetCurrentColumnNumber64(parser) + 1)
+      let place = "\(path.printable):\(line):\(column)"
       throw ConsoleError("\(place): error: The XML is malformed (\(cause)). Correct it there.")
     }
     self = root
