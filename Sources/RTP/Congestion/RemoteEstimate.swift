@@ -22,6 +22,9 @@ struct RemoteEstimate {
   private var isTrailing = false
   private var unusedSince: Instant?
   private var exceededSince: Instant?
+  private var hasFallen = false
+  /// One that a cheap picture has left behind stands still. So does a cap, but that does not climb once it is used.
+  private var hasStoodUnused = false
 
   var limit: Int? { isTrailing ? nil : rate }
 
@@ -39,11 +42,18 @@ struct RemoteEstimate {
     let isUnused = Double(sending) < Double(max(min(previous, new), Self.minRate)) * Self.usedShare
     unusedSince = isUnused ? unusedSince ?? now : nil
     exceededSince = !isUnused && sending > new ? exceededSince ?? now : nil
+    let climbs = new >= previous && Double(new) <= Double(previous) * Self.maxClimb
+    if new < previous { hasFallen = true }
+    if new != previous {
+      // A receiver that has seen a queue knows something of the path.
+      if hasStoodUnused, climbs, !hasFallen { isTrailing = true }
+      hasStoodUnused = false
+    }
     if let exceededSince {
-      let climbs = new >= previous && Double(new) <= Double(previous) * Self.maxClimb
       isTrailing = isTrailing && climbs && now - max(lastChange, exceededSince) < Self.maxStandstill
-    } else if let unusedSince, now - unusedSince >= Self.minUnusedTime, now - lastChange < Self.maxStandstill {
-      isTrailing = new <= sending * Self.band.factor + Self.band.margin || isTrailing
+    } else if let unusedSince, now - unusedSince >= Self.minUnusedTime {
+      hasStoodUnused = now - lastChange >= Self.maxStandstill
+      if !hasStoodUnused, new <= sending * Self.band.factor + Self.band.margin { isTrailing = true }
     }
   }
 }

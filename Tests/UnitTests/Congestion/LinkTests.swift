@@ -114,4 +114,19 @@ import Testing
     #expect(limits { climbing(min($0, 15)) }[25] == 32_000, "A standstill")
     #expect(limits { _ in 500_000 }.allSatisfy { $0 == 500_000 }, "A cap")
   }
+
+  /// aiortc's first estimate stands still if the opening frames were part of it.
+  @Test(arguments: [36_000, 120_000]) func aREMBThatStandsOverAStillPictureIsSetAsideOnceItClimbs(rate: Int) {
+    func stepsSetAside(under remb: (_ halfSecond: Int) -> Int) -> [Int] {
+      var estimate = RemoteEstimate()
+      return (0..<30).filter { step in
+        estimate.receive(remb(step), sending: step < 2 || step >= 20 ? rate : 5000, at: at(500 * step))
+        return estimate.limit == nil
+      }
+    }
+    let climbing = { (step: Int) in rate + rate / 50 * max(0, step - 25) }
+    #expect(stepsSetAside(under: climbing) == [26, 27, 28, 29])
+    #expect(stepsSetAside { _ in rate } == [], "A cap")
+    #expect(stepsSetAside { $0 == 0 ? 2 * rate : climbing($0) } == [], "A path that was found to be narrow")
+  }
 }
