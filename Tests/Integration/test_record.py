@@ -102,7 +102,7 @@ async def test_each_publisher_gets_a_file_with_its_own_bytes(server, record, pub
 async def test_a_killed_recording_of_the_speaker_plays_to_the_last_second(strict_room, record, small_clip, out, codec):
     room, seconds = await strict_room("--speaker", small_clip, "--codec", codec), 10 if codec == "VP8" else 4
     recorder = await record(room.url)
-    (path,) = await until(lambda: recordings(out) and manifest_is_written(out) and recordings(out))
+    (path,) = await until(lambda: [each for each in recordings(out) if each.with_suffix(".json").exists()])
     start = datetime.datetime.fromisoformat(manifest(path)["start"]).timestamp()
     await asyncio.sleep(start + seconds - time.time())
     await recorder.stop(signal.SIGKILL)
@@ -110,10 +110,6 @@ async def test_a_killed_recording_of_the_speaker_plays_to_the_last_second(strict
     marks.assert_in_order(read, at_least=(seconds - 1) * 30)
     assert read["audioSeconds"] >= seconds - 1 and abs(read["audioLagMs"]) < 45 and not manifest(path)["complete"]
     assert (await room.report())["faults"] == []
-
-
-def manifest_is_written(folder):
-    return all(path.stat().st_size for path in folder.glob("*.json"))
 
 
 @pytest.mark.real_time
