@@ -33,10 +33,9 @@ def run(*command):
 def root(tmp_path):
     """With the package installed, and all that it depends on."""
     root = tmp_path / "root"
-    mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian").split()[0]
-    run("debootstrap", "--variant=minbase", "--include=systemd,systemd-sysv,dbus", "bookworm", root, mirror)
+    architecture = run("dpkg", "--print-architecture").strip()
+    run(ROOT / "scripts/debian-root", "bookworm", root, architecture, "systemd", "systemd-sysv", "dbus")
     shutil.copy(max(ROOT.glob(".build/peerd_*.deb"), key=lambda path: path.stat().st_mtime), root / "srv/peerd.deb")
-    run("chroot", root, "apt-get", "update")
     run("chroot", root, "apt-get", "install", "--yes", "--no-install-recommends", "/srv/peerd.deb")
     yield root
     shutil.rmtree(root)
