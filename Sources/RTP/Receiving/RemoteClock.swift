@@ -41,6 +41,8 @@ struct RemoteClock {
   private static let maxReportJitter = Duration.milliseconds(30)
   /// Reports that are closer together say nothing about the rate.
   private static let minReportSpacing = Duration.milliseconds(200)
+  /// Nor do those with less media between them. While a track pauses, Kurento's run at the right rate.
+  private static let minMediaBetweenReports = Duration.milliseconds(100)
 
   /// That of the connection's sound, if this track is video.
   var soundLead: Duration?
@@ -52,6 +54,8 @@ struct RemoteClock {
   private(set) var isConfirmed = false
   private var lastReport: ClockReference?
   private var lastPacket: Packet?
+  /// Of the last packet before `lastReport`, or else of the first one.
+  private var timestampAtLastReport: UInt32?
   /// The latest timestamp so far, and the clock that it was given.
   private var latest: (timestamp: UInt32, clock: ClockReference)?
 
@@ -68,7 +72,10 @@ struct RemoteClock {
   mutating func senderReported(timestamp: UInt32, at time: Instant, isVouchedFor: Bool) {
     if let lastReport, (time - lastReport.time).magnitude < Self.minReportSpacing { return }
     let report = ClockReference(timestamp: timestamp, time: time, rate: rate)
-    defer { lastReport = report }
+    defer {
+      lastReport = report
+      timestampAtLastReport = lastPacket?.timestamp
+    }
     guard let lastPacket, let current = byReport ?? byArrival?.reference else {
       byReport = report  // The first packet will test it.
       return
@@ -106,11 +113,14 @@ struct RemoteClock {
       }
     }
     lastPacket = packet
+    timestampAtLastReport = timestampAtLastReport ?? timestamp
     return keepingOrder(byReport ?? arrivals.reference, for: timestamp)
   }
 
   private func continuesLastReport(_ report: ClockReference) -> Bool {
-    guard let lastReport else { return false }
+    guard let lastReport, let lastPacket, let timestampAtLastReport else { return false }
+    let mediaBetween = report.time(of: lastPacket.timestamp) - report.time(of: timestampAtLastReport)
+    guard mediaBetween >= Self.minMediaBetweenReports else { return false }
     let disagreement = (lastReport.time(of: report.timestamp) - report.time).magnitude
     return disagreement <= Self.maxReportJitter + (report.time - lastReport.time) / 100
   }

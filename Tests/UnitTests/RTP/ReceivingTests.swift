@@ -122,6 +122,19 @@ private let vp8Delta = "10 110200"
     #expect(worst(errors, after: isPlausibleAtFirst ? 30 : 0) <= 1)
   }
 
+  /// It adds that age to its last packet's timestamp, so in a pause two of its reports agree with each other.
+  @Test(arguments: [500, 800]) func reportsThatAgreeOnlyWhileATrackPausesAreNotBelieved(age: Int) {
+    let listener = Listener()
+    let sent = [0] + stride(from: 800, to: 4000, by: 40)
+    for time in stride(from: 0, to: 4000, by: 20) {
+      listener.now = at(time)
+      if sent.contains(time) { listener.send(time == 0 ? vp8Key : vp8Delta, type: 96, timestamp: 90 * time) }
+      guard time % 500 == 100, let last = sent.last(where: { $0 <= time }) else { continue }
+      listener.report(.video, milliseconds: 1000 + time, timestamp: 90 * (last + age + time))
+    }
+    #expect(listener.frames[.video]?.map(\.captureTime) == sent.map(at))
+  }
+
   /// Kurento on GStreamer 1.24 is hours off, and differently for each track.
   @Test(arguments: [(-37_545_265, 15_714_860), (5000, 5000), (0, 14_000), (-2000, 0)], [400, -20])
   func reportsWithASteadyErrorAreNotBelieved(offsets: (audio: Int, video: Int), firstReport: Int) {
